@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause */
+/* The socket interface of the Homa transport; see homa(7). */
+#ifndef _UAPI_LINUX_HOMA_H
+#define _UAPI_LINUX_HOMA_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+#ifdef __KERNEL__
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <linux/socket.h>
+#else
+#include <netinet/in.h>
+#include <sys/socket.h>
+#endif
+
+#define IPPROTO_HOMA		146
+
+#define HOMA_MAX_MESSAGE_LENGTH	1000000
+
+/* Incoming messages are stored in "bpages" of the socket's buffer pool. */
+#define HOMA_BPAGE_SHIFT	16
+#define HOMA_BPAGE_SIZE		(1 << HOMA_BPAGE_SHIFT)
+#define HOMA_MAX_BPAGES		16
+
+/* Ports from here up are assigned by socket(); those below, by bind(). */
+#define HOMA_MIN_DEFAULT_PORT	0x8000
+
+/* Socket options, at level IPPROTO_HOMA */
+#define SO_HOMA_RCVBUF		10	/* struct homa_rcvbuf_args */
+#define SO_HOMA_SERVER		11	/* int: accept requests */
+
+struct homa_rcvbuf_args {
+	__u64 start;		/* page aligned */
+	__u64 length;
+};
+
+/* sendmsg(): msg_control points here and msg_controllen is 0. */
+struct homa_sendmsg_args {
+	__u64 id;		/* in: 0, or the request to answer; out: RPC */
+	__u64 completion_cookie;
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define HOMA_SENDMSG_PRIVATE		0x01	/* collected only by id */
+#define HOMA_SENDMSG_VALID_FLAGS	0x01
+
+/* recvmsg(): msg_control points here and msg_controllen is its size. */
+struct homa_recvmsg_args {
+	__u64 id;		/* in: 0 or a private RPC; out: odd = request */
+	__u64 completion_cookie;
+	__u32 num_bpages;	/* in: given back; out: holding the message */
+	__u32 reserved;
+	__u32 bpage_offsets[HOMA_MAX_BPAGES];
+};
+
+/*
+ * HOMAIOCWAIT: recvmsg() for one private RPC, with its own time limit. Returns
+ * the response's length. EAGAIN means that time ran out and the RPC lives on.
+ */
+struct homa_wait_args {
+	struct homa_recvmsg_args recv;
+	__s64 timeout_ns;	/* 0: do not wait; negative: no limit */
+};
+
+/* HOMAIOCRELEASE: give buffers back without receiving. */
+struct homa_release_args {
+	__u32 num_bpages;
+	__u32 reserved;
+	__u32 bpage_offsets[HOMA_MAX_BPAGES];
+};
+
+struct homa_abort_args {
+	__u64 id;		/* 0: every client RPC of the socket */
+	__u32 error;		/* errno for recvmsg(); 0: report nothing */
+	__u32 _pad1;
+	__u64 _pad2[2];
+};
+
+#define HOMA_RPC_BUF_STALL	1	/* waiting for pool space */
+#define HOMA_RPC_PRIVATE	2
+#define HOMA_RPC_RX_READY	4	/* complete, in the pool, unread */
+#define HOMA_RPC_RX_COPY	8	/* has data not yet in the pool */
+
+struct homa_rpc_info {
+	__u64 id;
+	union {
+#ifdef __KERNEL__
+		struct __kernel_sockaddr_storage storage;
+#else
+		struct sockaddr_storage storage;
+#endif
+		struct sockaddr_in in4;
+		struct sockaddr_in6 in6;
+	} peer;
+	__u64 completion_cookie;
+	__s32 tx_length;	/* -1: no outgoing message yet */
+	__u32 tx_sent;
+	__u32 tx_granted;
+	__u32 tx_prio;
+	__s32 rx_length;	/* -1: no incoming message yet */
+	__u32 rx_remaining;
+	__u32 rx_gaps;
+	__u32 rx_gap_bytes;
+	__u32 rx_granted;
+	__u16 flags;		/* HOMA_RPC_* */
+	__u16 _pad;
+};
+
+#define HOMA_ERROR_MSG_SIZE	104
+
+struct homa_info {
+	__u64 rpc_info;		/* in: array of struct homa_rpc_info, or 0 */
+	__u64 rpc_info_length;	/* in: its size in bytes */
+	__u64 bpool_avail_bytes;
+	__u32 port;
+	__u32 num_rpcs;		/* all of them, even if fewer fit */
+	char error_msg[HOMA_ERROR_MSG_SIZE];	/* why a call last failed */
+};
+
+#define HOMAIOCINFO	_IOWR('h', 0x90, struct homa_info)
+#define HOMAIOCABORT	_IOWR('h', 0x91, struct homa_abort_args)
+#define HOMAIOCFREEZE	_IO('h', 0x92)		/* accepted; does nothing */
+#define HOMAIOCWAIT	_IOWR('h', 0xa0, struct homa_wait_args)
+#define HOMAIOCRELEASE	_IOW('h', 0xa1, struct homa_release_args)
+
+#endif /* _UAPI_LINUX_HOMA_H */

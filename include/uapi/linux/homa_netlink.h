@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause */
+/*
+ * Homa's diagnostics: a generic netlink family whose commands are all dumps of
+ * the caller's network namespace, one message for each object.
+ */
+#ifndef _UAPI_LINUX_HOMA_NETLINK_H
+#define _UAPI_LINUX_HOMA_NETLINK_H
+
+#define HOMA_GENL_NAME		"homa"
+#define HOMA_GENL_VERSION	1
+
+enum {
+	HOMA_CMD_UNSPEC,
+	HOMA_CMD_GET_SOCKETS,
+	HOMA_CMD_GET_RPCS,
+	HOMA_CMD_GET_PEERS,
+	HOMA_CMD_GET_COUNTERS,
+};
+
+/* Addresses are struct in6_addr, with IPv4 mapped. Ports are in host order. */
+enum {
+	HOMA_A_UNSPEC,
+	HOMA_A_PAD,
+
+	/* Sockets; RPCs carry LOCAL_ADDR, LOCAL_PORT and INODE too */
+	HOMA_A_FAMILY,		/* u8 */
+	HOMA_A_LOCAL_ADDR,	/* unspecified: any */
+	HOMA_A_LOCAL_PORT,	/* u16 */
+	HOMA_A_INODE,		/* u64 */
+	HOMA_A_UID,		/* u32 */
+	HOMA_A_SERVER,		/* flag: accepts requests; in an RPC, serves it */
+	HOMA_A_POOL_BYTES,	/* u64; 0: no pool */
+	HOMA_A_POOL_FREE,	/* u64 */
+	HOMA_A_POOL_WAITERS,	/* u32: messages that wait for pool space */
+	HOMA_A_SEND_BYTES,	/* u32: send memory in use */
+	HOMA_A_SEND_LIMIT,	/* u32 */
+	HOMA_A_RPCS,		/* u32 */
+
+	/* RPCs; peers carry PEER_ADDR too */
+	HOMA_A_PEER_ADDR,
+	HOMA_A_PEER_PORT,	/* u16 */
+	HOMA_A_ID,		/* u64; only for the owner and CAP_NET_ADMIN */
+	HOMA_A_WAITING_FOR,	/* u8: enum homa_wait_reason */
+	HOMA_A_AGE_US,		/* u64 */
+	HOMA_A_TX_LENGTH,	/* u32; TX_* are absent until there is a message */
+	HOMA_A_TX_SENT,		/* u32 */
+	HOMA_A_TX_GRANTED,	/* u32 */
+	HOMA_A_RX_LENGTH,	/* u32; RX_* likewise */
+	HOMA_A_RX_RECEIVED,	/* u32 */
+	HOMA_A_RX_GRANTED,	/* u32 */
+
+	/* Peers */
+	HOMA_A_RTT_NS,		/* u32: the network's round trip; absent: unknown */
+	HOMA_A_VERSION,		/* u8: of its extensions, 0: none; absent: unheard */
+	HOMA_A_IDLE_MS,		/* u32 */
+
+	/* Counters */
+	HOMA_A_NAME,		/* string, as in /proc/net/homa_metrics */
+	HOMA_A_VALUE,		/* u64, summed over CPUs */
+
+	__HOMA_A_MAX,
+};
+
+#define HOMA_A_MAX (__HOMA_A_MAX - 1)
+
+enum homa_wait_reason {
+	HOMA_WAIT_LINK,		/* its turn to transmit */
+	HOMA_WAIT_GRANT,	/* a grant from the peer */
+	HOMA_WAIT_RESPONSE,	/* the first packet of the response */
+	HOMA_WAIT_DATA,		/* bytes that the peer may send */
+	HOMA_WAIT_SCHEDULER,	/* its turn to be granted */
+	HOMA_WAIT_POOL,		/* space in the buffer pool */
+	HOMA_WAIT_READ,		/* the application's recvmsg() */
+	HOMA_WAIT_REPLY,	/* the application's reply */
+	HOMA_WAIT_ACK,		/* the client's acknowledgment */
+};
+
+#endif /* _UAPI_LINUX_HOMA_NETLINK_H */
