@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Conversion between headers on the wire and struct homa_packet. */
+#include <asm/byteorder.h>
+#include <linux/bitops.h>
+#include <linux/errno.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "wire.h"
+
+#define HOMA_OFFSET_IN_SEQUENCE	0xffffffff
+
+struct homa_grant_hdr {
+	struct homa_hdr common;
+	__be32 offset;
+	u8 priority;
+} __packed;
+
+struct homa_resend_hdr {
+	struct homa_hdr common;
+	__be32 offset;
+	__be32 length;
+	u8 priority;
+} __packed;
+
+struct homa_cutoffs_hdr {
+	struct homa_hdr common;
+	__be32 cutoffs[HOMA_PRIORITIES];
+	__be16 version;
+} __packed;
+
+struct homa_ack_hdr {
+	struct homa_hdr common;
+	__be16 count;
+	struct homa_wire_ack acks[HOMA_ACK_SLOTS];
+} __packed;
+
+/* Returns 0 for a type that we do not know. */
+unsigned int homa_wire_header_length(u8 type)
+{
+	switch (type) {
+	case HOMA_DATA:
+		return sizeof(struct homa_data_hdr);
+	case HOMA_GRANT:
+		return sizeof(struct homa_grant_hdr);
+	case HOMA_RESEND:
+		return sizeof(struct homa_resend_hdr);
+	case HOMA_CUTOFFS:
+		return sizeof(struct homa_cutoffs_hdr);
+	case HOMA_ACK:
+		return sizeof(struct homa_ack_hdr);
+	case HOMA_RPC_UNKNOWN:
+	case HOMA_BUSY:
+	case HOMA_FREEZE:
+	case HOMA_NEED_ACK:
+		return sizeof(struct homa_hdr);
+	}
+	return 0;
+}
+
+static u32 decode_limit(u8 code)
+{
+	if (!code)
+		return 0;
+	return min_t(u64, (8ULL + code % 8) << (code / 8),
+		     HOMA_WIRE_MAX_MESSAGE);
+}
+
+/* The least code that allows @bytes. */
+static u8 encode_limit(u32 bytes)
+{
+	unsigned int shift;
+
+	if (bytes <= 8)
+		return !!bytes;
+	shift = fls(--bytes) - 4;
+	return 8 * shift + (bytes >> shift) - 7;
+}
+
+static void decode_ack(struct homa_packet *pkt, const struct homa_wire_ack *ack)
+{
+	if (!ack->id)
+		return;
+	pkt->acks[pkt->num_acks].id = be64_to_cpu(ack->id);
+	pkt->acks[pkt->num_acks++].port = be16_to_cpu(ack->port);
+}
+
+static void encode_ack(struct homa_wire_ack *wire, const struct homa_ack *ack)
+{
+	wire->id = cpu_to_be64(ack->id);
+	wire->port = cpu_to_be16(ack->port);
+}
+
+static int decode_data(struct homa_packet *pkt, const struct homa_data_hdr *h,
+		       unsigned int length)
+{
+	pkt->message_length = be32_to_cpu(h->message_length);
+	pkt->incoming = min(be32_to_cpu(h->incoming), pkt->message_length);
+	pkt->cutoff_version = be16_to_cpu(h->cutoff_version);
+	pkt->retransmit = h->retransmit;
+	pkt->unsched_limit = decode_limit(h->unsched_limit);
+	pkt->length = length - sizeof(*h);
+	pkt->offset = be32_to_cpu(h->offset);
+	if (pkt->offset == HOMA_OFFSET_IN_SEQUENCE)
+		pkt->offset = be32_to_cpu(h->common.sequence);
+	decode_ack(pkt, &h->ack);
+
+	if (!pkt->length || pkt->message_length > HOMA_WIRE_MAX_MESSAGE ||
+	    (u64)pkt->offset + pkt->length > pkt->message_length)
+		return -EINVAL;
+	return 0;
+}
+
+static void encode_data(struct homa_data_hdr *h, const struct homa_packet *pkt)
+{
+	h->common.sequence = cpu_to_be32(pkt->offset);
+	h->common.doff_version = 0xe0 | HOMA_WIRE_VERSION;
+	h->message_length = cpu_to_be32(pkt->message_length);
+	h->incoming = cpu_to_be32(pkt->incoming);
+	encode_ack(&h->ack, &pkt->acks[0]);
+	h->cutoff_version = cpu_to_be16(pkt->cutoff_version);
+	h->retransmit = pkt->retransmit;
+	h->unsched_limit = encode_limit(pkt->unsched_limit);
+	h->reserved = 0;
+	h->offset = cpu_to_be32(pkt->offset);
+}
+
+static void decode_control(struct homa_packet *pkt, const void *buf)
+{
+	const struct homa_cutoffs_hdr *cutoffs = buf;
+	const struct homa_resend_hdr *resend = buf;
+	const struct homa_grant_hdr *grant = buf;
+	const struct homa_ack_hdr *ack = buf;
+	const struct homa_hdr *common = buf;
+	unsigned int i, count;
+
+	pkt->memory_age_ms = be32_to_cpu(common->sequence);
+	switch (pkt->type) {
+	case HOMA_GRANT:
+		pkt->offset = be32_to_cpu(grant->offset);
+		pkt->priority = grant->priority;
+		break;
+	case HOMA_RESEND:
+		pkt->offset = be32_to_cpu(resend->offset);
+		pkt->length = be32_to_cpu(resend->length);
+		pkt->priority = resend->priority;
+		break;
+	case HOMA_CUTOFFS:
+		for (i = 0; i < HOMA_PRIORITIES; i++)
+			pkt->cutoffs[i] = be32_to_cpu(cutoffs->cutoffs[i]);
+		pkt->cutoff_version = be16_to_cpu(cutoffs->version);
+		break;
+	case HOMA_ACK:
+		count = min_t(u16, be16_to_cpu(ack->count), HOMA_ACK_SLOTS);
+		for (i = 0; i < count; i++)
+			decode_ack(pkt, &ack->acks[i]);
+		break;
+	}
+	pkt->priority = min_t(u8, pkt->priority, HOMA_PRIORITIES - 1);
+}
+
+static void encode_control(void *buf, const struct homa_packet *pkt)
+{
+	struct homa_cutoffs_hdr *cutoffs = buf;
+	struct homa_resend_hdr *resend = buf;
+	struct homa_grant_hdr *grant = buf;
+	struct homa_ack_hdr *ack = buf;
+	struct homa_hdr *common = buf;
+	unsigned int i;
+
+	common->sequence = cpu_to_be32(pkt->memory_age_ms);
+	common->doff_version = 0x50 | HOMA_WIRE_VERSION;
+	switch (pkt->type) {
+	case HOMA_GRANT:
+		grant->offset = cpu_to_be32(pkt->offset);
+		grant->priority = pkt->priority;
+		break;
+	case HOMA_RESEND:
+		resend->offset = cpu_to_be32(pkt->offset);
+		resend->length = cpu_to_be32(pkt->length);
+		resend->priority = pkt->priority;
+		break;
+	case HOMA_CUTOFFS:
+		for (i = 0; i < HOMA_PRIORITIES; i++)
+			cutoffs->cutoffs[i] = cpu_to_be32(pkt->cutoffs[i]);
+		cutoffs->version = cpu_to_be16(pkt->cutoff_version);
+		break;
+	case HOMA_ACK:
+		ack->count = cpu_to_be16(pkt->num_acks);
+		memset(ack->acks, 0, sizeof(ack->acks));
+		for (i = 0; i < pkt->num_acks; i++)
+			encode_ack(&ack->acks[i], &pkt->acks[i]);
+		break;
+	}
+}
+
+/* @length is that of the whole packet, but only the header is read. On success
+ * the id is not 0, priorities are in range, and DATA lies within its message.
+ */
+int homa_wire_decode(struct homa_packet *pkt, const void *buf,
+		     unsigned int length)
+{
+	const struct homa_hdr *h = buf;
+	unsigned int needed;
+
+	if (length < sizeof(*h))
+		return -EINVAL;
+	needed = homa_wire_header_length(h->type);
+	if (!needed || length < needed)
+		return -EINVAL;
+
+	*pkt = (struct homa_packet) {
+		.id = be64_to_cpu(h->id),
+		.sport = be16_to_cpu(h->sport),
+		.dport = be16_to_cpu(h->dport),
+		.incarnation = be16_to_cpu(h->incarnation),
+		.type = h->type,
+		.flags = h->flags,
+		.version = h->doff_version & 0xf,
+	};
+	pkt->marked = pkt->version || h->flags || h->incarnation || h->check;
+	if (pkt->id < 2)
+		return -EINVAL;
+	if (pkt->type == HOMA_DATA)
+		return decode_data(pkt, buf, length);
+	decode_control(pkt, buf);
+	return 0;
+}
+
+/* Writes every byte of the header, with a checksum of 0. */
+void homa_wire_encode(void *buf, const struct homa_packet *pkt)
+{
+	struct homa_hdr *h = buf;
+
+	h->sport = cpu_to_be16(pkt->sport);
+	h->dport = cpu_to_be16(pkt->dport);
+	h->incarnation = cpu_to_be16(pkt->incarnation);
+	h->flags = pkt->flags;
+	h->type = pkt->type;
+	h->tcp_flags = 0x06;
+	h->check = 0;
+	h->tcp_check = 0;
+	h->tcp_urgent = cpu_to_be16(0xb97d);
+	h->id = cpu_to_be64(pkt->id);
+	if (pkt->type == HOMA_DATA)
+		encode_data(buf, pkt);
+	else
+		encode_control(buf, pkt);
+}
