@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A set of integers that mostly arrive in order: a high mark and its gaps. */
+#ifndef _HOMA_RANGES_H
+#define _HOMA_RANGES_H
+
+#include <linux/rbtree.h>
+
+struct homa_gap {
+	struct rb_node node;
+	u32 start;
+	u32 end;
+	u64 noticed;
+	u64 requested;		/* for the owner to set; starts as 0 */
+};
+
+/* All zeros is the empty set. */
+struct homa_ranges {
+	struct rb_root gaps;
+	u32 num_gaps;
+	u32 end;		/* one past the highest member */
+};
+
+#define homa_for_each_gap(gap, ranges) \
+	for (gap = homa_ranges_gap_after(ranges, 0); gap; \
+	     gap = homa_ranges_next_gap(gap))
+
+int homa_ranges_add(struct homa_ranges *ranges, u32 start, u32 end,
+		    u32 max_gaps, u64 now);
+bool homa_ranges_contain(const struct homa_ranges *ranges, u32 value);
+struct homa_gap *homa_ranges_gap_after(const struct homa_ranges *ranges,
+				       u32 value);
+struct homa_gap *homa_ranges_next_gap(const struct homa_gap *gap);
+void homa_ranges_fill(struct homa_ranges *ranges, struct homa_gap *gap);
+void homa_ranges_fill_all(struct homa_ranges *ranges);
+
+#endif /* _HOMA_RANGES_H */
