@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Only each sender's best message is ranked: a sender serves one at a time, so
+ * granting to a second would not fill the link when the first is held up.
+ */
+#include <linux/math.h>
+#include <linux/minmax.h>
+
+#include "grant.h"
+#include "srpt.h"
+
+/* Links' worth that may be owed at once. More fill the link when some senders are
+ * busy elsewhere, and fill the switch's buffer when none is.
+ */
+#define HOMA_OVERCOMMIT		3
+
+#define grouped(ptr) rb_entry_safe(ptr, struct homa_grant_node, by_sender)
+#define ranked(ptr) rb_entry_safe(ptr, struct homa_grant_node, by_rank)
+#define dated(ptr) rb_entry_safe(ptr, struct homa_grant_node, by_age)
+
+static bool better(const struct homa_grant_node *a,
+		   const struct homa_grant_node *b)
+{
+	if (a->ungranted != b->ungranted)
+		return a->ungranted < b->ungranted;
+	return a->birth < b->birth;
+}
+
+static bool sender_order(struct rb_node *a, const struct rb_node *b)
+{
+	if (grouped(a)->sender != grouped(b)->sender)
+		return grouped(a)->sender < grouped(b)->sender;
+	return better(grouped(a), grouped(b));
+}
+
+static bool rank_order(struct rb_node *a, const struct rb_node *b)
+{
+	return better(ranked(a), ranked(b));
+}
+
+static bool age_order(struct rb_node *a, const struct rb_node *b)
+{
+	return dated(a)->birth < dated(b)->birth;
+}
+
+static struct homa_grant_node *if_same_sender(const struct homa_grant_node *node,
+					      struct rb_node *neighbour)
+{
+	struct homa_grant_node *other = grouped(neighbour);
+
+	return other && other->sender == node->sender ? other : NULL;
+}
+
+static void unrank(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	rb_erase_cached(&node->by_rank, &grants->by_rank);
+	RB_CLEAR_NODE(&node->by_rank);
+}
+
+static void enter(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	struct homa_grant_node *displaced;
+
+	if (node->granted == node->length)
+		return;
+	node->ungranted = grants->ignore_size ? 0 : node->length - node->granted;
+	rb_add(&node->by_sender, &grants->by_sender, sender_order);
+	rb_add_cached(&node->by_age, &grants->by_age, age_order);
+	if (if_same_sender(node, rb_prev(&node->by_sender)))
+		return;
+
+	displaced = if_same_sender(node, rb_next(&node->by_sender));
+	if (displaced)
+		unrank(grants, displaced);
+	rb_add_cached(&node->by_rank, &grants->by_rank, rank_order);
+}
+
+static void leave(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	struct homa_grant_node *heir;
+
+	if (node->granted == node->length)
+		return;
+	if (!RB_EMPTY_NODE(&node->by_rank)) {
+		unrank(grants, node);
+		heir = if_same_sender(node, rb_next(&node->by_sender));
+		if (heir)
+			rb_add_cached(&heir->by_rank, &grants->by_rank,
+				      rank_order);
+	}
+	rb_erase(&node->by_sender, &grants->by_sender);
+	rb_erase_cached(&node->by_age, &grants->by_age);
+}
+
+/* Unscheduled bytes do not count: a sender could claim any number of them. */
+static void recount(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	u32 settled = clamp(node->received, node->unsched, node->granted);
+	u32 owed = node->active ? node->granted - settled : 0;
+
+	grants->owed += owed - node->owed;
+	atomic_add(owed - node->owed, node->sender);
+	node->owed = owed;
+}
+
+void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u32 length,
+		     u32 unsched, u64 birth)
+{
+	*node = (struct homa_grant_node) {
+		.sender = sender,
+		.birth = birth,
+		.length = length,
+		.unsched = unsched,
+		.granted = unsched,
+	};
+	RB_CLEAR_NODE(&node->by_rank);
+}
+
+/* Note a message's progress, and schedule it if it was not. */
+void homa_grant_update(struct homa_grants *grants, struct homa_grant_node *node,
+		       u32 received, struct homa_window window)
+{
+	if (!node->active) {
+		node->active = true;
+		grants->num_active++;
+		enter(grants, node);
+	}
+	node->received = received;
+	node->window = window;
+	grants->pipe = window.pipe;
+	recount(grants, node);
+}
+
+/* Take a message's rank and its share of the budget, until the next update. */
+void homa_grant_remove(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	if (!node->active)
+		return;
+	node->active = false;
+	grants->num_active--;
+	leave(grants, node);
+	recount(grants, node);
+}
+
+static u32 left_of(u32 limit, u32 used)
+{
+	return limit - min(limit, used);
+}
+
+/* Trim @room to whole packets. Less than a step must finish the message. */
+static u32 grantable(const struct homa_grant_node *node, u32 room)
+{
+	u32 rest = node->length - node->granted;
+
+	if (room >= rest)
+		return rest;
+	return room >= node->window.step ? rounddown(room, node->window.mss) : 0;
+}
+
+static struct homa_grant give(struct homa_grants *grants,
+			      struct homa_grant_node *node, u32 bytes,
+			      u8 priority)
+{
+	leave(grants, node);
+	node->granted += bytes;
+	enter(grants, node);
+	recount(grants, node);
+	if (node == dated(rb_first_cached(&grants->by_age)))
+		grants->since_oldest = 0;
+	else
+		grants->since_oldest += min(bytes, ~grants->since_oldest);
+	return (struct homa_grant) { node, node->granted, priority };
+}
+
+/* A sender may owe for a preempted message too, but not the whole budget. */
+static u32 room_for(const struct homa_grants *grants,
+		    const struct homa_grant_node *node, bool best)
+{
+	u32 pipe = max(grants->pipe, node->window.step);
+	u32 size = node->window.size, budget = HOMA_OVERCOMMIT * pipe;
+
+	/* The best need not wait for the messages that it preempts. */
+	if (grants->max_owed)
+		budget = max(grants->max_owed, node->window.step);
+	else if (best)
+		budget += pipe / 2;
+	return min3(left_of(node->received + size, node->granted),
+		    left_of(size + min(size, pipe), atomic_read(node->sender)),
+		    left_of(budget, grants->owed));
+}
+
+/* A short message that has yet to be granted needs nobody ranked above it.
+ * Counting those would raise the priority of equals, and starve the first ones.
+ */
+static bool competes(const struct homa_grant_node *node)
+{
+	return node->owed || node->length - node->granted > node->window.size;
+}
+
+/* Use the lowest priorities that tell the ranks apart: the higher ones are then
+ * free for a better message, which can overtake what is already queued.
+ */
+static bool grant_by_rank(struct homa_grants *grants, struct homa_grant *grant)
+{
+	struct homa_grant_node *node, *chosen = NULL;
+	int rank = 0, chosen_rank = 0, worse = 0, top;
+	u32 bytes = 0;
+
+	for (node = ranked(rb_first_cached(&grants->by_rank));
+	     node && rank < HOMA_MAX_GRANTS;
+	     node = ranked(rb_next(&node->by_rank)), rank++) {
+		if (chosen) {
+			worse += competes(node);
+			continue;
+		}
+		bytes = grantable(node, room_for(grants, node, !rank));
+		if (bytes) {
+			chosen = node;
+			chosen_rank = rank;
+		}
+	}
+	if (!chosen)
+		return false;
+	top = min_t(int, chosen_rank + worse, grants->top_priority);
+	*grant = give(grants, chosen, bytes, max(top - chosen_rank, 0));
+	return true;
+}
+
+static bool grant_by_age(struct homa_grants *grants, struct homa_grant *grant)
+{
+	struct homa_grant_node *node = dated(rb_first_cached(&grants->by_age));
+	u32 bytes;
+
+	if (!node || node->owed >= 2 * node->window.size)
+		return false;
+	bytes = grantable(node, roundup(node->window.step, node->window.mss));
+	if (grants->since_oldest < (HOMA_OLDEST_SHARE - 1) * bytes)
+		return false;
+	*grant = give(grants, node, bytes, grants->top_priority);
+	grants->since_oldest = 0;
+	return true;
+}
+
+/* Decide the grants to send now. Returns how many. */
+unsigned int homa_grant_plan(struct homa_grants *grants,
+			     struct homa_grant plan[HOMA_MAX_GRANTS])
+{
+	unsigned int count = 0;
+
+	while (count < HOMA_MAX_GRANTS && (grant_by_age(grants, &plan[count]) ||
+					   grant_by_rank(grants, &plan[count])))
+		count++;
+	return count;
+}
