@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What Homa keeps for each network namespace, which acts as a separate host. */
+#ifndef _HOMA_NET_H
+#define _HOMA_NET_H
+
+#include <linux/rhashtable-types.h>
+#include <linux/xarray.h>
+#include <net/netns/generic.h>
+
+#include "../policy/wire.h"
+
+/* See Documentation/settings.md. Written under homa_net.config_lock. */
+struct homa_settings {
+	int link_mbps;
+	int unsched_bytes;
+	int window;
+	int max_incoming;
+	int max_gso_size;
+	int num_priorities;
+	int priority_map[HOMA_PRIORITIES];
+	int unsched_cutoffs[HOMA_PRIORITIES];
+	int poll_usecs;
+	int timeout_ticks;
+	int wmem_max;
+	int require_checksum;
+	int udp_port;
+	int spray;
+	int generation;		/* counts writes */
+};
+
+#define homa_setting(hn, name) READ_ONCE((hn)->settings.name)
+
+#define HOMA_PORT_HINTS	128
+#define HOMA_LINK_HINTS	32
+
+/* Sockets pin their namespace, so this outlives them and their RPCs. */
+struct homa_net {
+	struct net *net;
+	struct homa_metrics __percpu *metrics;
+	struct homa_settings settings;
+	u16 incarnation;
+
+	struct xarray ports;		/* of struct homa_sock */
+	u32 next_port;
+	struct xarray links;		/* of struct homa_link, by ifindex */
+
+	/* Shortcuts past those two, to the entry last added for each slot */
+	struct homa_sock __rcu *port_hints[HOMA_PORT_HINTS];
+	struct homa_link __rcu *link_hints[HOMA_LINK_HINTS];
+
+	struct rhashtable peers;
+	spinlock_t peers_lock;		/* for changing @peers, and the next 4 */
+	struct list_head peer_list;
+	u32 num_peers;
+	u32 peers_created;
+	u64 remembers_since;		/* from peers that have no record */
+	atomic_t next_stream;
+	atomic_t history_excess;	/* beyond each peer's first record */
+
+	struct mutex config_lock;	/* for sysctl writers, and @udp */
+	struct ctl_table_header *sysctls;
+	struct socket *udp;
+};
+
+extern unsigned int homa_net_id;
+
+static inline struct homa_net *homa_net(const struct net *net)
+{
+	return net_generic(net, homa_net_id);
+}
+
+static inline u8 homa_top_priority(const struct homa_net *hn)
+{
+	return homa_setting(hn, num_priorities) - 1;
+}
+
+/* The configured link rate, in bytes per millisecond, or 0. */
+static inline u32 homa_fixed_rate(const struct homa_net *hn)
+{
+	return homa_setting(hn, link_mbps) * 125;
+}
+
+#endif /* _HOMA_NET_H */

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/rhashtable.h>
+#include <net/ipv6.h>
+
+#include "rpc.h"
+
+static void homa_write_space(struct sock *sk)
+{
+	struct socket_wq *wq;
+
+	if (!homa_sock_writable(homa_sk(sk)))
+		return;
+	rcu_read_lock();
+	wq = rcu_dereference(sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_poll(&wq->wait, EPOLLOUT | EPOLLWRNORM);
+	sk_wake_async(sk, SOCK_WAKE_IO, POLL_OUT);
+	rcu_read_unlock();
+}
+
+static void free_routes(struct homa_last_route __percpu *routes)
+{
+	int cpu;
+
+	if (!routes)
+		return;
+	for_each_possible_cpu(cpu)
+		dst_release(per_cpu_ptr(routes, cpu)->dst);
+	free_percpu(routes);
+}
+
+static void homa_destruct(struct sock *sk)
+{
+	free_routes(homa_sk(sk)->routes);
+	/* This may run in an skb's destructor, where kvfree() must not sleep. */
+	if (homa_sk(sk)->pool)
+		kvfree_rcu(homa_sk(sk)->pool, rcu);
+	homa_sk(sk)->inet_destruct(sk);
+}
+
+/* The table already has the socket at @port. */
+static void take_port(struct homa_sock *hsk, u16 port)
+{
+	WRITE_ONCE(hsk->port, port);
+	rcu_assign_pointer(hsk->hn->port_hints[homa_port_slot(port)], hsk);
+}
+
+/* At worst this clears the hint of another socket, which does without. */
+static void release_port(struct homa_sock *hsk)
+{
+	unsigned int slot = homa_port_slot(hsk->port);
+	struct homa_net *hn = hsk->hn;
+
+	if (rcu_access_pointer(hn->port_hints[slot]) == hsk)
+		RCU_INIT_POINTER(hn->port_hints[slot], NULL);
+	xa_erase(&hn->ports, hsk->port);
+}
+
+/* Even on failure, homa_sock_destroy() follows. */
+int homa_sock_init(struct homa_sock *hsk)
+{
+	struct sock *sk = &hsk->inet.sk;
+	struct homa_net *hn = homa_net(sock_net(sk));
+	u32 port;
+	int err;
+
+	err = rhashtable_init(&hsk->table, &homa_rpc_params);
+	if (err)
+		return err;
+	hsk->hn = hn;
+	mutex_init(&hsk->name_lock);
+	spin_lock_init(&hsk->lock);
+	INIT_LIST_HEAD(&hsk->rpcs);
+	INIT_LIST_HEAD(&hsk->ready);
+	INIT_LIST_HEAD(&hsk->partial);
+	timerqueue_init_head(&hsk->alarms);
+	hrtimer_setup(&hsk->timer, homa_timer_expired, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_ABS_SOFT);
+	hsk->timer_expires = U64_MAX;
+
+	hsk->inet_destruct = sk->sk_destruct;
+	sk->sk_destruct = homa_destruct;
+	sk->sk_write_space = homa_write_space;
+	sk->sk_sndbuf = homa_setting(hn, wmem_max);
+	/* Send memory is freed by the end of an RPC, not by that of an skb. */
+	sock_set_flag(sk, SOCK_USE_WRITE_QUEUE);
+
+	hsk->routes = alloc_percpu_gfp(struct homa_last_route, GFP_KERNEL_ACCOUNT);
+	if (!hsk->routes)
+		return -ENOMEM;
+	err = xa_alloc_cyclic(&hn->ports, &port, hsk,
+			      XA_LIMIT(HOMA_MIN_DEFAULT_PORT, U16_MAX),
+			      &hn->next_port, GFP_KERNEL);
+	if (err < 0)
+		return err == -EBUSY ? -EADDRNOTAVAIL : err;
+	take_port(hsk, port);
+	homa_sock_publish_name(hsk);
+	return 0;
+}
+
+static struct homa_rpc *hold_first_rpc(struct homa_sock *hsk)
+{
+	struct homa_rpc *rpc;
+
+	spin_lock_bh(&hsk->lock);
+	rpc = list_first_entry_or_null(&hsk->rpcs, struct homa_rpc, node);
+	if (rpc)
+		homa_rpc_hold(rpc);
+	spin_unlock_bh(&hsk->lock);
+	return rpc;
+}
+
+/* May be repeated. */
+void homa_sock_shutdown(struct homa_sock *hsk)
+{
+	struct sock *sk = &hsk->inet.sk;
+	struct homa_rpc *rpc;
+
+	mutex_lock(&hsk->name_lock);
+	if (!hsk->shut_down && hsk->port)
+		release_port(hsk);
+	spin_lock_bh(&hsk->lock);
+	WRITE_ONCE(hsk->shut_down, true);
+	spin_unlock_bh(&hsk->lock);
+	mutex_unlock(&hsk->name_lock);
+
+	while ((rpc = hold_first_rpc(hsk))) {
+		spin_lock_bh(&rpc->lock);
+		homa_rpc_end(rpc);
+		spin_unlock_bh(&rpc->lock);
+		homa_rpc_put(rpc);
+		cond_resched();
+	}
+	sk->sk_state_change(sk);
+}
+
+void homa_sock_destroy(struct homa_sock *hsk)
+{
+	if (!hsk->hn)
+		return;
+	homa_sock_shutdown(hsk);
+	synchronize_net();
+	hrtimer_cancel(&hsk->timer);
+	rhashtable_destroy(&hsk->table);
+}
+
+/* Show our name to getsockname() and to BPF programs. */
+void homa_sock_publish_name(struct homa_sock *hsk)
+{
+	struct inet_sock *inet = &hsk->inet;
+
+	inet->inet_num = hsk->port;
+	inet->inet_sport = htons(hsk->port);
+	inet->inet_saddr = ipv6_addr_v4mapped(&hsk->addr) ?
+			   hsk->addr.s6_addr32[3] : 0;
+	inet->inet_rcv_saddr = inet->inet_saddr;
+#if IS_ENABLED(CONFIG_IPV6)
+	if (inet->sk.sk_family == AF_INET6) {
+		inet->sk.sk_v6_rcv_saddr = hsk->addr;
+		inet->pinet6->saddr = hsk->addr;
+	}
+#endif
+}
+
+/* Under name_lock. A @port of 0 keeps the current one. */
+int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr,
+		     u16 port)
+{
+	int err;
+
+	if (hsk->shut_down)
+		return -ESHUTDOWN;
+	if (port >= HOMA_MIN_DEFAULT_PORT)
+		return -EINVAL;
+	if (port && port != hsk->port) {
+		err = xa_insert(&hsk->hn->ports, port, hsk, GFP_KERNEL);
+		if (err)
+			return err == -EBUSY ? -EADDRINUSE : err;
+		release_port(hsk);
+		take_port(hsk, port);
+	}
+	if (port)
+		WRITE_ONCE(hsk->is_server, true);
+	hsk->addr = *addr;
+	return 0;
+}
+
+bool homa_sock_charge_memcg(struct homa_sock *hsk, u32 bytes)
+{
+	struct sock *sk = &hsk->inet.sk;
+	bool charged;
+
+	spin_lock_bh(&hsk->lock);
+	charged = sk_wmem_schedule(sk, bytes);
+	if (charged)
+		sk_mem_charge(sk, bytes);
+	spin_unlock_bh(&hsk->lock);
+	return charged;
+}
+
+void homa_sock_uncharge_memcg(struct homa_sock *hsk, u32 bytes)
+{
+	spin_lock_bh(&hsk->lock);
+	sk_mem_uncharge(&hsk->inet.sk, bytes);
+	spin_unlock_bh(&hsk->lock);
+}
+
+/* An outgoing message keeps its RPC alive, so that counts against SO_SNDBUF. */
+void homa_sock_charge_send(struct homa_sock *hsk, u32 length)
+{
+	atomic_long_add(length + sizeof(struct homa_rpc), &hsk->send_bytes);
+}
+
+void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length)
+{
+	long before = atomic_long_fetch_sub(length + sizeof(struct homa_rpc),
+					    &hsk->send_bytes);
+
+	if (before >= READ_ONCE(hsk->inet.sk.sk_sndbuf))
+		homa_write_space(&hsk->inet.sk);
+}
+
+/* For packets not yet copied to the pool; they take more than their payload. */
+u32 homa_sock_queue_limit(const struct homa_sock *hsk)
+{
+	/* Pairs with the release in homa_buffers_create(). */
+	u64 pool_size = homa_pool_size(smp_load_acquire(&hsk->pool));
+
+	return min_t(u64, 3 * pool_size + SZ_32M, SZ_1G);
+}
