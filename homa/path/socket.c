@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Homa as a kind of inet socket: the calls that move no messages. */
+#include <linux/module.h>
+#include <net/inet_common.h>
+#include <net/ipv6.h>
+#include <net/protocol.h>
+
+#include "../object/buffers.h"
+#include "socket.h"
+
+/* Room for two messages of the greatest length, and a little for each CPU. */
+#define HOMA_MIN_POOL \
+	(2 * HOMA_MAX_MESSAGE_LENGTH + (u64)HOMA_BPAGE_SIZE * num_possible_cpus())
+
+/* inet_bind() checks the address and the privilege, and runs the cgroup hooks.
+ * It refuses a socket that has a port, so it is not shown ours.
+ */
+static int vet_name(struct socket *sock, struct sockaddr_unsized *name,
+		    int length, struct in6_addr *addr)
+{
+	struct sock *sk = sock->sk;
+	int err;
+
+	inet_sk(sk)->inet_num = 0;
+#if IS_ENABLED(CONFIG_IPV6)
+	if (sk->sk_family == AF_INET6) {
+		err = inet6_bind(sock, name, length);
+		*addr = sk->sk_v6_rcv_saddr;
+		return err;
+	}
+#endif
+	err = inet_bind(sock, name, length);
+	ipv6_addr_set_v4mapped(sk->sk_rcv_saddr, addr);
+	return err;
+}
+
+static int homa_note_port(struct sock *sk, unsigned short port)
+{
+	inet_sk(sk)->inet_num = port;
+	return 0;
+}
+
+static int homa_bind(struct socket *sock, struct sockaddr_unsized *name,
+		     int length)
+{
+	struct homa_sock *hsk = homa_sk(sock->sk);
+	struct in6_addr addr;
+	int err;
+
+	err = homa_address_check(hsk, name, length);
+	if (err)
+		return err;
+	mutex_lock(&hsk->name_lock);
+	err = vet_name(sock, name, length, &addr);
+	if (!err) {
+		if (homa_address_is_any(&addr))
+			addr = hsk->inet.inet_num ? in6addr_any : hsk->addr;
+		err = homa_sock_rename(hsk, &addr, hsk->inet.inet_num);
+	}
+	homa_sock_publish_name(hsk);
+	mutex_unlock(&hsk->name_lock);
+	return err ? homa_error(hsk, err, "cannot bind to that address") : 0;
+}
+
+/* Every message names its destination, so there is nothing to remember. */
+static int homa_connect(struct socket *sock, struct sockaddr_unsized *name,
+			int length, int flags)
+{
+	return 0;
+}
+
+static int homa_shutdown(struct socket *sock, int how)
+{
+	homa_sock_shutdown(homa_sk(sock->sk));
+	return 0;
+}
+
+static __poll_t homa_poll(struct file *file, struct socket *sock,
+			  poll_table *wait)
+{
+	struct homa_sock *hsk = homa_sk(sock->sk);
+	__poll_t mask = 0;
+
+	sock_poll_wait(file, sock, wait);
+	if (homa_sock_readable(hsk) || READ_ONCE(hsk->shut_down))
+		mask |= EPOLLIN | EPOLLRDNORM;
+	if (homa_sock_writable(hsk))
+		mask |= EPOLLOUT | EPOLLWRNORM;
+	return mask;
+}
+
+static int set_pool(struct homa_sock *hsk, sockptr_t value, unsigned int length)
+{
+	struct homa_rcvbuf_args args;
+	void __user *start;
+
+	if (length != sizeof(args))
+		return -EINVAL;
+	if (copy_from_sockptr(&args, value, sizeof(args)))
+		return -EFAULT;
+	if (READ_ONCE(hsk->pool))
+		return homa_error(hsk, -EINVAL, "the socket already has a pool");
+	if (!PAGE_ALIGNED(args.start) || args.length < HOMA_MIN_POOL ||
+	    args.length > SZ_4G)
+		return homa_error(hsk, -EINVAL,
+				  "the pool is misaligned, too small or too large");
+	start = u64_to_user_ptr(args.start);
+	if (!access_ok(start, args.length) || clear_user(start, sizeof(args)))
+		return homa_error(hsk, -EFAULT, "cannot write to the pool");
+	return homa_buffers_create(hsk, start, args.length);
+}
+
+static int homa_setsockopt(struct socket *sock, int level, int name,
+			   sockptr_t value, unsigned int length)
+{
+	struct homa_sock *hsk = homa_sk(sock->sk);
+	int on;
+
+	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
+		return set_pool(hsk, value, length);
+	if (level != IPPROTO_HOMA || name != SO_HOMA_SERVER)
+		return -ENOPROTOOPT;
+	if (length != sizeof(on))
+		return -EINVAL;
+	if (copy_from_sockptr(&on, value, sizeof(on)))
+		return -EFAULT;
+	WRITE_ONCE(hsk->is_server, !!on);
+	return 0;
+}
+
+static int put_option(char __user *dest, int __user *ulength, const void *value,
+		      int size)
+{
+	int length;
+
+	if (get_user(length, ulength))
+		return -EFAULT;
+	if (length < size)
+		return -EINVAL;
+	if (copy_to_user(dest, value, size))
+		return -EFAULT;
+	return put_user(size, ulength);
+}
+
+static int homa_getsockopt(struct socket *sock, int level, int name,
+			   char __user *dest, int __user *ulength)
+{
+	struct homa_sock *hsk = homa_sk(sock->sk);
+	/* Pairs with the release in homa_buffers_create(). */
+	struct homa_pool *pool = smp_load_acquire(&hsk->pool);
+	struct homa_rcvbuf_args args = {
+		.start = pool ? (uintptr_t)pool->start : 0,
+		.length = homa_pool_size(pool),
+	};
+	int on = READ_ONCE(hsk->is_server);
+
+	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
+		return put_option(dest, ulength, &args, sizeof(args));
+	if (level == IPPROTO_HOMA && name == SO_HOMA_SERVER)
+		return put_option(dest, ulength, &on, sizeof(on));
+	return -ENOPROTOOPT;
+}
+
+static int homa_init_sock(struct sock *sk)
+{
+	return homa_sock_init(homa_sk(sk));
+}
+
+static void homa_destroy_sock(struct sock *sk)
+{
+	homa_sock_destroy(homa_sk(sk));
+}
+
+static void homa_close(struct sock *sk, long timeout)
+{
+	sk_common_release(sk);
+}
+
+/* sk_common_release() insists on it, but homa_destroy_sock() freed the port. */
+static void homa_unhash(struct sock *sk)
+{
+}
+
+/* Only memory cgroups set a limit, but charging them takes all of these. */
+static atomic_long_t homa_memory_allocated;
+static DEFINE_PER_CPU(int, homa_memory_per_cpu);
+static long homa_memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
+
+#define HOMA_PROTO \
+	.owner = THIS_MODULE, \
+	.init = homa_init_sock, \
+	.destroy = homa_destroy_sock, \
+	.close = homa_close, \
+	.unhash = homa_unhash, \
+	.get_port = homa_note_port, \
+	.memory_allocated = &homa_memory_allocated, \
+	.per_cpu_fw_alloc = &homa_memory_per_cpu, \
+	.sysctl_mem = homa_memory_limits
+
+#define HOMA_PROTO_OPS \
+	.owner = THIS_MODULE, \
+	.bind = homa_bind, \
+	.connect = homa_connect, \
+	.socketpair = sock_no_socketpair, \
+	.accept = sock_no_accept, \
+	.listen = sock_no_listen, \
+	.mmap = sock_no_mmap, \
+	.poll = homa_poll, \
+	.ioctl = homa_ioctl, \
+	HOMA_COMPAT_IOCTL \
+	.shutdown = homa_shutdown, \
+	.setsockopt = homa_setsockopt, \
+	.getsockopt = homa_getsockopt, \
+	.sendmsg = homa_sendmsg, \
+	.recvmsg = homa_recvmsg
+
+#ifdef CONFIG_COMPAT
+#define HOMA_COMPAT_IOCTL .compat_ioctl = homa_compat_ioctl,
+#else
+#define HOMA_COMPAT_IOCTL
+#endif
+
+static struct proto homa_proto = {
+	HOMA_PROTO,
+	.name = "HOMA",
+	.obj_size = sizeof(struct homa_sock),
+};
+
+static const struct proto_ops homa_ops = {
+	HOMA_PROTO_OPS,
+	.family = PF_INET,
+	.release = inet_release,
+	.getname = inet_getname,
+};
+
+static struct inet_protosw homa_protosw = {
+	.type = SOCK_DGRAM,
+	.protocol = IPPROTO_HOMA,
+	.prot = &homa_proto,
+	.ops = &homa_ops,
+};
+
+#if IS_ENABLED(CONFIG_IPV6)
+struct homa6_sock {
+	struct homa_sock homa;
+	struct ipv6_pinfo inet6;
+};
+
+static struct proto homa6_proto = {
+	HOMA_PROTO,
+	HOMA_IPV6_PINFO_OFFSET(offsetof(struct homa6_sock, inet6))
+	.name = "HOMAv6",
+	.obj_size = sizeof(struct homa6_sock),
+};
+
+static const struct proto_ops homa6_ops = {
+	HOMA_PROTO_OPS,
+	.family = PF_INET6,
+	.release = inet6_release,
+	.getname = inet6_getname,
+};
+
+static struct inet_protosw homa6_protosw = {
+	.type = SOCK_DGRAM,
+	.protocol = IPPROTO_HOMA,
+	.prot = &homa6_proto,
+	.ops = &homa6_ops,
+};
+
+static int start_ipv6(void)
+{
+	int err = proto_register(&homa6_proto, 1);
+
+	if (err)
+		return err;
+	err = inet6_register_protosw(&homa6_protosw);
+	if (err)
+		proto_unregister(&homa6_proto);
+	return err;
+}
+
+static void stop_ipv6(void)
+{
+	inet6_unregister_protosw(&homa6_protosw);
+	proto_unregister(&homa6_proto);
+}
+#else
+static int start_ipv6(void)
+{
+	return 0;
+}
+
+static void stop_ipv6(void)
+{
+}
+#endif
+
+int homa_sockets_start(void)
+{
+	int err = proto_register(&homa_proto, 1);
+
+	if (err)
+		return err;
+	err = start_ipv6();
+	if (err)
+		proto_unregister(&homa_proto);
+	else
+		inet_register_protosw(&homa_protosw);
+	return err;
+}
+
+void homa_sockets_stop(void)
+{
+	inet_unregister_protosw(&homa_protosw);
+	stop_ipv6();
+	proto_unregister(&homa_proto);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The system calls. */
+#ifndef _HOMA_SOCKET_H
+#define _HOMA_SOCKET_H
+
+#include "../object/rpc.h"
+
+int homa_sockets_start(void);
+void homa_sockets_stop(void);
+
+/* address.c */
+bool homa_address_is_any(const struct in6_addr *addr);
+int homa_address_check(struct homa_sock *hsk, const void *name, int length);
+int homa_address_read(struct homa_sock *hsk, const void *name, int length,
+		      struct homa_flow *flow);
+int homa_address_write(const struct homa_rpc *rpc, void *name);
+
+/* sendmsg.c */
+int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length);
+
+/* recvmsg.c */
+int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length,
+		 int flags);
+int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs);
+
+/* ioctl.c */
+int homa_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
+int homa_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
+
+#endif /* _HOMA_SOCKET_H */
