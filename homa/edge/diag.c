@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "../object/rpc.h"
+#include "diag.h"
+#include "metrics.h"
+
+/* In netlink_callback.args: where a dump resumes, and who reads it */
+enum { CURSOR_PORT, CURSOR_INDEX, READER_IS_ADMIN };
+
+static struct genl_family homa_family;
+
+typedef bool homa_put_fn(struct sk_buff *skb, struct netlink_callback *cb,
+			 void *object);
+
+/* Add one message. Like @put, returns true if there was no room. */
+static bool put_message(struct sk_buff *skb, struct netlink_callback *cb,
+			homa_put_fn *put, void *object)
+{
+	struct genlmsghdr *request = nlmsg_data(cb->nlh);
+	void *header;
+
+	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+			     &homa_family, NLM_F_MULTI, request->cmd);
+	if (!header)
+		return true;
+	if (put(skb, cb, object)) {
+		genlmsg_cancel(skb, header);
+		return true;
+	}
+	genlmsg_end(skb, header);
+	return false;
+}
+
+static int put_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return nla_put_u64_64bit(skb, type, value, HOMA_A_PAD);
+}
+
+static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
+		       void *object)
+{
+	struct user_namespace *user_ns = sk_user_ns(NETLINK_CB(cb->skb).sk);
+	struct homa_sock *hsk = object;
+	struct sock *sk = &hsk->inet.sk;
+	u32 uid = from_kuid_munged(user_ns, READ_ONCE(sk->sk_uid));
+	u64 inode = sock_i_ino(sk);
+	bool full;
+
+	spin_lock_bh(&hsk->lock);
+	full = nla_put_u8(skb, HOMA_A_FAMILY, sk->sk_family) ||
+	       nla_put_in6_addr(skb, HOMA_A_LOCAL_ADDR, &hsk->addr) ||
+	       nla_put_u16(skb, HOMA_A_LOCAL_PORT, READ_ONCE(hsk->port)) ||
+	       put_u64(skb, HOMA_A_INODE, inode) ||
+	       nla_put_u32(skb, HOMA_A_UID, uid) ||
+	       (READ_ONCE(hsk->is_server) && nla_put_flag(skb, HOMA_A_SERVER)) ||
+	       put_u64(skb, HOMA_A_POOL_BYTES, homa_pool_size(hsk->pool)) ||
+	       put_u64(skb, HOMA_A_POOL_FREE, homa_pool_room(hsk->pool)) ||
+	       nla_put_u32(skb, HOMA_A_POOL_WAITERS, hsk->num_stalled) ||
+	       nla_put_u32(skb, HOMA_A_SEND_BYTES,
+			   atomic_long_read(&hsk->send_bytes)) ||
+	       nla_put_u32(skb, HOMA_A_SEND_LIMIT, READ_ONCE(sk->sk_sndbuf)) ||
+	       nla_put_u32(skb, HOMA_A_RPCS, hsk->num_rpcs);
+	spin_unlock_bh(&hsk->lock);
+	return full;
+}
+
+static int dump_sockets(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct homa_net *hn = homa_net(sock_net(skb->sk));
+	struct homa_sock *hsk;
+	unsigned long port;
+
+	rcu_read_lock();
+	xa_for_each_start(&hn->ports, port, hsk, cb->args[CURSOR_PORT]) {
+		if (put_message(skb, cb, put_socket, hsk))
+			break;
+		cb->args[CURSOR_PORT] = port + 1;
+	}
+	rcu_read_unlock();
+	return skb->len;
+}
+
+static bool put_progress(struct sk_buff *skb, const struct homa_rpc *rpc)
+{
+	const struct homa_tx *tx = &rpc->tx;
+	const struct homa_rx *rx = &rpc->rx;
+
+	if (tx->message.length &&
+	    (nla_put_u32(skb, HOMA_A_TX_LENGTH, tx->message.length) ||
+	     nla_put_u32(skb, HOMA_A_TX_SENT, tx->sent) ||
+	     nla_put_u32(skb, HOMA_A_TX_GRANTED, tx->granted)))
+		return true;
+	if (rx->length &&
+	    (nla_put_u32(skb, HOMA_A_RX_LENGTH, rx->length) ||
+	     nla_put_u32(skb, HOMA_A_RX_RECEIVED, rx->received) ||
+	     nla_put_u32(skb, HOMA_A_RX_GRANTED, rx->granted)))
+		return true;
+	return nla_put_u8(skb, HOMA_A_WAITING_FOR, homa_rpc_waits_for(rpc));
+}
+
+/* An id is all that it takes to forge a response, so it is private. */
+static bool may_see_ids(struct netlink_callback *cb, const struct sock *sk)
+{
+	return cb->args[READER_IS_ADMIN] ||
+	       uid_eq(NETLINK_CB(cb->skb).sk->sk_uid, READ_ONCE(sk->sk_uid));
+}
+
+static bool put_rpc(struct sk_buff *skb, struct netlink_callback *cb,
+		    void *object)
+{
+	struct homa_rpc *rpc = object;
+	struct sock *sk = &rpc->hsk->inet.sk;
+	bool full;
+
+	spin_lock_bh(&rpc->lock);
+	full = put_progress(skb, rpc);
+	spin_unlock_bh(&rpc->lock);
+	return full ||
+	       nla_put_in6_addr(skb, HOMA_A_LOCAL_ADDR, &rpc->flow.saddr) ||
+	       nla_put_u16(skb, HOMA_A_LOCAL_PORT, rpc->flow.sport) ||
+	       put_u64(skb, HOMA_A_INODE, sock_i_ino(sk)) ||
+	       nla_put_in6_addr(skb, HOMA_A_PEER_ADDR, &rpc->flow.daddr) ||
+	       nla_put_u16(skb, HOMA_A_PEER_PORT, rpc->flow.dport) ||
+	       (!homa_is_client(rpc) && nla_put_flag(skb, HOMA_A_SERVER)) ||
+	       (may_see_ids(cb, sk) && put_u64(skb, HOMA_A_ID, rpc->key.id)) ||
+	       put_u64(skb, HOMA_A_AGE_US,
+		       div_u64(ktime_get_ns() - rpc->birth, NSEC_PER_USEC));
+}
+
+static bool put_rpcs_of(struct sk_buff *skb, struct netlink_callback *cb,
+			struct homa_sock *hsk)
+{
+	struct homa_rpc *rpc;
+	long index = 0;
+
+	list_for_each_entry_rcu(rpc, &hsk->rpcs, node) {
+		if (index++ < cb->args[CURSOR_INDEX])
+			continue;
+		if (put_message(skb, cb, put_rpc, rpc))
+			return true;
+		cb->args[CURSOR_INDEX] = index;
+	}
+	return false;
+}
+
+static int start_rpcs(struct netlink_callback *cb)
+{
+	cb->args[READER_IS_ADMIN] = netlink_net_capable(cb->skb, CAP_NET_ADMIN);
+	return 0;
+}
+
+static int dump_rpcs(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct homa_net *hn = homa_net(sock_net(skb->sk));
+	struct homa_sock *hsk;
+	unsigned long port;
+
+	rcu_read_lock();
+	xa_for_each_start(&hn->ports, port, hsk, cb->args[CURSOR_PORT]) {
+		if (put_rpcs_of(skb, cb, hsk))
+			break;
+		cb->args[CURSOR_PORT] = port + 1;
+		cb->args[CURSOR_INDEX] = 0;
+	}
+	rcu_read_unlock();
+	return skb->len;
+}
+
+static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
+		     void *object)
+{
+	struct homa_peer *peer = object;
+	u64 last_used = READ_ONCE(peer->last_used);
+	u64 idle_ms = div_u64(ktime_get_ns() - last_used, NSEC_PER_MSEC);
+	u32 rtt = READ_ONCE(peer->rtt.smoothed) ?:
+		  READ_ONCE(peer->response_time.least);
+	u8 version = READ_ONCE(peer->version);
+
+	return nla_put_in6_addr(skb, HOMA_A_PEER_ADDR, &peer->addr) ||
+	       (rtt && nla_put_u32(skb, HOMA_A_RTT_NS, rtt)) ||
+	       (version != HOMA_VERSION_UNKNOWN &&
+		nla_put_u8(skb, HOMA_A_VERSION, version)) ||
+	       nla_put_u32(skb, HOMA_A_IDLE_MS, min_t(u64, idle_ms, U32_MAX));
+}
+
+static int dump_peers(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct homa_net *hn = homa_net(sock_net(skb->sk));
+	struct homa_peer *peer;
+	long index = 0;
+
+	spin_lock_bh(&hn->peers_lock);
+	list_for_each_entry(peer, &hn->peer_list, node) {
+		if (index++ < cb->args[CURSOR_INDEX])
+			continue;
+		if (put_message(skb, cb, put_peer, peer))
+			break;
+		cb->args[CURSOR_INDEX] = index;
+	}
+	spin_unlock_bh(&hn->peers_lock);
+	return skb->len;
+}
+
+static bool put_counter(struct sk_buff *skb, struct netlink_callback *cb,
+			void *hn)
+{
+	enum homa_counter counter = cb->args[CURSOR_INDEX];
+
+	return nla_put_string(skb, HOMA_A_NAME, homa_counter_name(counter)) ||
+	       put_u64(skb, HOMA_A_VALUE, homa_counter_sum(hn, counter));
+}
+
+static int dump_counters(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	while (cb->args[CURSOR_INDEX] < HOMA_NUM_COUNTERS &&
+	       !put_message(skb, cb, put_counter, homa_net(sock_net(skb->sk))))
+		cb->args[CURSOR_INDEX]++;
+	return skb->len;
+}
+
+static const struct genl_ops homa_commands[] = {
+	{ .cmd = HOMA_CMD_GET_SOCKETS, .dumpit = dump_sockets },
+	{ .cmd = HOMA_CMD_GET_RPCS, .dumpit = dump_rpcs, .start = start_rpcs },
+	{ .cmd = HOMA_CMD_GET_PEERS, .dumpit = dump_peers },
+	{ .cmd = HOMA_CMD_GET_COUNTERS, .dumpit = dump_counters },
+};
+
+static struct genl_family homa_family __ro_after_init = {
+	.name = HOMA_GENL_NAME,
+	.version = HOMA_GENL_VERSION,
+	.module = THIS_MODULE,
+	.netnsok = true,
+	.parallel_ops = true,
+	.ops = homa_commands,
+	.n_ops = ARRAY_SIZE(homa_commands),
+};
+
+int homa_diag_start(void)
+{
+	return genl_register_family(&homa_family);
+}
+
+void homa_diag_stop(void)
+{
+	genl_unregister_family(&homa_family);
+}
