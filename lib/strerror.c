@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
+#include <string.h>
+
+#include "homa.h"
+
+const char *homa_strerror(int error)
+{
+	switch (error) {
+	case ENOPKG:
+		return "the homa kernel module is not loaded and cannot be loaded: "
+		       "install homa-dkms, or run 'make' and 'sudo insmod homa.ko' in "
+		       "the source tree; 'homactl check' says what stands in the way";
+	case ENOTCONN:
+		return "no server on that port: the host runs Homa, but nothing there "
+		       "accepts requests";
+	case EPROTONOSUPPORT:
+		return "the peer does not speak Homa: load the homa module there, or "
+		       "let IP protocol 146 through its firewall";
+	case ETIMEDOUT:
+		return "timed out: the peer is down or stuck, a firewall drops IP "
+		       "protocol 146, or the path drops large packets; 'homactl check "
+		       "HOST' tells which";
+	case EHOSTUNREACH:
+		return "host unreachable: it is down, or a router or firewall on the "
+		       "way refuses IP protocol 146";
+	case ENETUNREACH:
+		return "network unreachable: there is no route to that host";
+	case ECONNRESET:
+		return "the server restarted or lost the request, which may or may not have run";
+	case EADDRINUSE:
+		return "another Homa socket has that port; 'homactl sockets' shows its owner";
+	case ESHUTDOWN:
+		return "the socket has been shut down";
+	default:
+		return strerror(error);
+	}
+}
