@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Turns the module's netlink dumps into rows. */
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+#include <linux/homa_netlink.h>
+
+#include "homactl.h"
+
+#define BUFFER_SIZE	32768
+
+/* The keys are homactl's JSON interface. */
+static const char * const keys[HOMA_A_MAX + 1] = {
+	[HOMA_A_FAMILY]		= "family",
+	[HOMA_A_LOCAL_ADDR]	= "local_address",
+	[HOMA_A_LOCAL_PORT]	= "local_port",
+	[HOMA_A_INODE]		= "inode",
+	[HOMA_A_UID]		= "uid",
+	[HOMA_A_SERVER]		= "role",
+	[HOMA_A_POOL_BYTES]	= "pool_bytes",
+	[HOMA_A_POOL_FREE]	= "pool_free",
+	[HOMA_A_POOL_WAITERS]	= "pool_waiters",
+	[HOMA_A_SEND_BYTES]	= "send_bytes",
+	[HOMA_A_SEND_LIMIT]	= "send_limit",
+	[HOMA_A_RPCS]		= "rpcs",
+	[HOMA_A_PEER_ADDR]	= "peer_address",
+	[HOMA_A_PEER_PORT]	= "peer_port",
+	[HOMA_A_ID]		= "id",
+	[HOMA_A_WAITING_FOR]	= "waiting_for",
+	[HOMA_A_AGE_US]		= "age_us",
+	[HOMA_A_TX_LENGTH]	= "tx_length",
+	[HOMA_A_TX_SENT]	= "tx_sent",
+	[HOMA_A_TX_GRANTED]	= "tx_granted",
+	[HOMA_A_RX_LENGTH]	= "rx_length",
+	[HOMA_A_RX_RECEIVED]	= "rx_received",
+	[HOMA_A_RX_GRANTED]	= "rx_granted",
+	[HOMA_A_RTT_NS]		= "rtt_ns",
+	[HOMA_A_VERSION]	= "version",
+	[HOMA_A_IDLE_MS]	= "idle_ms",
+	[HOMA_A_NAME]		= "name",
+	[HOMA_A_VALUE]		= "value",
+};
+
+static const char * const wait_reasons[] = {
+	[HOMA_WAIT_LINK]	= "link",
+	[HOMA_WAIT_GRANT]	= "grant",
+	[HOMA_WAIT_RESPONSE]	= "response",
+	[HOMA_WAIT_DATA]	= "data",
+	[HOMA_WAIT_SCHEDULER]	= "scheduler",
+	[HOMA_WAIT_POOL]	= "pool",
+	[HOMA_WAIT_READ]	= "read",
+	[HOMA_WAIT_REPLY]	= "reply",
+	[HOMA_WAIT_ACK]		= "ack",
+};
+
+static struct mnl_socket *netlink;
+static uint16_t family_id;
+
+static uint64_t attr_number(const struct nlattr *attr)
+{
+	switch (mnl_attr_get_payload_len(attr)) {
+	case sizeof(uint8_t):
+		return mnl_attr_get_u8(attr);
+	case sizeof(uint16_t):
+		return mnl_attr_get_u16(attr);
+	case sizeof(uint32_t):
+		return mnl_attr_get_u32(attr);
+	case sizeof(uint64_t):
+		return mnl_attr_get_u64(attr);
+	default:
+		return 0;
+	}
+}
+
+/* Returns the attribute as text, or NULL if it is a plain number. */
+static const char *attr_text(const struct nlattr *attr,
+			     char text[ADDR_TEXT_SIZE])
+{
+	union homa_addr addr = { .in6.sin6_family = AF_INET6 };
+	uint64_t number = attr_number(attr);
+
+	switch (mnl_attr_get_type(attr)) {
+	case HOMA_A_LOCAL_ADDR:
+	case HOMA_A_PEER_ADDR:
+		memcpy(&addr.in6.sin6_addr, mnl_attr_get_payload(attr),
+		       sizeof(addr.in6.sin6_addr));
+		if (IN6_IS_ADDR_UNSPECIFIED(&addr.in6.sin6_addr))
+			return "*";
+		return addr_text(&addr, text);
+	case HOMA_A_ID:
+		/* The client's, as in traces. As a number, JSON readers round it. */
+		snprintf(text, ADDR_TEXT_SIZE, "%" PRIu64, number & ~UINT64_C(1));
+		return text;
+	case HOMA_A_FAMILY:
+		return number == AF_INET6 ? "inet6" : "inet";
+	case HOMA_A_SERVER:
+		return "server";
+	case HOMA_A_WAITING_FOR:
+		return number < ARRAY_SIZE(wait_reasons) ? wait_reasons[number] :
+							   "unknown";
+	case HOMA_A_NAME:
+		return mnl_attr_get_str(attr);
+	default:
+		return NULL;
+	}
+}
+
+static int parse_field(const struct nlattr *attr, void *row)
+{
+	uint16_t type = mnl_attr_get_type(attr);
+	char buffer[ADDR_TEXT_SIZE];
+	const char *text;
+
+	if (type > HOMA_A_MAX || !keys[type])
+		return MNL_CB_OK;
+	text = attr_text(attr, buffer);
+	if (text)
+		set_text(row, keys[type], text);
+	else
+		set_number(row, keys[type], attr_number(attr));
+	return MNL_CB_OK;
+}
+
+static int parse_row(const struct nlmsghdr *message, void *rows)
+{
+	json_object *row = add_row(rows);
+
+	mnl_attr_parse(message, GENL_HDRLEN, parse_field, row);
+	if (get_text(row, "local_port") && !get_text(row, "role"))
+		set_text(row, "role", "client");
+	return MNL_CB_OK;
+}
+
+static int parse_family_id(const struct nlattr *attr, void *unused)
+{
+	if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
+		family_id = mnl_attr_get_u16(attr);
+	return MNL_CB_OK;
+}
+
+static int parse_family(const struct nlmsghdr *message, void *unused)
+{
+	return mnl_attr_parse(message, GENL_HDRLEN, parse_family_id, NULL);
+}
+
+static struct nlmsghdr *start_request(void *buffer, uint16_t family,
+				      uint8_t command, uint16_t flags)
+{
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct genlmsghdr *genl = mnl_nlmsg_put_extra_header(request, GENL_HDRLEN);
+
+	request->nlmsg_type = family;
+	request->nlmsg_flags = NLM_F_REQUEST | flags;
+	genl->cmd = command;
+	genl->version = HOMA_GENL_VERSION;
+	return request;
+}
+
+/* The answers overwrite @request, which starts a buffer of BUFFER_SIZE. */
+static int exchange(struct nlmsghdr *request, mnl_cb_t parse, void *data)
+{
+	ssize_t result = mnl_socket_sendto(netlink, request, request->nlmsg_len);
+
+	while (result > 0) {
+		result = mnl_socket_recvfrom(netlink, request, BUFFER_SIZE);
+		if (result > 0)
+			result = mnl_cb_run(request, result, 0, 0, parse, data);
+	}
+	return result;
+}
+
+/* Asking for the family loads the module, if that is possible. */
+bool netlink_open(void)
+{
+	uint32_t buffer[BUFFER_SIZE / 4];
+	struct nlmsghdr *request;
+
+	if (family_id)
+		return true;
+	if (!netlink)
+		netlink = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
+	if (!netlink)
+		err(EXIT_FAILURE, "cannot open a netlink socket");
+	request = start_request(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, HOMA_GENL_NAME);
+	if (exchange(request, parse_family, NULL) && errno != ENOENT)
+		err(EXIT_FAILURE, "cannot ask the kernel about Homa");
+	return family_id;
+}
+
+json_object *netlink_dump(uint8_t command)
+{
+	uint32_t buffer[BUFFER_SIZE / 4];
+	json_object *rows = json_object_new_array();
+
+	if (!netlink_open())
+		errx(EXIT_FAILURE, "%s", why_no_module());
+	if (exchange(start_request(buffer, family_id, command, NLM_F_DUMP),
+		     parse_row, rows))
+		err(EXIT_FAILURE, "cannot read Homa's state");
+	return rows;
+}
