@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The receiving end of streams. Homa delivers short messages first; here they
+ * get back into the order in which they were sent. A message is answered only
+ * when its turn has come, so the sender's window bounds those that are early.
+ */
+#include <search.h>
+
+#include "endpoint.h"
+
+static int compare_streams(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+static struct source *get_source(struct endpoint *ep, const struct call *call)
+{
+	struct source **found, *source;
+
+	found = tfind(&call->header.stream, &ep->sources, compare_streams);
+	if (found)
+		return *found;
+	source = calloc(1, sizeof(*source));
+	if (!source)
+		return NULL;
+	source->stream = call->header.stream;
+	source->addr = call->from;
+	TAILQ_INIT(&source->early);
+	TAILQ_INIT(&source->to_pull);
+	TAILQ_INIT(&source->pulled);
+	if (tsearch(source, &ep->sources, compare_streams))
+		return source;
+	free(source);
+	return NULL;
+}
+
+/* Ends a stream. The sender learns of it from its next message or ping. */
+void order_fail(struct endpoint *ep, struct source *source, int error)
+{
+	struct message *message;
+
+	source->error = error;
+	while ((message = TAILQ_FIRST(&source->early))) {
+		TAILQ_REMOVE(&source->early, message, link);
+		rpc_answer(ep, message->call, WIRE_RESET);
+		free(message);
+	}
+	pull_fail(ep, source);
+}
+
+static struct message *last_up_to(const struct source *source, uint64_t seq)
+{
+	struct message *message = TAILQ_LAST(&source->early, message_list);
+
+	while (message && message->header.seq > seq)
+		message = TAILQ_PREV(message, message_list, link);
+	return message;
+}
+
+/* Copies a message out of the pool, to wait among the early ones. */
+static int keep(struct endpoint *ep, struct source *source, struct call *call)
+{
+	size_t payload = header_payload(&call->header);
+	uint64_t seq = call->header.seq;
+	struct message *message, *before = last_up_to(source, seq);
+
+	if (seq - source->accepted >= UNACCEPTED_MAX ||
+	    (before && before->header.seq == seq))
+		return EPROTO;
+
+	message = malloc(sizeof(*message) + payload);
+	if (!message)
+		return ENOMEM;
+	message->header = call->header;
+	message->source = source;
+	message->call = call;
+	homa_copy(&ep->msg, sizeof(struct header), message->payload, payload);
+	if (before)
+		TAILQ_INSERT_AFTER(&source->early, before, message, link);
+	else
+		TAILQ_INSERT_HEAD(&source->early, message, link);
+	return 0;
+}
+
+static void accept_call(struct endpoint *ep, struct source *source,
+			struct call *call)
+{
+	source->accepted++;
+	rpc_answer(ep, call, WIRE_OK);
+}
+
+static void accept_those_in_turn(struct endpoint *ep, struct source *source)
+{
+	struct message *message;
+
+	while ((message = TAILQ_FIRST(&source->early)) &&
+	       message->header.seq == source->accepted) {
+		struct call *call = message->call;
+
+		TAILQ_REMOVE(&source->early, message, link);
+		match_message(ep, message);
+		accept_call(ep, source, call);
+	}
+}
+
+/* Consumes @call, unless it returns an error. */
+static int handle(struct endpoint *ep, struct source *source, struct call *call)
+{
+	const struct header *header = &call->header;
+
+	if (source->error)
+		return source->error;
+	/* Another endpoint, which had our address, accepted those. */
+	if (header->accepted > source->accepted)
+		return ECONNRESET;
+
+	if (header->prefix.type == WIRE_PING) {
+		rpc_answer(ep, call, WIRE_OK);
+	} else if (header->seq == source->accepted &&
+		   match_expected(ep, source, header)) {
+		accept_call(ep, source, call);
+	} else {
+		return keep(ep, source, call);
+	}
+	return 0;
+}
+
+void order_handle(struct endpoint *ep, struct call *call)
+{
+	struct source *source = get_source(ep, call);
+	int error = source ? handle(ep, source, call) : ENOMEM;
+
+	if (!error) {
+		accept_those_in_turn(ep, source);
+		return;
+	}
+	rpc_answer(ep, call, WIRE_RESET);
+	if (source && !source->error)
+		order_fail(ep, source, error);
+}
+
+static void free_source(void *node)
+{
+	struct source *source = node;
+	struct message *message;
+	struct receive *receive;
+
+	while ((message = TAILQ_FIRST(&source->early))) {
+		TAILQ_REMOVE(&source->early, message, link);
+		free(message->call);
+		free(message);
+	}
+	TAILQ_CONCAT(&source->pulled, &source->to_pull, link);
+	while ((receive = TAILQ_FIRST(&source->pulled))) {
+		TAILQ_REMOVE(&source->pulled, receive, link);
+		free(receive);
+	}
+	free(source);
+}
+
+void order_close(struct endpoint *ep)
+{
+	tdestroy(ep->sources, free_source);
+}
