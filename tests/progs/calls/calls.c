@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Runs the test that its argument names, or lists the names. */
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "calls.h"
+
+#define PORT		4000
+#define HANG_SECONDS	60
+
+/* Both halves of a cookie must survive. */
+#define COOKIE_BASE	0xfedcba9800000000ULL
+
+struct homa_socket *client, *server;
+struct sockaddr_in server_address;
+
+size_t length_of(unsigned int tag)
+{
+	static const size_t lengths[] = { 100, 1, 1500, HOMA_BPAGE_SIZE + 1, 50, 9000, 700, 20000 };
+
+	return lengths[tag % (sizeof(lengths) / sizeof(*lengths))];
+}
+
+static unsigned char byte_of(unsigned int tag, size_t offset)
+{
+	return tag + offset % 251;
+}
+
+void prepare_request(struct outgoing *out, unsigned int tag)
+{
+	unsigned char *bytes = malloc(length_of(tag));
+
+	EXPECT(bytes);
+	for (size_t i = 0; i < length_of(tag); i++)
+		bytes[i] = byte_of(tag, i);
+	*out = (struct outgoing){
+		.header = {
+			.msg_name = &server_address,
+			.msg_namelen = sizeof(server_address),
+			.msg_iov = &out->data,
+			.msg_iovlen = 1,
+			.msg_control = &out->args,
+		},
+		.args.completion_cookie = COOKIE_BASE + tag,
+		.data = { bytes, length_of(tag) },
+	};
+}
+
+uint64_t send_request(unsigned int tag)
+{
+	struct outgoing out;
+
+	prepare_request(&out, tag);
+	EXPECT(sendmsg(homa_fd(client), &out.header, 0) == 0);
+	free(out.data.iov_base);
+	return out.args.id;
+}
+
+void prepare_receive(struct incoming *in)
+{
+	in->args.id = 0;
+	in->header = (struct msghdr){
+		.msg_name = &in->from,
+		.msg_namelen = sizeof(in->from),
+		.msg_control = &in->args,
+		.msg_controllen = sizeof(in->args),
+	};
+}
+
+unsigned int check_response(const struct homa_recvmsg_args *args, long length)
+{
+	unsigned int tag = args->completion_cookie;
+	struct homa_rcvbuf_args pool;
+	socklen_t size = sizeof(pool);
+
+	EXPECT(args->completion_cookie == COOKIE_BASE + tag);
+	EXPECT(length == (long)length_of(tag));
+	EXPECT(!getsockopt(homa_fd(client), IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, &size));
+	for (long i = 0; i < length; i++) {
+		uintptr_t bpage = pool.start + args->bpage_offsets[i / HOMA_BPAGE_SIZE];
+
+		EXPECT(((unsigned char *)bpage)[i % HOMA_BPAGE_SIZE] == byte_of(tag, i));
+	}
+	return tag;
+}
+
+unsigned int receive_response(void)
+{
+	static __thread struct incoming in;
+
+	prepare_receive(&in);
+	return check_response(&in.args, recvmsg(homa_fd(client), &in.header, 0));
+}
+
+void echo(struct homa_msg *request)
+{
+	EXPECT(!homa_reply(server, request, request->iov, request->iovcnt, 0));
+}
+
+void serve(int count)
+{
+	struct homa_msg request = {};
+
+	while (count--) {
+		EXPECT(!homa_recv(server, &request, 0));
+		echo(&request);
+	}
+	EXPECT(!homa_release(server, &request));
+}
+
+uint64_t pool_free_bytes(struct homa_socket *sock)
+{
+	struct homa_info info = {};
+
+	EXPECT(!ioctl(homa_fd(sock), HOMAIOCINFO, &info));
+	return info.bpool_avail_bytes;
+}
+
+static int run(const struct test *test)
+{
+	alarm(HANG_SECONDS);
+	server_address.sin_family = AF_INET;
+	server_address.sin_port = htons(PORT);
+	server_address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	server = homa_open(AF_INET, PORT, 0);
+	client = homa_open(AF_INET, 0, 0);
+	EXPECT(server && client);
+	test->run();
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	const struct test *groups[] = {
+		batch_tests, ioctl_tests, polling_tests, thread_tests,
+#ifndef NO_LIBURING
+		uring_tests,
+#endif
+		NULL
+	};
+
+	for (const struct test **group = groups; *group; group++) {
+		for (const struct test *test = *group; test->name; test++) {
+			if (argc == 1)
+				puts(test->name);
+			else if (!strcmp(test->name, argv[1]))
+				return run(test);
+		}
+	}
+	if (argc > 1)
+		errx(2, "no test is named '%s'", argv[1]);
+	return 0;
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Test cases and their assertions. Every case runs in a process of its own. */
+#ifndef CHECK_H
+#define CHECK_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <linux/homa.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define __printf(fmt, first)	__attribute__((__format__(__printf__, fmt, first)))
+#define __noreturn		__attribute__((__noreturn__))
+#define __constructor		__attribute__((__constructor__))
+
+/* Only a failure waits this long, so it can suit the slowest emulator. */
+#define PATIENCE_MS		60000
+#define CASE_SECONDS		240
+
+enum company {
+	SHARED,		/* runs beside other cases */
+	ALONE,		/* changes or measures the whole machine */
+};
+
+/* A case that is added several times finds its variant here. */
+extern int variant;
+
+void add_case(const char *suite, const char *name, void (*run)(void),
+	      int which, enum company company);
+
+#define ADD_CASE(run, id, name, which, company)				\
+	static __constructor void id(void)				\
+	{								\
+		add_case(SUITE, name, run, which, company);		\
+	}
+
+#define DEFINE_CASE(name, company)					\
+	static void test_##name(void);					\
+	ADD_CASE(test_##name, add_##name, #name, 0, company)		\
+	static void test_##name(void)
+
+#define TEST(name)		DEFINE_CASE(name, SHARED)
+#define TEST_ALONE(name)	DEFINE_CASE(name, ALONE)
+
+/* Runs twice, with the address family as its variant. */
+#define TEST_FAMILIES(name)						\
+	static void test_##name(void);					\
+	ADD_CASE(test_##name, add4_##name, #name "_ipv4", AF_INET, SHARED) \
+	ADD_CASE(test_##name, add6_##name, #name "_ipv6", AF_INET6, SHARED) \
+	static void test_##name(void)
+
+__noreturn __printf(3, 4) void fail_at(const char *file, int line, const char *format, ...);
+__noreturn void skip(const char *reason);
+__printf(1, 2) void note(const char *format, ...);
+long check_ok(const char *file, int line, const char *text, long result);
+void check_errno(const char *file, int line, const char *text, long result, int expected);
+void check_range(const char *file, int line, const char *text, long value, long low, long high);
+void check_equal(const char *file, int line, const char *text, long value, long expected);
+
+#define FAIL(...)		fail_at(__FILE__, __LINE__, __VA_ARGS__)
+#define CHECK(condition)	((condition) ? (void)0 : FAIL("not true: %s", #condition))
+#define CHECK_EQ(value, want)	check_equal(__FILE__, __LINE__, #value, value, want)
+#define CHECK_IN(value, lo, hi)	check_range(__FILE__, __LINE__, #value, value, lo, hi)
+#define CHECK_ERRNO(call, want)	check_errno(__FILE__, __LINE__, #call, call, want)
+#define OK(call)		check_ok(__FILE__, __LINE__, #call, call)
+
+#define WAIT_FOR(condition)						\
+	do {								\
+		long give_up = now_ms() + PATIENCE_MS;			\
+									\
+		while (!(condition)) {					\
+			if (now_ms() > give_up)				\
+				FAIL("never true: %s", #condition);	\
+			sleep_ms(20);					\
+		}							\
+	} while (0)
+
+long now_us(void);
+long now_ms(void);
+void sleep_ms(long ms);
+long env_number(const char *name, long otherwise);
+
+/* Generators start from HOMA_SEED, plus a salt. */
+u64 random_start(u64 salt);
+u64 random_next(u64 *state);
+u32 random_below(u64 *state, u32 limit);
+
+/* HOMA_MAX_MESSAGE_LENGTH bytes of noise that differ from tag to tag. */
+const u8 *pattern(u32 tag);
+
+#define WRITABLE	(PROT_READ | PROT_WRITE)
+
+void *map_memory(void *at, size_t bytes, int protection, int flags);
+
+pthread_t spawn(void *(*run)(void *), void *arg);
+void reap(pid_t child);
+
+/* A system call that is left blocked in another thread. */
+struct blocked {
+	long (*call)(void *arg);
+	void *arg;
+	pthread_t thread;
+	atomic_int tid;
+	long result;
+	int error;
+};
+
+void block_in(struct blocked *blocked, long (*call)(void *), void *arg);
+long blocked_result(struct blocked *blocked);
+void interrupt(pthread_t thread);
+
+int write_file(const char *path, const char *text);
+char *read_file(const char *path);
+long read_number(const char *path, const char *label);
+__printf(1, 2) void shell(const char *format, ...);
+
+#endif

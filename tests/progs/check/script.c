@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "script.h"
+
+#define SCRIPT_PORT		40000
+#define SCRIPT_INCARNATION	0x1234
+
+struct host script_host;
+static int script_family;
+
+void script_start(int family)
+{
+	script_family = family;
+	script_host = host_create(1);
+	set_sysctl("timeout_ticks", 2 * PATIENCE_MS);
+}
+
+struct call script_call(int node, u32 length)
+{
+	static u64 id = 7ULL << 32;
+
+	id += 2;
+	return (struct call){ node, SCRIPT_PORT, SERVER_PORT, id, length };
+}
+
+struct call script_serve(const struct endpoint *client, int node, u32 request_length)
+{
+	union address to = address_of(script_family, node, SERVER_PORT);
+	u64 id = request(client, to, request_length, request_length);
+
+	return (struct call){ node, SERVER_PORT, local_port(client), id + 1 };
+}
+
+struct packet control_packet(const struct call *call, u8 type)
+{
+	return (struct packet){
+		.family = script_family,
+		.from = call->node,
+		.to = script_host.node,
+		.size = header_size(type),
+		.h = {
+			.source = call->port,
+			.dest = call->host_port,
+			.incarnation = call->marked && call->id % 2 ? SCRIPT_INCARNATION : 0,
+			.flags = call->marked ? FLAG_CHECKSUM : 0,
+			.type = type,
+			.version = (type == DATA ? 0xe0 : 0x50) | call->marked,
+			.tcp_flags = 6,
+			.urgent = 0xb97d,
+			.id = call->id,
+		},
+	};
+}
+
+/* It claims that nothing after it may be sent without a grant. */
+struct packet data_packet(const struct call *call, u32 offset, u32 count)
+{
+	struct packet packet = control_packet(call, DATA);
+
+	packet.size += count;
+	packet.h.sequence = offset;
+	packet.h.data.length = call->length;
+	packet.h.data.incoming = offset + count;
+	packet.h.data.offset = offset;
+	memcpy(packet.h.data.payload, pattern(call->length) + offset, count);
+	return packet;
+}
+
+void inject(struct packet packet)
+{
+	struct frame frame = packet_build(&packet);
+
+	frame_write(&script_host, &frame);
+}
+
+void send_range(const struct call *call, u32 offset, u32 end)
+{
+	for (; offset < end; offset += MSS)
+		inject(data_packet(call, offset, MIN(MSS, end - offset)));
+}
+
+void send_grant(const struct call *call, u32 offset, u8 priority)
+{
+	struct packet packet = control_packet(call, GRANT);
+
+	packet.h.grant.offset = offset;
+	packet.h.grant.priority = priority;
+	inject(packet);
+}
+
+void send_resend(const struct call *call, u32 offset, u32 length, u8 priority)
+{
+	struct packet packet = control_packet(call, RESEND);
+
+	packet.h.resend.offset = offset;
+	packet.h.resend.length = length;
+	packet.h.resend.priority = priority;
+	inject(packet);
+}
+
+bool belongs(const struct packet *packet, const struct call *call)
+{
+	return packet->to == call->node && packet->h.id == (call->id ^ 1);
+}
+
+bool next_packet(struct packet *packet, int timeout_ms)
+{
+	long deadline = now_ms() + timeout_ms;
+	struct frame frame;
+
+	while (frame_read(&script_host, &frame, deadline - now_ms()))
+		if (packet_parse(packet, &frame))
+			return true;
+	return false;
+}
+
+void drain(void)
+{
+	struct packet packet;
+
+	while (next_packet(&packet, 0))
+		;
+}
+
+struct packet expect(const struct call *call, u8 type)
+{
+	long deadline = now_ms() + PATIENCE_MS;
+	struct packet packet;
+
+	while (next_packet(&packet, deadline - now_ms()))
+		if (belongs(&packet, call) && packet.h.type == type)
+			return packet;
+	FAIL("no packet of type %#x came for RPC %#llx", type, call->id);
+}

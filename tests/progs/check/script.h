@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * One real host, node 1, whose peers the case plays packet by packet. The host
+ * has handled a packet by the time that inject() returns.
+ */
+#ifndef SCRIPT_H
+#define SCRIPT_H
+
+#include "packet.h"
+
+#define MSS	1400
+
+/* The script's end of an RPC. A message of N bytes holds pattern(N). */
+struct call {
+	int node;
+	u16 port, host_port;
+	u64 id;
+	u32 length;	/* of the message that the script sends */
+	bool marked;	/* with the extensions */
+};
+
+extern struct host script_host;
+
+/* The host waits for its peers as long as the case may run. */
+void script_start(int family);
+
+/* The script calls SERVER_PORT, or serves a request that @client sends. */
+struct call script_call(int node, u32 length);
+struct call script_serve(const struct endpoint *client, int node, u32 request_length);
+
+struct packet control_packet(const struct call *call, u8 type);
+struct packet data_packet(const struct call *call, u32 offset, u32 count);
+
+void inject(struct packet packet);
+void send_range(const struct call *call, u32 offset, u32 end);
+void send_grant(const struct call *call, u32 offset, u8 priority);
+void send_resend(const struct call *call, u32 offset, u32 length, u8 priority);
+
+bool belongs(const struct packet *packet, const struct call *call);
+bool next_packet(struct packet *packet, int timeout_ms);
+void drain(void);
+
+/* Passes over other packets. */
+struct packet expect(const struct call *call, u8 type);
+
+#endif

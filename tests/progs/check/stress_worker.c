@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Threads that use and abuse the same few sockets. Any call may fail, but a
+ * message of N bytes that does arrive must hold pattern(N).
+ */
+#include <sys/prctl.h>
+
+#include "stress.h"
+
+#define THREADS		4
+#define SLOTS		2
+#define WAIT_MS		20
+#define MAKE_IT_FAIL	"/proc/thread-self/make-it-fail"
+
+/* Its descriptor number and pool last until the last user has let go. */
+struct shared {
+	struct endpoint end;
+	pthread_mutex_t pool_lock;
+	bool unmapped;
+	int users;
+	atomic_bool spoiled;
+	atomic_ullong last_id;
+};
+
+static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct shared *slots[SLOTS];
+static pthread_t threads[THREADS];
+static pthread_barrier_t all_started;
+static struct tally *totals;
+static __thread u64 dice;
+static int null_fd;
+
+static u32 roll(u32 limit)
+{
+	return random_below(&dice, limit);
+}
+
+static u32 random_length(void)
+{
+	if (!roll(100))
+		return 1 + roll(HOMA_MAX_MESSAGE_LENGTH);
+	return 1 + roll(roll(4) ? 3000 : 100000);
+}
+
+static void destroy(struct shared *sock)
+{
+	close(sock->end.fd);
+	munmap(sock->end.pool, POOL_BYTES);
+	free(sock);
+}
+
+static struct shared *create(int slot)
+{
+	struct shared *sock = calloc(1, sizeof(*sock));
+	int family = roll(2) ? AF_INET : AF_INET6;
+	union address any = { .in6 = { family, htons(SERVER_PORT + slot) } };
+	struct timeval wait = { 0, WAIT_MS * 1000 };
+	struct homa_rcvbuf_args pool = { .length = POOL_BYTES };
+	int fd, send_memory = 100000;
+
+	if (!sock)
+		return NULL;
+	sock->end.fd = socket(family, SOCK_DGRAM, IPPROTO_HOMA);
+	sock->end.family = family;
+	fd = sock->end.fd;
+	/* Shared, since a forked child may copy in part of a message. */
+	sock->end.pool = map_memory(NULL, POOL_BYTES, WRITABLE, MAP_SHARED);
+	sock->end.pool_bytes = POOL_BYTES;
+	pool.start = (uintptr_t)sock->end.pool;
+	if (setsockopt(fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait))) {
+		destroy(sock);
+		return NULL;
+	}
+	if (!roll(4))
+		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_memory, sizeof(send_memory));
+	/* Its predecessor may still hold the port. */
+	for (int i = 0; i < 5 && bind(fd, &any.any, sizeof(any)); i++)
+		sleep_ms(WAIT_MS);
+	pthread_mutex_init(&sock->pool_lock, NULL);
+	sock->users = 1;
+	return sock;
+}
+
+static struct shared *get(int slot)
+{
+	struct shared *sock;
+
+	pthread_mutex_lock(&slots_lock);
+	if (!slots[slot])
+		slots[slot] = create(slot);
+	sock = slots[slot];
+	if (sock)
+		sock->users++;
+	pthread_mutex_unlock(&slots_lock);
+	return sock;
+}
+
+/* A spoiled socket stays in use for a few more calls. */
+static void put(int slot, struct shared *sock)
+{
+	bool last;
+
+	pthread_mutex_lock(&slots_lock);
+	if (slots[slot] == sock && sock->spoiled && !roll(3)) {
+		slots[slot] = NULL;
+		sock->users--;
+	}
+	last = !--sock->users;
+	pthread_mutex_unlock(&slots_lock);
+	if (last)
+		destroy(sock);
+}
+
+static u64 send_with(struct shared *sock, u32 flags)
+{
+	union address to = address_of(sock->end.family, 1 + roll(STRESS_NODES),
+				      SERVER_PORT + roll(SLOTS));
+	struct homa_sendmsg_args args = { .flags = flags };
+	u32 length = random_length();
+
+	if (send_args(&sock->end, &to, pattern(length), length, &args, 0))
+		return 0;
+	sock->last_id = args.id;
+	return args.id;
+}
+
+static void handle(struct shared *sock, const struct message *message)
+{
+	struct homa_sendmsg_args args = { .id = message->args.id };
+	u32 length = random_length();
+
+	if (message->length < 0) {
+		totals->failures += !!message->args.id;
+		return;
+	}
+	pthread_mutex_lock(&sock->pool_lock);
+	if (!sock->unmapped) {
+		check_bytes(&sock->end, message, 0, pattern(message->length));
+		totals->messages++;
+	}
+	pthread_mutex_unlock(&sock->pool_lock);
+	give_back(&sock->end, message);
+	if (args.id % 2 && roll(20))
+		send_args(&sock->end, &message->from, pattern(length), length, &args, 0);
+}
+
+static void do_send(struct shared *sock)
+{
+	send_with(sock, 0);
+}
+
+static void do_receive(struct shared *sock)
+{
+	struct message message;
+
+	receive(&sock->end, &message, 0, roll(2) ? 0 : MSG_DONTWAIT);
+	handle(sock, &message);
+}
+
+static void do_call(struct shared *sock)
+{
+	struct homa_wait_args wait = { .timeout_ns = WAIT_MS * 1000000L };
+	u64 id = send_with(sock, HOMA_SENDMSG_PRIVATE);
+	struct message message;
+
+	wait.recv.id = id;
+	message.length = ioctl(sock->end.fd, HOMAIOCWAIT, &wait);
+	message.args = wait.recv;
+	handle(sock, &message);
+	if (id && message.length < 0 && roll(2))
+		abort_rpc(&sock->end, id, 0);
+}
+
+static void do_poll(struct shared *sock)
+{
+	poll(&(struct pollfd){ sock->end.fd, POLLIN }, 1, WAIT_MS);
+}
+
+static void do_info(struct shared *sock)
+{
+	struct homa_rpc_info rpcs[16];
+
+	ioctl(sock->end.fd, HOMAIOCINFO, &(struct homa_info){ (uintptr_t)rpcs, sizeof(rpcs) });
+}
+
+static void do_abort(struct shared *sock)
+{
+	abort_rpc(&sock->end, roll(8) ? sock->last_id : 0, roll(2) * ECANCELED);
+}
+
+static void do_signal(struct shared *sock)
+{
+	interrupt(threads[roll(THREADS)]);
+}
+
+static void do_rebind(struct shared *sock)
+{
+	bind_to(&sock->end, 1 + roll(STRESS_NODES), SERVER_PORT + roll(SLOTS + 1));
+	sock->spoiled = true;
+}
+
+/* The child has only this thread, so it must take no lock. */
+static void do_fork(struct shared *sock)
+{
+	struct message message;
+	pid_t parent = getpid(), child = _Fork();
+
+	if (child < 0)
+		return;
+	if (!child && (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent))
+		_exit(0);
+	while (!child) {
+		send_with(sock, 0);
+		receive(&sock->end, &message, 0, 0);
+	}
+	sleep_ms(roll(2 * WAIT_MS));
+	kill(child, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+}
+
+static void do_unmap(struct shared *sock)
+{
+	pthread_mutex_lock(&sock->pool_lock);
+	sock->unmapped = true;
+	/* A true hole could be filled by another mapping. */
+	map_memory(sock->end.pool, POOL_BYTES, PROT_NONE, MAP_FIXED | MAP_PRIVATE);
+	pthread_mutex_unlock(&sock->pool_lock);
+	sock->spoiled = true;
+}
+
+static void do_shutdown(struct shared *sock)
+{
+	shutdown(sock->end.fd, SHUT_RDWR);
+	sock->spoiled = true;
+}
+
+/* Closes it under the other threads, without freeing its number for reuse. */
+static void do_close(struct shared *sock)
+{
+	dup2(null_fd, sock->end.fd);
+	sock->spoiled = true;
+}
+
+static const struct action {
+	const char *name;
+	void (*run)(struct shared *sock);
+	u32 weight;
+} actions[] = {
+	{ "receive", do_receive, 200 },
+	{ "send", do_send, 60 },
+	{ "call", do_call, 30 },
+	{ "poll", do_poll, 10 },
+	{ "info", do_info, 10 },
+	{ "abort", do_abort, 10 },
+	{ "signal", do_signal, 10 },
+	{ "rebind", do_rebind, 2 },
+	{ "fork", do_fork, 2 },
+	{ "unmap", do_unmap, 2 },
+	{ "shutdown", do_shutdown, 2 },
+	{ "close", do_close, 2 },
+};
+
+_Static_assert(ARRAY_SIZE(actions) <= STRESS_ACTIONS, "room in the tally");
+
+static int pick_action(void)
+{
+	u32 total = 0, choice;
+	int i;
+
+	for (size_t n = 0; n < ARRAY_SIZE(actions); n++)
+		total += actions[n].weight;
+	choice = roll(total);
+	for (i = 0; choice >= actions[i].weight; i++)
+		choice -= actions[i].weight;
+	return i;
+}
+
+static void *work(void *seed)
+{
+	dice = *(u64 *)seed;
+	pthread_barrier_wait(&all_started);
+	/* Only matters while failslab's task-filter is set. */
+	if (!access(MAKE_IT_FAIL, F_OK))
+		OK(write_file(MAKE_IT_FAIL, "1"));
+	pthread_barrier_wait(&all_started);
+	for (;;) {
+		int slot = roll(SLOTS), action = pick_action();
+		struct shared *sock = get(slot);
+
+		if (!sock)
+			continue;
+		actions[action].run(sock);
+		totals->actions[action]++;
+		put(slot, sock);
+	}
+	return NULL;
+}
+
+void stress_worker(u64 seed, struct tally *tally)
+{
+	u64 seeds[THREADS];
+
+	totals = tally;
+	null_fd = OK(open("/dev/null", O_RDWR));
+	pthread_barrier_init(&all_started, NULL, THREADS + 1);
+	for (int i = 0; i < THREADS; i++) {
+		seeds[i] = random_next(&seed);
+		threads[i] = spawn(work, &seeds[i]);
+	}
+	pthread_barrier_wait(&all_started);
+	pthread_barrier_wait(&all_started);
+	tally->workers++;
+	for (;;)
+		pause();
+}
+
+bool stress_complete(const struct tally *tally)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
+		if (!tally->actions[i])
+			return false;
+	return tally->messages && tally->failures;
+}
+
+void stress_report(const struct tally *tally)
+{
+	char text[400];
+	int used = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
+		used += snprintf(text + used, sizeof(text) - used, ", %ld %s", tally->actions[i],
+				 actions[i].name);
+	note("%ld messages checked, %ld RPCs failed%s", tally->messages, tally->failures, text);
+}
