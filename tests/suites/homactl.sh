@@ -1,0 +1,136 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# What homactl shows, and whether it and the other tools name each fault. On
+# the instruction clock, time limits cost nothing and no busy host trips them.
+# guest: --kernel stock --clock icount
+# shellcheck disable=SC2317
+. tests/rig/echo.sh
+
+NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+
+# says PATTERN COMMAND...: COMMAND succeeds, and prints PATTERN.
+says() {
+	local output
+
+	output=$("${@:2}") || { echo "failed: $output"; return 1; }
+	echo "$output"
+	[[ $output =~ $1 ]]
+}
+
+# json NODE COMMAND CONDITION
+json() { on "$1" homactl -j "$2" | tee /dev/stderr | jq -e "$3"; }
+
+# firewall NODE HOOK RULE: in place of the one before.
+firewall() {
+	on "$1" nft "flush ruleset; table inet t {
+		chain c { type filter hook $2 priority 0; $3; }; }"
+}
+
+counts_an_interval() {
+	local watcher line
+
+	exec {watcher}< <(on node1 homactl counters -j -i 0.5 REQUESTS_rec)
+	read -ru "$watcher" line && [[ $line == '{"requests_received":0}' ]] &&
+		echoes node0 node1 -s 1 -n 5 || return
+	local sum=0
+	while ((sum < 5)) && read -ru "$watcher" line; do
+		sum=$((sum + ${line//[^0-9]/}))
+	done
+	exec {watcher}<&-
+	((sum == 5))
+}
+
+hides_from_others() {
+	local output
+
+	output=$(on node1 "${NOBODY[@]}" sh -c "/tmp/homactl -j; /tmp/homactl -j rpcs")
+	echo "$output"
+	[[ $output == *'"local_port":4001'*waiting_for* ]] &&
+		[[ $output != *'"pid"'* && $output != *'"id"'* ]]
+}
+
+cp tools/homactl/homactl /tmp
+must fabric_pair
+must echo_server node1
+
+check "sockets shows the owner" says \
+	"inet6 +\*:4000 +server .* homa_test\($server\)" on node1 homactl
+check "ping needs no server or privilege" says '2 of 2 answered' \
+	on node0 "${NOBODY[@]}" /tmp/homactl ping -c 2 node1
+check "ping times a server" says '^\[\{"rtt_ns":[1-9][0-9]*\}\]$' \
+	on node0 homactl ping -j -c 1 -s 100k '[fd00::2]:4000'
+check "peers shows the round trip" says 'fd00::2 +[0-9.]+[um]s +1 ' \
+	on node0 homactl peers
+check "counters agree with /proc" says \
+	"^sent_msg_bytes +$(metric node0 sent_msg_bytes)$" \
+	on node0 homactl counters 'sent_msg*'
+check "counters -i shows what is new" counts_an_interval
+check "check passes a sound path" says \
+	'ok +reach.*ok +server.*ok +mtu +packets of 1500 ' \
+	on node0 "${NOBODY[@]}" /tmp/homactl check node1:4000
+check "bad input is named" fails_with "--interval must .* not '1,5'" \
+	homactl ping -i 1,5 localhost
+
+check "a missing server: homa_test" fails_with 'no server on that port' \
+	echoes node0 node1:4002
+check "a missing server: check" fails_with 'failed +server .*no server' \
+	on node0 homactl check node1-6:4002
+
+spawn node1 tests/progs/libhoma/deaf_server
+deaf=$!
+must wait_for says :4001 on node1 homactl >/dev/null
+spawn node0 homa_test client node1:4001 -s 1M -n 3 -c 3 -t 0
+caller=$!
+must wait_for says 'read.*read' on node1 homactl rpcs >/dev/null
+check "rpcs shows the server's side" json node1 rpcs '
+	map(select(.local_port == 4001) | [.waiting_for, .rx_received == .rx_length]) |
+	sort == [["pool", false], ["read", true], ["read", true]]'
+check "rpcs shows the client's side" says \
+	'10.0.0.2:4001 +client +[0-9]+ .* 1000000/1000000/1000000 +- +response' \
+	on node0 homactl rpcs
+check "other users see no process and no id" hides_from_others
+check "a full pool: check" fails_with \
+	"port 4001 \(deaf_server, pid $deaf\): its buffer pool is full" \
+	on node1 homactl check
+check "a full pool: homa_test" fails_with 'buffer pool is full' \
+	echoes node0 node1:4001 -s 1M -t 1
+kill "$deaf" "$caller"
+
+must firewall node1 input 'meta l4proto 146 drop'
+check "a blocked protocol: check" fails_with 'is up, but IP protocol 146 is blocked' \
+	on node0 homactl check node1
+check "a blocked protocol: homa_test" fails_with 'firewall drops IP protocol 146' \
+	echoes node0 node1
+must firewall node1 input 'drop'
+check "a dead host is told apart" fails_with 'neither Homa nor UDP' \
+	on node0 homactl check node1
+must on node1 nft flush ruleset
+
+must setting udp_port=4146 node0
+check "UDP on one side only" fails_with 'the same net.homa.udp_port' \
+	on node0 homactl ping node1
+must setting udp_port=4146 node1
+check "UDP on both" says 'ok +reach.*ok +server' on node0 homactl check node1:4000
+must setting udp_port=0 node0
+
+must on node0 ip link set eth0 mtu 9000
+for host in node1 node1-6; do
+	check "an MTU mismatch toward $host" fails_with \
+		'MTU mismatch: .* 9000 bytes .* those of 1500 arrive' \
+		on node0 homactl check "$host"
+done
+must on node0 ethtool -K eth0 sg off >/dev/null
+check "an offload that is off" says "warning .*'ethtool -K eth0 sg on'" \
+	on node0 homactl check
+
+fabric_down
+must wait_for rmmod homa 2>/dev/null
+for command in homa_test 'homa_test server' 'cp_node server' homactl \
+	'cp_node client --servers 127.0.0.1 --count 1' 'homactl ping 127.0.0.1' \
+	'examples/echo_client 127.0.0.1 x'; do
+	# shellcheck disable=SC2086
+	check "no module: $command" fails_with 'module is not loaded.*insmod' $command
+done
+check "no module: check says why" fails_with "not installed for Linux [0-9]" \
+	homactl check
+finish
