@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the echo program's transports have in common. */
+#ifndef ECHO_H
+#define ECHO_H
+
+#include <stdbool.h>
+
+#include "cli.h"
+
+#define ECHO_MAX_PEERS	10000
+
+struct options {
+	union homa_addr server;
+	union homa_addr source;	/* the first of @sources */
+	int size;
+	int count;
+	int warmup;
+	int outstanding;
+	int hold;
+	int peers;
+	int sources;
+	bool linger;
+};
+
+extern struct options opt;
+
+struct transport {
+	const char *name;
+	void (*serve)(void);
+	void (*open)(void);
+	void (*request)(long serial);
+	void (*response)(long serial);
+};
+
+extern const struct transport homa_transport, tcp_transport, udp_transport;
+
+union homa_addr address_plus(union homa_addr base, long n);
+int bound_socket(int type, int protocol, const union homa_addr *address);
+void announce_ready(void);
+
+#endif

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Echo over Homa, without libhoma, so that any module with our ABI can run it. */
+#include <err.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include "echo.h"
+
+#define POOL_BYTES	(32 << 20)
+
+/* One of many client sockets; the first has a larger pool. */
+#define SMALL_POOL_BYTES	(4 << 20)
+
+struct endpoint {
+	int fd;
+	unsigned char *pool;
+	struct homa_recvmsg_args received;	/* given back by the next call */
+};
+
+struct caller {
+	__u64 id;
+	union homa_addr address;
+};
+
+static unsigned char message[HOMA_MAX_MESSAGE_LENGTH];
+static struct endpoint clients[ECHO_MAX_PEERS];
+
+static void open_endpoint(struct endpoint *self, const union homa_addr *address, size_t bytes)
+{
+	struct homa_rcvbuf_args pool = { .length = bytes };
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE |
+		    (bytes == POOL_BYTES ? MAP_POPULATE : 0);
+
+	self->fd = bound_socket(SOCK_DGRAM, IPPROTO_HOMA, address);
+	/* cppcheck-suppress invalidFunctionArg */
+	self->pool = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+	if (self->pool == MAP_FAILED)
+		err(1, "mmap");
+	/* A huge page for each of many sockets would fill the guest's memory. */
+	madvise(self->pool, bytes, MADV_NOHUGEPAGE);
+	pool.start = (uintptr_t)self->pool;
+	if (setsockopt(self->fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)))
+		err(1, "SO_HOMA_RCVBUF");
+}
+
+static void transmit(int fd, struct caller *to, struct iovec *parts, int count)
+{
+	struct homa_sendmsg_args args = { .id = to->id };
+	struct msghdr header = {
+		.msg_name = &to->address,
+		.msg_namelen = sizeof(to->address),
+		.msg_iov = parts,
+		.msg_iovlen = count,
+		.msg_control = &args,
+	};
+
+	if (sendmsg(fd, &header, 0) < 0)
+		err(1, "sendmsg");
+}
+
+static int receive(struct endpoint *self, union homa_addr *from)
+{
+	struct msghdr header = {
+		.msg_name = from,
+		.msg_namelen = from ? sizeof(*from) : 0,
+		.msg_control = &self->received,
+		.msg_controllen = sizeof(self->received),
+	};
+	int length;
+
+	self->received.id = 0;
+	length = recvmsg(self->fd, &header, 0);
+	if (length < 0)
+		err(1, "recvmsg");
+	return length;
+}
+
+static void serve(void)
+{
+	struct caller *held = calloc(opt.hold, sizeof(*held));
+	struct iovec parts[HOMA_MAX_BPAGES];
+	struct endpoint self = {};
+
+	if (!held)
+		err(1, "calloc");
+	open_endpoint(&self, &opt.server, POOL_BYTES);
+	announce_ready();
+	for (long serial = 0;; serial++) {
+		struct caller *newest = &held[serial % opt.hold];
+		int left = receive(&self, &newest->address);
+		int count;
+
+		newest->id = self.received.id;
+		if (serial + 1 < opt.hold)
+			continue;
+		for (count = 0; left > 0; count++, left -= HOMA_BPAGE_SIZE) {
+			parts[count].iov_base = self.pool + self.received.bpage_offsets[count];
+			parts[count].iov_len = left < HOMA_BPAGE_SIZE ? left : HOMA_BPAGE_SIZE;
+		}
+		transmit(self.fd, &held[(serial + 1) % opt.hold], parts, count);
+	}
+}
+
+static void open_clients(void)
+{
+	if (!opt.sources)
+		open_endpoint(clients, NULL, POOL_BYTES);
+	for (int i = 0; i < opt.sources; i++) {
+		union homa_addr source = address_plus(opt.source, i);
+
+		open_endpoint(&clients[i], &source, i ? SMALL_POOL_BYTES : POOL_BYTES);
+	}
+}
+
+static struct endpoint *client_for(long serial)
+{
+	return &clients[opt.sources ? serial % opt.sources : 0];
+}
+
+static void request(long serial)
+{
+	struct caller to = { .address = address_plus(opt.server, serial % opt.peers) };
+	struct iovec whole = { message, opt.size };
+
+	transmit(client_for(serial)->fd, &to, &whole, 1);
+}
+
+static void response(long serial)
+{
+	int length = receive(client_for(serial), NULL);
+
+	if (length != opt.size)
+		errx(1, "sent %d bytes but got %d back", opt.size, length);
+}
+
+const struct transport homa_transport = { "homa", serve, open_clients, request, response };

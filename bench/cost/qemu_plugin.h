@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What we use of version 1 of QEMU's plugin interface; Debian ships no header. */
+#ifndef QEMU_PLUGIN_H
+#define QEMU_PLUGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*hook)(uint64_t, void *));
+void qemu_plugin_register_vcpu_tb_exec_cb(void *tb, void (*hook)(unsigned int, void *),
+					  int flags, void *data);
+size_t qemu_plugin_tb_n_insns(const void *tb);
+uint64_t qemu_plugin_tb_vaddr(const void *tb);
+void *qemu_plugin_tb_get_insn(const void *tb, size_t index);
+size_t qemu_plugin_insn_size(const void *insn);
+const void *qemu_plugin_insn_data(const void *insn);
+
+#endif

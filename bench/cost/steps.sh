@@ -1,0 +1,152 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# usage: bench/cost/steps.sh FILE
+# Runs in the guest. FILE calls the functions below; each measurement prints
+# "result LABEL VALUE".
+set -eu
+# shellcheck source=tests/rig/fabric.sh
+. tests/rig/fabric.sh
+
+ECHO=bench/cost/echo
+port=4000
+switch_mtu=
+
+path_wire() {
+	fabric_wire hosts=2 mtu="$1"
+	switch_mtu=$1
+}
+
+path_veth() {
+	fabric_pair mtu=1500
+	switch_mtu=
+}
+
+# set_hosts NAME=VALUE...: sysctls of both hosts.
+set_hosts() {
+	on node0 sysctl -qw "$@"
+	on node1 sysctl -qw "$@"
+}
+
+# many_addresses: node0 answers to all of 10.8/16, and node1 to 10.9/16.
+many_addresses() {
+	ip -n node0 route add local 10.8.0.0/16 dev lo
+	ip -n node0 route add 10.9.0.0/16 via 10.0.0.2
+	ip -n node1 route add local 10.9.0.0/16 dev lo
+	ip -n node1 route add 10.8.0.0/16 via 10.0.0.1
+}
+
+# start NODE ARGUMENT...: run the echo program until it has printed one line.
+# Sets pid and line.
+start() {
+	local fd
+
+	exec {fd}< <(exec nsenter --net="/run/netns/$1" "$ECHO" "${@:2}")
+	pid=$!
+	line=
+	read -r -t 120 line <&"$fd" || true
+	exec {fd}<&-
+}
+
+stop() {
+	kill "$@" 2>/dev/null || true
+	wait "$@" || true
+}
+
+# exchange TRANSPORT ADDRESS OPTION...: sets client, server and line.
+exchange() {
+	((port++))
+	start node1 serve "$1" "0.0.0.0:$port" "${@:3}"
+	server=$pid
+	start node0 call "$1" "$2:$port" "${@:3}"
+	client=$pid
+}
+
+# A mean frame above the MTU shows that segmentation was skipped.
+check_frames() {
+	local name bytes frames
+
+	[[ $switch_mtu ]] || return 0
+	while read -r name bytes frames _; do
+		[[ $name == port* ]] || continue
+		((bytes <= frames * (switch_mtu + 14))) && continue
+		echo "$name carried frames above its MTU" >&2
+		return 1
+	done < <(on switch cat /proc/net/dev)
+}
+
+# measure LABEL TRANSPORT ADDRESS OPTION...
+measure() {
+	local busy idle
+
+	exchange "${@:2}"
+	stop "$client" "$server"
+	read -r _ busy _ idle <<<"$line"
+	echo "result $1 ${busy:--}"
+	echo "# $1: ${busy:-no} instructions, ${idle:-no} ns idle"
+}
+
+# Bytes of kernel memory, once the allocators have given up what they cache. Both
+# hosts' objects share slabs, so the slots that one leaves empty do not count.
+kernel_bytes() {
+	local cache
+
+	echo 2 >/proc/sys/vm/drop_caches
+	sleep 1
+	for cache in /sys/kernel/slab/*; do
+		[[ -L $cache ]] || echo 1 >"$cache/shrink"
+	done
+	sysctl -q vm.stat_refresh
+	awk '/^(Slab|VmallocUsed|Percpu):/ { bytes += 1024 * $2 }
+	     $8 == "tunables" && $1 != "#" { bytes -= ($3 - $2) * $4 }
+	     END { print bytes }' /proc/meminfo /proc/slabinfo
+}
+
+# footprint LABEL KEPT TRANSPORT ADDRESS OPTION...
+# How much kernel memory grows by an exchange, after which the hosts are idle.
+# KEPT is "both", or the one host that is left to be measured: client or server.
+footprint() {
+	local before
+
+	path_wire 1500
+	many_addresses
+	before=$(kernel_bytes)
+	exchange "${@:3}" --linger
+	[[ $line ]]
+	sleep 1
+	case $2 in
+	client)	stop "$server"; ip netns del node1 ;;
+	server)	stop "$client"; ip netns del node0 ;;
+	esac
+	echo "result $1 $(($(kernel_bytes) - before))"
+	stop "$client" "$server" 2>/dev/null
+	echo "# $1"
+}
+
+# lock_stats FILE COUNT HOST HOST PORT PORT: a client on each of two CPUs.
+# HOST is the last byte of both its addresses.
+# Each port has a server, on the CPU of its first client.
+lock_stats() {
+	local cpu hosts=("$3" "$4") ports=("$5" "$6") clients=()
+
+	path_veth
+	many_addresses
+	for cpu in 0 1; do
+		((cpu == 0 || ports[0] != ports[1])) || continue
+		start node1 serve homa "0.0.0.0:${ports[cpu]}"
+		taskset -pc "$cpu" "$pid" >/dev/null
+	done
+	echo 1 >/sys/module/lockdep/parameters/lock_stat
+	echo 0 >/proc/lock_stat
+	for cpu in 0 1; do
+		spawn node0 taskset -c "$cpu" "$ECHO" call homa \
+			"10.9.0.${hosts[cpu]}:${ports[cpu]}" --count "$2" \
+			--source "10.8.0.${hosts[cpu]}" --sources 1
+		clients+=("$!")
+	done
+	wait "${clients[0]}"
+	wait "${clients[1]}"
+	cat /proc/lock_stat >"$1"
+}
+
+# shellcheck disable=SC1090
+. "$1"

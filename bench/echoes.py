@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The cases whose cost is measured, and how to run them in a guest."""
+
+from dataclasses import dataclass
+from typing import Sequence
+
+from harness import Bench, BenchError
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    transport: str
+    setup: str = ""         # a step of cost/steps.sh
+    peer: bool = False
+    longest: int = 1_000_000
+
+
+@dataclass(frozen=True)
+class Size:
+    title: str
+    length: int
+    count: int
+
+
+BIG_BUFFERS = "'4096 8000000 16000000'"
+
+ROWS = {
+    "homa": Row("Homa", "homa"),
+    "homa-udp": Row("Homa over UDP", "homa",
+                    "set_hosts net.homa.udp_port=4146"),
+    "udp": Row("UDP", "udp", longest=65_507),
+    "tcp": Row("TCP, defaults", "tcp"),
+    "tcp-tuned": Row("TCP, tuned", "tcp",
+                     "set_hosts net.ipv4.tcp_congestion_control=reno "
+                     "net.ipv4.tcp_timestamps=0 "
+                     f"net.ipv4.tcp_rmem={BIG_BUFFERS} "
+                     f"net.ipv4.tcp_wmem={BIG_BUFFERS}"),
+    "peer": Row("Peer, defaults", "homa", peer=True),
+    "peer-tuned": Row("Peer, tuned", "homa",
+                      "sysctl -qw net.homa.max_gso_size=64000 "
+                      "net.homa.gso_force_software=1 net.homa.poll_usecs=0",
+                      peer=True),
+}
+PATHS = {
+    "wire": ("Wire path, MTU 1500", "path_wire 1500"),
+    "jumbo": ("Wire path, MTU 9000", "path_wire 9000"),
+    "veth": ("Default veth", "path_veth"),
+}
+SIZES = {
+    "100b": Size("100 B", 100, 2000),
+    "10kb": Size("10 KB", 10_000, 200),
+    "500kb": Size("500 KB", 500_000, 10),
+    "1mb": Size("1 MB", 1_000_000, 6),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    row: str
+    path: str
+    size: str
+
+    def __str__(self) -> str:
+        return f"{self.row},{self.path},{self.size}"
+
+
+def choose(bench: Bench, rows: Sequence[str], paths: Sequence[str],
+           sizes: Sequence[str]) -> list[Case]:
+    """--rows may name rows, paths and sizes; each replaces its default."""
+    named = bench.pick([], [*ROWS, *PATHS, *SIZES])
+    rows = [name for name in ROWS if name in named] or rows
+    paths = [name for name in PATHS if name in named] or paths
+    sizes = [name for name in SIZES if name in named] or sizes
+    if not bench.peer and any(ROWS[row].peer for row in rows):
+        raise BenchError("the peer's rows need PEER=DIR")
+    return [Case(row, path, size)
+            for row in rows for path in paths for size in sizes
+            if SIZES[size].length <= ROWS[row].longest]
+
+
+def user_settings(bench: Bench) -> list[str]:
+    return [f"set_hosts 'net.homa.{setting}'" for setting in bench.sysctls]
+
+
+def steps_for(bench: Bench, cases: Sequence[Case]) -> list[str]:
+    """Each row and path gets new hosts, and so default settings."""
+    steps = []
+    for pair in dict.fromkeys((case.row, case.path) for case in cases):
+        row = ROWS[pair[0]]
+        steps += [PATHS[pair[1]][1], row.setup]
+        if row.transport == "homa" and not row.peer:
+            steps += user_settings(bench)
+        for case in cases:
+            if (case.row, case.path) == pair:
+                size = SIZES[case.size]
+                steps.append(f"measure {case} {row.transport} 10.0.0.2 "
+                             f"--size {size.length} --count {size.count} "
+                             f"--warmup {size.count // 2}")
+        steps.append("check_frames")
+    return steps
+
+
+def module_for(cases: Sequence[Case], bench: Bench) -> list[str]:
+    if ROWS[cases[0].row].peer:
+        return ["--module", f"{bench.peer}/homa.ko"]
+    if all(ROWS[case.row].transport != "homa" for case in cases):
+        return ["--module", "none"]
+    return []
+
+
+def boots(cases: Sequence[Case]) -> list[list[Case]]:
+    """Only one module at a time can own the protocol."""
+    groups = ([case for case in cases if ROWS[case.row].peer == peer]
+              for peer in (False, True))
+    return [group for group in groups if group]
+
+
+def run_steps(bench: Bench, steps: Sequence[str],
+              options: Sequence[str] = ()) -> dict[str, int]:
+    """Returns the results by label, without those that failed."""
+    script = bench.out / "steps"
+    script.write_text("\n".join(steps) + "\n")
+    output = bench.guest(["bench/cost/steps.sh", str(script)], options)
+    results = (line.split() for line in output.splitlines()
+               if line.startswith("result "))
+    return {label: int(value) for _, label, value in results if value != "-"}

@@ -1,0 +1,163 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Latency under load: Homa and TCP on the same arrivals."""
+
+from dataclasses import replace
+
+from harness import Bench, scenario
+from ideal import ideal_samples
+from slowdown import long_ms, report_slowdown, side_by_side
+from traffic import HOMA, TRANSPORTS, Fabric, Flow, Row, plan
+from workloads import TCP_ROWS, Comparison, Load, compare
+
+
+def run_load(bench: Bench, load: Load, seconds: float) -> Comparison:
+    seconds, seeds, length = plan(bench, seconds)
+    names = bench.pick(["homa", *TCP_ROWS], ["homa-udp", "homa-ipv6"])
+    found = compare(bench, load, {name: load.row(TRANSPORTS[name], seconds)
+                                  for name in names}, seeds)
+    found.tabulate(bench, f"{load}; {load.fabric}; {length}")
+    report_slowdown(bench, f"{load}, emulated fabric", found.titled(),
+                    found.unloaded)
+    if "homa" in names:
+        bench.result.target("Short P99 / unloaded",
+                            found.short_p99("homa") / found.round_trip(),
+                            "<=", 2)
+    return found
+
+
+@scenario("w4")
+def w4(bench: Bench) -> None:
+    """W4, all to all, on the standard fabric."""
+    found = run_load(bench, Load(), 4)
+    if not {"homa", "dctcp-pool"} <= found.outcomes.keys():
+        return
+    best = min(found.short_p99(name) for name in TCP_ROWS
+               if name in found.outcomes)
+    lead = best / found.short_p99("homa")
+    bench.result.table("Short P99 of the best TCP row",
+                       ["Over Homa's", "Over the unloaded round trip"]
+                       ).add(lead, best / found.round_trip())
+    # Nothing can be faster than the unloaded network.
+    if best / 13 >= found.round_trip():
+        bench.result.target("Short P99, best TCP / Homa", lead, ">=", 13)
+    homa = long_ms(found.samples["homa"], 50)
+    dctcp = long_ms(found.samples["dctcp-pool"], 50)
+    ideal = long_ms(ideal_samples(found.outcomes["homa"]), 50)
+    if homa and dctcp and ideal:
+        bench.result.table("Long P50 of ideal SRPT (computed)",
+                           ["ms", "Pooled DCTCP's over it"]
+                           ).add(ideal, dctcp / ideal)
+        bench.result.target("Long P50, pooled DCTCP / Homa", dctcp / homa,
+                            ">=", 1.5)
+
+
+@scenario("fan-in")
+def fan_in(bench: Bench) -> None:
+    """W4, three senders to one receiver."""
+    run_load(bench, Load(to_one=True), 4)
+
+
+@scenario("w2")
+def w2(bench: Bench) -> None:
+    """W2, on a fabric slowed until the one CPU keeps up."""
+    run_load(bench, Load("w2", Fabric(mbps=4, rtt_us=50_000)), 4)
+
+
+@scenario("w3")
+def w3(bench: Bench) -> None:
+    """W3, likewise."""
+    run_load(bench, Load("w3", Fabric(mbps=10, rtt_us=20_000)), 8)
+
+
+@scenario("w5")
+def w5(bench: Bench) -> None:
+    """W5, on the standard fabric."""
+    run_load(bench, Load("w5"), 4)
+
+
+@scenario("jumbo")
+def jumbo(bench: Bench) -> None:
+    """W4 with jumbo frames and four times the bandwidth-delay product."""
+    run_load(bench, Load(fabric=Fabric(mbps=200, rtt_us=4000, mtu=9000)), 2)
+
+
+@scenario("slow")
+def slow(bench: Bench) -> None:
+    """W4 at 10 Mbit/s, with small frames and half the product."""
+    run_load(bench, Load(fabric=Fabric(mbps=10, rtt_us=10_000, mtu=1280)), 20)
+
+
+def mechanism_rows(seconds: float) -> dict[str, Row]:
+    whole = Load().row(HOMA, seconds)
+
+    def queues(title: str, count: int) -> Row:
+        return replace(whole, title=title, fabric=Fabric(queues=count))
+
+    def without(title: str, switch: str) -> Row:
+        path = f"/sys/module/homa/parameters/{switch}"
+        return replace(whole, title=title, setup=[f"echo 1 >{path}"],
+                       teardown=[f"echo 0 >{path}"])
+
+    # The cutoffs are those that PlatformLab/HomaModule starts with.
+    fixed = "net.homa.unsched_cutoffs='0 0 0 0 1000000 15000 2800 200'"
+    return {
+        "homa": whole,
+        "queues-4": queues("4 switch queues", 4),
+        "queues-2": queues("2 switch queues", 2),
+        "queues-1": queues("No switch priorities", 1),
+        "no-sender-srpt": without("No sender SRPT", "no_sender_srpt"),
+        "no-receiver-srpt": without("No receiver SRPT", "no_receiver_srpt"),
+        "fixed-cutoffs": replace(whole, title="Fixed cutoffs",
+                                 setup=[f"configure {fixed}"]),
+    }
+
+
+@scenario("mechanisms")
+def mechanisms(bench: Bench) -> None:
+    """What each mechanism buys: W4 with one at a time taken away."""
+    seconds, seeds, length = plan(bench, 4)
+    rows = mechanism_rows(seconds)
+    rows = {name: rows[name] for name in bench.pick(list(rows))}
+    found = compare(bench, Load(), rows, seeds, ["--testing"])
+    found.tabulate(bench, f"{Load()}; {Fabric()}; {length}")
+    report_slowdown(bench, f"{Load()}, emulated fabric", found.titled(),
+                    found.unloaded)
+
+
+@scenario("beside-tcp")
+def beside_tcp(bench: Bench) -> None:
+    """Homa's W4 on links that bulk TCP also fills."""
+    seconds, seeds, length = plan(bench, 4)
+    load = Load(share=0.4)
+    rows = {}
+    for name in bench.pick(["homa", "cubic", "dctcp"]):
+        row = rows[name] = load.row(HOMA, seconds)
+        if name != "homa":
+            row.title = f"Homa beside bulk {TRANSPORTS[name].title}"
+            row.flows["bulk"] = Flow(TRANSPORTS[name], range(4), range(4),
+                                     "--workload 1000000 --client-max 3")
+    found = compare(bench, load, rows, seeds)
+    found.tabulate(bench, f"{load}; {load.fabric}; {length}")
+    table = bench.result.table("Goodput for each host, in Mbit/s",
+                               ["Row", "Homa", "TCP"])
+    for outcome in found.outcomes.values():
+        if "bulk" in outcome.row.flows:
+            table.add(outcome.row.title, outcome.goodput(),
+                      outcome.goodput("bulk"))
+
+
+@scenario("demo")
+def demo(bench: Bench) -> None:
+    """A short run of W4 over Homa and TCP, for "make demo"."""
+    seconds, seeds, length = plan(bench, 2, [1])
+    load = Load()
+    names = bench.pick(["homa", "dctcp-pool"], TCP_ROWS[:-1])
+    found = compare(bench, load, {name: load.row(TRANSPORTS[name], seconds)
+                                  for name in names}, seeds)
+    side_by_side(bench, f"{load}; {load.fabric}; {length}.\nRound trips in "
+                 f"ms; unloaded, a short one takes {found.round_trip():.2f}.",
+                 found.samples)
+    if tcp := [name for name in names if name != "homa" and "homa" in names]:
+        bench.result.target(
+            "Short P99, best TCP / Homa",
+            min(map(found.short_p99, tcp)) / found.short_p99("homa"), ">=", 2)

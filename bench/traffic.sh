@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# The guest's half of traffic.py, which writes scripts made of these steps.
+#
+# Every host shares the one CPU, and the clock leaps ahead whenever the guest
+# waits for one of the host's files. So once the clients have their start time,
+# nothing should load a program.
+set -eu
+# shellcheck source=tests/rig/fabric.sh
+. tests/rig/fabric.sh
+
+work=$(mktemp -d)
+declare -A commands
+mkfifo /tmp/never
+exec {never}<>/tmp/never
+modprobe tcp_dctcp
+echo reno cubic dctcp >/proc/sys/net/ipv4/tcp_allowed_congestion_control
+
+# begin: once the fabric is up.
+begin() {
+	local name
+
+	rm -rf "$work"
+	mkdir "$work"
+	clients=() commands=() hosts=() switch=
+	for name in "${!net_id[@]}"; do
+		case $name in
+		node*)		hosts+=("$name") ;;
+		switch | leaf0)	spawn "$name" sleep infinity; switch=$! ;;
+		esac
+	done
+	fabric_watch
+}
+
+# configure NAME=VALUE...: sysctls, on every host.
+configure() {
+	local host
+
+	for host in "${hosts[@]}"; do
+		on "$host" sysctl -q "$@"
+	done
+}
+
+# await LOG TEXT: from the process that was started last.
+await() {
+	until [[ $(<"$1") == *"$2"* ]]; do
+		[[ -d /proc/$! ]] || { cat "$1"; return 1; }
+		read -rt 0.1 -u "$never" || true
+	done
+}
+
+# serve NAME HOST FLAG...
+serve() {
+	local log=$work/$1.$2.server.log
+
+	: >"$log"
+	spawn "$2" cp_node server "${@:3}" >>"$log" 2>&1
+	await "$log" listening
+}
+
+# client NAME HOST FLAG...: load the program now, and leave it at its prompt.
+client() {
+	local log=$work/$1.$2.log pipe=/tmp/$1.$2
+
+	[[ -p $pipe ]] || mkfifo "$pipe"
+	: >"$log"
+	spawn "$2" sh -c "exec cp_node <>$pipe" >>"$log" 2>&1
+	clients+=("$!")
+	commands[$pipe]="client --samples $work/$1.$2.samples ${*:3}"
+	await "$log" %
+}
+
+# start WARMUP_US: the clients get two seconds to connect.
+start() {
+	local pipe time=$((EPOCHSECONDS + 3))
+
+	epoch_us=$((time * 1000000 + $1))
+	for pipe in "${!commands[@]}"; do
+		echo "${commands[$pipe]} --start-at $time" >"$pipe"
+	done
+}
+
+# at MICROSECONDS: sleep until that long after the end of the warm-up.
+at() {
+	local left=$((epoch_us + $1 - ${EPOCHREALTIME/./}))
+
+	((left > 0)) || return 0
+	printf -v left %d.%06d $((left / 1000000)) $((left % 1000000))
+	read -rt "$left" -u "$never" || true
+}
+
+# snapshot NAME: the time, the idle time, and the first switch's byte counts.
+snapshot() {
+	local idle devices
+
+	read -r _ idle </proc/uptime
+	mapfile -s 2 devices <"/proc/$switch/net/dev"
+	printf %s "$EPOCHREALTIME $idle"$'\n' "${devices[@]}" >"$work/$1"
+}
+
+trace() {
+	echo 200000 >"$FABRIC_TRACING/buffer_size_kb"
+	echo mono >"$FABRIC_TRACING/trace_clock"
+	echo 1 >"$FABRIC_TRACING/events/homa/enable"
+	tracing=1
+}
+
+# drop_every N HOST: lose every Nth packet that HOST sends.
+drop_every() {
+	on switch tc -batch - <<-EOF
+		qdisc add dev port$2 ingress
+		filter add dev port$2 ingress matchall action pass random determ drop $1
+	EOF
+}
+
+# collect FOLDER
+collect() {
+	local host pipe
+
+	for pipe in "${!commands[@]}"; do
+		echo exit >"$pipe"
+	done
+	wait "${clients[@]}"
+	fabric_stats >"$work/ports"
+	[[ ! $HOMA_KO ]] || for host in "${hosts[@]}"; do
+		on "$host" cat /proc/net/homa_metrics >"$work/$host.metrics"
+	done
+	[[ ! ${tracing-} ]] || cat "$FABRIC_TRACING/trace" >"$work/trace"
+	mkdir -p "$1"
+	cp "$work"/* "$1"
+}

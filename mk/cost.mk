@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+.PHONY: cost-programs interop
+
+cost-programs: programs
+	@$(MAKE) -s -C bench/cost
+
+bench: cost-programs
+
+interop: programs
+	@tests/interop/run "$(PEER)"
