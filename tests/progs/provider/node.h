@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An endpoint with what it needs, as a libfabric application sees it. */
+#ifndef NODE_H
+#define NODE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <netinet/in.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
+
+/* The longest message that pattern() can fill. */
+#define PATTERN_MAX	(8 << 20)
+
+#define ANY_TAG		(~0ULL)
+#define COUNT(array)	(sizeof(array) / sizeof(*(array)))
+
+#define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
+#define EXPECT_EQ(left, right) \
+	expect_equal(left, right, #left " == " #right, __FILE__, __LINE__)
+
+struct node {
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct fid_ep *ep;
+	struct sockaddr_in6 name;
+};
+
+struct test_case {
+	const char *name;
+	void (*run)(void);
+};
+
+/* Each program has its own way to reach the provider. */
+int get_info(const char *host, const char *port, uint64_t flags,
+	     const struct fi_info *hints, struct fi_info **info);
+int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric);
+
+/* Printed with a failure. */
+extern unsigned int seed;
+
+void expect(bool holds, const char *text, const char *file, int line);
+void expect_equal(long long left, long long right, const char *text,
+		  const char *file, int line);
+int run_case(const struct test_case *cases, size_t count, const char *name);
+
+/* Message @id's bytes. No two small ids have the same ones. */
+const char *pattern(unsigned int id);
+
+struct fi_info *new_hints(void);
+void node_open(struct node *node, const char *host, const char *port,
+	       uint64_t bind_flags);
+void node_close(struct node *node);
+fi_addr_t node_meet(struct node *node, const struct node *peer);
+
+/* Gets a completion or an error; a @timeout_ms of 0 polls once. */
+bool node_read(struct node *node, struct fi_cq_err_entry *entry, int timeout_ms);
+
+#endif /* NODE_H */
