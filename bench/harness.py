@@ -45,8 +45,9 @@ class Bench:
         Returns its output. Lines that start with "# " show as progress.
         The options are those of tests/rig/guest.
         """
+        # Spinning to hold the clock would count as CPU time.
         argv = ["tests/rig/guest", "--kernel", "stock", "--clock", "icount",
-                "--timeout", str(timeout), *options, "--", *command]
+                "--leaps", "--timeout", str(timeout), *options, "--", *command]
         lines = []
         with subprocess.Popen(argv, cwd=TOP, stdin=subprocess.DEVNULL,
                               stdout=subprocess.PIPE, text=True,
