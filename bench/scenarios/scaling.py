@@ -29,7 +29,8 @@ LOADS = {
                     "homa 10.0.0.2 --source 10.8.0.1 --sources {n}", None),
 }
 
-IDLE_PEERS = 2000
+# The rest of the kernel's memory wanders by 200 KB, which these must dwarf.
+IDLE_PEERS = 10_000
 
 # Title, the hosts that are measured, and arguments as above.
 FOOTPRINTS = {
@@ -59,7 +60,7 @@ def footprint_steps(name: str) -> list[str]:
     """
     _, kept, arguments = FOOTPRINTS[name]
     return [f"footprint {name},{n} {kept} {arguments.format(n=n)} --count {n}"
-            for n in (IDLE_PEERS + 1, 1, IDLE_PEERS + 1)]
+            for n in (IDLE_PEERS, 1, IDLE_PEERS)]
 
 
 def report_loads(bench: Bench, names: list[str],
@@ -81,8 +82,8 @@ def report_loads(bench: Bench, names: list[str],
 def report_footprints(bench: Bench, results: dict[str, int]) -> None:
     table = bench.result.table("Kernel memory while idle", ["State", "Bytes"])
     for name, (title, kept, _) in FOOTPRINTS.items():
-        growth = results[f"{name},{IDLE_PEERS + 1}"] - results[f"{name},1"]
-        each = growth // IDLE_PEERS // (2 if kept == "both" else 1)
+        growth = results[f"{name},{IDLE_PEERS}"] - results[f"{name},1"]
+        each = growth // (IDLE_PEERS - 1) // (2 if kept == "both" else 1)
         table.add(title, each)
         if name != "tcp":
             bench.result.target(f"{title}: bytes", each, "<=", 512)
