@@ -104,6 +104,13 @@ def uses_homa(row: Row) -> bool:
     return any(not flow.transport.cc for flow in row.flows.values())
 
 
+def lead_seconds(row: Row) -> int:
+    """Time for the clients to connect, which they do one at a time."""
+    connections = max(flow.transport.pool * len(flow.servers)
+                      for flow in row.flows.values())
+    return 3 + connections * row.fabric.rtt_us // 1_000_000
+
+
 def steps(bench: Bench, row: Row, seed: int) -> Iterator[str]:
     yield row.fabric.command()
     yield "begin"
@@ -125,7 +132,7 @@ def steps(bench: Bench, row: Row, seed: int) -> Iterator[str]:
                    f"{client_flags(row, flow, host)}")
     if bench.trace and uses_homa(row):
         yield "trace"
-    yield f"start {round(row.warmup * 1e6)}"
+    yield f"start {lead_seconds(row)} {round(row.warmup * 1e6)}"
     window = [(0.0, "snapshot start"), (row.seconds, "snapshot end")]
     for time, command in sorted(window + row.events, key=lambda e: e[0]):
         yield f"at {round(time * 1e6)}; {command}"

@@ -70,11 +70,11 @@ client() {
 	await "$log" %
 }
 
-# start WARMUP_US: the clients get two seconds to connect.
+# start LEAD_SECONDS WARMUP_US
 start() {
-	local pipe time=$((EPOCHSECONDS + 3))
+	local pipe time=$((EPOCHSECONDS + $1))
 
-	epoch_us=$((time * 1000000 + $1))
+	epoch_us=$((time * 1000000 + $2))
 	for pipe in "${!commands[@]}"; do
 		echo "${commands[$pipe]} --start-at $time" >"$pipe"
 	done

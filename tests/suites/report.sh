@@ -43,7 +43,18 @@ ideal_is_srpt() {
 	EOF
 }
 
+# 48 connections at 50 ms take 2.4 s, and the start time is rounded down.
+pool_can_connect() {
+	PYTHONPATH=bench python3 -B - <<-EOF
+		from workloads import Fabric, Load
+		from traffic import TRANSPORTS, lead_seconds
+		row = Load("w2", Fabric(rtt_us=50_000)).row(TRANSPORTS["cubic-pool"], 4)
+		assert lead_seconds(row) - 1 > 2.4, lead_seconds(row)
+	EOF
+}
+
 check "the ideal network serves the shortest first" ideal_is_srpt
+check "a pool on a slow fabric has time to connect" pool_can_connect
 check "a report from logs" bench/run --logs "$logs"
 check "it pools the hosts" cell 0 0 1 102
 check "it counts failures" cell 0 0 2 1
