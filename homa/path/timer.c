@@ -188,6 +188,16 @@ static void request_tail(struct homa_rpc *rpc, u64 now, struct homa_probes *out)
 		homa_granting_silence(rpc, now, &out->grants);
 }
 
+/* Silence speaks against a path only if bytes are overdue or a probe was sent. */
+static bool path_is_suspect(const struct homa_rpc *rpc,
+			    enum homa_wait_reason reason)
+{
+	if (!rpc->flow.spray || rpc->heard > rpc->quiet_since)
+		return false;
+	return rpc->probes || reason == HOMA_WAIT_DATA ||
+	       reason == HOMA_WAIT_RESPONSE;
+}
+
 static void probe(struct homa_rpc *rpc, enum homa_wait_reason reason, u64 now,
 		  struct homa_probes *out)
 {
@@ -205,7 +215,7 @@ static void probe(struct homa_rpc *rpc, enum homa_wait_reason reason, u64 now,
 		add_probe(out, HOMA_RESEND, 0, HOMA_RESEND_ALL, top);
 		rpc->may_restart = true;
 	}
-	if (rpc->flow.spray && rpc->heard <= rpc->quiet_since)
+	if (path_is_suspect(rpc, reason))
 		homa_peer_change_path(rpc->peer);
 	rpc->quiet_since = now;
 	rpc->probes += rpc->probes < U8_MAX;
