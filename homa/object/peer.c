@@ -265,6 +265,16 @@ void homa_peer_sample(struct homa_peer *peer, struct homa_rtt *rtt, u64 sample)
 	spin_unlock_bh(&peer->lock);
 }
 
+u16 homa_peer_next_label(struct homa_peer *peer)
+{
+	u16 label;
+
+	spin_lock_bh(&peer->lock);
+	label = homa_spray_next(&peer->spray);
+	spin_unlock_bh(&peer->lock);
+	return label;
+}
+
 /* Send control packets and short messages another way. */
 void homa_peer_change_path(struct homa_peer *peer)
 {

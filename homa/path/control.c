@@ -108,7 +108,7 @@ enum homa_counter homa_control_unknown(const struct homa_arrival *in)
 		if (peer)
 			reply.num_acks = homa_peer_take_acks(peer, reply.acks);
 	}
-	homa_send_control(in->hsk, &in->flow, peer, &reply);
+	homa_send_answer(in->hsk, &in->flow, peer, &reply);
 	return type == HOMA_NEED_ACK ? HOMA_ACCEPTED : HOMA_C_unknown_rpcs;
 }
 
@@ -243,7 +243,7 @@ static void handle_for_rpc(struct homa_rpc *rpc, const struct homa_arrival *in,
 
 enum homa_counter homa_control(struct homa_arrival *in)
 {
-	struct homa_answer answer = {};
+	struct homa_answer answer = { .burst.pkt.id = in->pkt.id ^ 1 };
 	struct homa_rpc *rpc;
 
 	if (in->pkt.type == HOMA_ACK) {
@@ -270,7 +270,8 @@ enum homa_counter homa_control(struct homa_arrival *in)
 	if (answer.burst.pkt.type == HOMA_DATA)
 		homa_send_burst(rpc, &answer.burst, NULL, NULL);
 	else if (answer.burst.pkt.type)
-		homa_send_about(rpc, &answer.burst.pkt);
+		homa_send_answer(rpc->hsk, &rpc->flow, rpc->peer,
+				 &answer.burst.pkt);
 	if (answer.transmit)
 		homa_transmit(answer.transmit);
 	homa_rpc_put(rpc);

@@ -273,8 +273,9 @@ void homa_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 }
 
 /* The caller sets the id and the fields of the type. @peer may be NULL. */
-void homa_send_control(struct homa_sock *hsk, const struct homa_flow *flow,
-		       struct homa_peer *peer, struct homa_packet *pkt)
+static void send_control(struct homa_sock *hsk, const struct homa_flow *flow,
+			 struct homa_peer *peer, u16 label,
+			 struct homa_packet *pkt)
 {
 	struct homa_net *hn = hsk->hn;
 	struct homa_route route;
@@ -285,8 +286,7 @@ void homa_send_control(struct homa_sock *hsk, const struct homa_flow *flow,
 		if (pkt->type == HOMA_RESEND || pkt->type == HOMA_RPC_UNKNOWN)
 			pkt->memory_age_ms = homa_peer_memory_age(hn, peer);
 	}
-	if (homa_route_get(&route, hsk, flow, homa_steady_label(flow, peer),
-			   NULL)) {
+	if (homa_route_get(&route, hsk, flow, label, NULL)) {
 		homa_count(hn, send_errors);
 		return;
 	}
@@ -299,11 +299,25 @@ void homa_send_control(struct homa_sock *hsk, const struct homa_flow *flow,
 	}
 }
 
+/* Only the asker can tell that an answer was lost, and all that it can do is
+ * ask again. So each answer tries another path. @peer may be NULL.
+ */
+void homa_send_answer(struct homa_sock *hsk, const struct homa_flow *flow,
+		      struct homa_peer *peer, struct homa_packet *pkt)
+{
+	u16 label = 0;
+
+	if (flow->spray)
+		label = peer ? homa_peer_next_label(peer) :
+			       HOMA_FIRST_LABEL + get_random_u32() % HOMA_LABELS;
+	send_control(hsk, flow, peer, label, pkt);
+}
+
 /* A control packet for an RPC, which may have ended if its socket is open. */
 void homa_send_about(struct homa_rpc *rpc, struct homa_packet *pkt)
 {
 	pkt->id = rpc->key.id;
-	homa_send_control(rpc->hsk, &rpc->flow, rpc->peer, pkt);
+	send_control(rpc->hsk, &rpc->flow, rpc->peer, homa_steady_label(rpc), pkt);
 }
 
 /* Measure the round trip to the RPC's peer, unless that was done lately. */
@@ -320,5 +334,5 @@ void homa_ping(struct homa_rpc *rpc, u64 now)
 		.type = HOMA_NEED_ACK,
 		.id = (u64)HOMA_PING_STREAM << 32 | lower_32_bits(now) | 1,
 	};
-	homa_send_control(rpc->hsk, &rpc->flow, peer, &pkt);
+	send_control(rpc->hsk, &rpc->flow, peer, homa_steady_label(rpc), &pkt);
 }

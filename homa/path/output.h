@@ -23,21 +23,16 @@ int homa_route_get(struct homa_route *route, struct homa_sock *hsk,
 		   const struct homa_flow *flow, u16 label,
 		   struct in6_addr *saddr);
 
-/* Lone packets keep to one path for as long as it works. @peer may be NULL. */
-static inline u16 homa_steady_label(const struct homa_flow *flow,
-				    const struct homa_peer *peer)
+/* Lone packets keep to one path for as long as it works. */
+static inline u16 homa_steady_label(const struct homa_rpc *rpc)
 {
-	if (!flow->spray)
-		return 0;
-	if (peer)
-		return READ_ONCE(peer->spray.steady);
-	return HOMA_FIRST_LABEL + get_random_u32() % HOMA_LABELS;
+	return rpc->flow.spray ? READ_ONCE(rpc->peer->spray.steady) : 0;
 }
 
 void homa_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 		     const struct homa_route *known, struct homa_ticket *ticket);
-void homa_send_control(struct homa_sock *hsk, const struct homa_flow *flow,
-		       struct homa_peer *peer, struct homa_packet *pkt);
+void homa_send_answer(struct homa_sock *hsk, const struct homa_flow *flow,
+		      struct homa_peer *peer, struct homa_packet *pkt);
 void homa_send_about(struct homa_rpc *rpc, struct homa_packet *pkt);
 void homa_ping(struct homa_rpc *rpc, u64 now);
 

@@ -93,8 +93,7 @@ static int launch(struct homa_rpc *rpc, struct homa_message *message)
 	if (!ipv6_addr_any(&flow->saddr) &&
 	    ipv6_addr_v4mapped(&flow->saddr) != ipv6_addr_v4mapped(&flow->daddr))
 		return homa_error(hsk, -ENETUNREACH, "bound to the other family");
-	err = homa_route_get(&route, hsk, flow, homa_steady_label(flow, rpc->peer),
-			     &flow->saddr);
+	err = homa_route_get(&route, hsk, flow, homa_steady_label(rpc), &flow->saddr);
 	if (err)
 		return homa_error(hsk, err, "no usable route to that address");
 
@@ -164,8 +163,8 @@ static int check_answerable(const struct homa_rpc *rpc)
 /* Returns 1 if the RPC took the message. */
 static int launch_reply(struct homa_rpc *rpc, struct homa_message *message)
 {
-	u16 label = homa_steady_label(&rpc->flow, rpc->peer);
 	struct homa_route route, *way = &route;
+	u16 label = homa_steady_label(rpc);
 	u64 now = ktime_get_ns();
 	int ret;
 

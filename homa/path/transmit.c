@@ -133,9 +133,10 @@ static u16 choose_label(struct homa_rpc *rpc, u32 offset, u32 length,
 	u16 chosen;
 
 	if (!tx->labels) {
-		if (repeat && rpc->flow.spray)
+		/* A client repeats when a probe has just proved its path. */
+		if (repeat && rpc->flow.spray && !homa_is_client(rpc))
 			homa_peer_change_path(peer);
-		return homa_steady_label(&rpc->flow, peer);
+		return homa_steady_label(rpc);
 	}
 	spin_lock(&peer->lock);
 	chosen = homa_spray_next(&peer->spray);

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# Lone packets keep to one of four paths.
+# Lone packets keep to one of four paths, and no RPC fails when that one dies.
 # guest: --kernel stock --clock icount
 . tests/rig/echo.sh
 
@@ -25,7 +25,47 @@ keeps_path() {
 		END { exit NR != 9 || changes > 1 }'
 }
 
+mend() {
+	local path
+
+	for path in 0 1 2 3; do
+		fabric_path "$path" 0 || return
+	done
+}
+
+# The server never sees the request, so only the client knows of any loss.
+survives_both_ways() {
+	local out back
+
+	mend && read -r out back < <(steady_paths "$1") &&
+		fabric_impair leaf0 "$out" 0 loss 100% &&
+		fabric_impair leaf1 "$back" 0 loss 100% &&
+		echoes node0 "$1" -s 50
+}
+
+# For longer than the timeout, only BUSY keeps the client from giving up.
+survives_slow_server() {
+	local back client
+
+	mend && read -r _ back < <(steady_paths "$1") &&
+		fabric_impair leaf1 "$back" 0 loss 100% || return
+	kill -STOP "$server"
+	echoes node0 "$1" -s 50 &
+	client=$!
+	sleep 10
+	kill -CONT "$server"
+	wait "$client"
+}
+
+cases() {
+	check "$1: a request is lost, and so is the way back" survives_both_ways "$2"
+	check "$1: the way back dies while the server is slow" survives_slow_server "$2"
+}
+
 must fabric_leaf_spine
 must echo_server node1
 check "an idle server keeps a path that works" keeps_path node1-6
+cases "native IPv6" node1-6
+must setting udp_port=4146 node0 node1
+cases "UDP in IPv4" node1
 finish
