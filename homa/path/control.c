@@ -175,7 +175,7 @@ static void handle_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	}
 	homa_tx_repeat(rpc, pkt->offset,
 		       min_t(u32, end - pkt->offset, HOMA_MAX_RESEND),
-		       &answer->burst);
+		       HOMA_REPEAT, &answer->burst);
 	answer->burst.pkt.priority = pkt->priority;
 }
 
@@ -199,7 +199,7 @@ static void handle_rpc_unknown(struct homa_rpc *rpc,
 	rpc->contacted = false;
 	rpc->quiet_since = in->now;
 	homa_tx_repeat(rpc, 0, min3(tx->sent, tx->unsched, (u32)HOMA_MAX_RESEND),
-		       &answer->burst);
+		       HOMA_RESTART, &answer->burst);
 	homa_timer_update(rpc);
 }
 

@@ -123,9 +123,11 @@ static u8 priority_at(const struct homa_rpc *rpc, u32 offset)
 				     tx->message.length);
 }
 
-/* Choose a path for these bytes. If they have been lost before, blame theirs. */
+/* Choose a path for these bytes. If they have been lost before, blame theirs.
+ * A restart follows the probe, whose path is known to work.
+ */
 static u16 choose_label(struct homa_rpc *rpc, u32 offset, u32 length,
-			bool repeat)
+			enum homa_attempt attempt)
 {
 	struct homa_peer *peer = rpc->peer;
 	struct homa_tx *tx = &rpc->tx;
@@ -133,13 +135,13 @@ static u16 choose_label(struct homa_rpc *rpc, u32 offset, u32 length,
 	u16 chosen;
 
 	if (!tx->labels) {
-		/* A client repeats when a probe has just proved its path. */
-		if (repeat && rpc->flow.spray && !homa_is_client(rpc))
+		if (attempt == HOMA_REPEAT && rpc->flow.spray)
 			homa_peer_change_path(peer);
 		return homa_steady_label(rpc);
 	}
 	spin_lock(&peer->lock);
-	chosen = homa_spray_next(&peer->spray);
+	chosen = attempt == HOMA_RESTART ? peer->spray.steady :
+					   homa_spray_next(&peer->spray);
 	for (part = DIV_ROUND_UP(offset, HOMA_LABEL_BYTES);
 	     part * HOMA_LABEL_BYTES < offset + length; part++) {
 		if (tx->labels[part])
@@ -150,8 +152,8 @@ static u16 choose_label(struct homa_rpc *rpc, u32 offset, u32 length,
 	return chosen;
 }
 
-static void describe(struct homa_rpc *rpc, u32 offset, u32 length, bool repeat,
-		     struct homa_burst *burst)
+static void describe(struct homa_rpc *rpc, u32 offset, u32 length,
+		     enum homa_attempt attempt, struct homa_burst *burst)
 {
 	const struct homa_tx *tx = &rpc->tx;
 
@@ -161,7 +163,7 @@ static void describe(struct homa_rpc *rpc, u32 offset, u32 length, bool repeat,
 		.incarnation = rpc->incarnation,
 		.cutoff_version = READ_ONCE(rpc->peer->cutoff_version),
 		.priority = priority_at(rpc, offset),
-		.retransmit = repeat,
+		.retransmit = attempt != HOMA_FIRST_ATTEMPT,
 		.offset = offset,
 		.length = length,
 		.message_length = tx->message.length,
@@ -170,14 +172,14 @@ static void describe(struct homa_rpc *rpc, u32 offset, u32 length, bool repeat,
 	};
 	if (!offset)
 		burst->pkt.acks[0] = tx->ack;
-	burst->label = choose_label(rpc, offset, length, repeat);
+	burst->label = choose_label(rpc, offset, length, attempt);
 }
 
 void homa_tx_repeat(struct homa_rpc *rpc, u32 offset, u32 length,
-		    struct homa_burst *burst)
+		    enum homa_attempt attempt, struct homa_burst *burst)
 {
 	rpc->tx.resent = true;
-	describe(rpc, offset, length, true, burst);
+	describe(rpc, offset, length, attempt, burst);
 }
 
 /* The last bytes of a request say how much of the reply may come unasked. */
@@ -207,7 +209,7 @@ static u32 cut(struct homa_rpc *rpc, u32 most, u64 now, struct homa_burst *burst
 	tx->last_sent = now;
 	if (tx->sent == tx->message.length && homa_is_client(rpc))
 		promise_reply(rpc);
-	describe(rpc, offset, length, false, burst);
+	describe(rpc, offset, length, HOMA_FIRST_ATTEMPT, burst);
 
 	/* Until now the wait was on our side. */
 	rpc->heard = now;

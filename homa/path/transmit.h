@@ -5,12 +5,19 @@
 
 #include "output.h"
 
+/* Why bytes are being sent. */
+enum homa_attempt {
+	HOMA_FIRST_ATTEMPT,
+	HOMA_REPEAT,		/* the receiver asked for them */
+	HOMA_RESTART,		/* a probe reached a server that had none */
+};
+
 /* With the RPC locked, under RCU */
 int homa_tx_start(struct homa_rpc *rpc, const struct homa_message *message,
 		  const struct homa_route *route, u64 now);
 struct homa_link *homa_tx_grant(struct homa_rpc *rpc, u32 offset);
 void homa_tx_repeat(struct homa_rpc *rpc, u32 offset, u32 length,
-		    struct homa_burst *burst);
+		    enum homa_attempt attempt, struct homa_burst *burst);
 
 /* Under RCU with BH disabled, and no lock */
 void homa_tx_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now);

@@ -57,6 +57,23 @@ survives_slow_server() {
 	wait "$client"
 }
 
+# Half of the sprayed requests are lost. Each RPC_UNKNOWN means another attempt.
+restarts_once() {
+	local first before after
+
+	mend && setting unsched_bytes=1400 node0 &&
+		fabric_impair leaf0 up0 0 loss 100% &&
+		fabric_impair leaf0 up1 0 loss 100% || return
+	first=$(metric node1 packets_sent_RPC_UNKNOWN) after=$first
+	for _ in {1..24}; do
+		echoes node0 "$1" -s 2000 --quiet || return
+		before=$after after=$(metric node1 packets_sent_RPC_UNKNOWN)
+		echo "$((after - before)) restarts"
+		((after - before <= 1)) || return
+	done
+	((after > first))
+}
+
 cases() {
 	check "$1: a request is lost, and so is the way back" survives_both_ways "$2"
 	check "$1: the way back dies while the server is slow" survives_slow_server "$2"
@@ -68,4 +85,5 @@ check "an idle server keeps a path that works" keeps_path node1-6
 cases "native IPv6" node1-6
 must setting udp_port=4146 node0 node1
 cases "UDP in IPv4" node1
+check "a request starts again on the path that its probe took" restarts_once node1
 finish
