@@ -265,12 +265,12 @@ void homa_peer_sample(struct homa_peer *peer, struct homa_rtt *rtt, u64 sample)
 	spin_unlock_bh(&peer->lock);
 }
 
-u16 homa_peer_next_label(struct homa_peer *peer)
+u16 homa_peer_retry_label(struct homa_peer *peer)
 {
 	u16 label;
 
 	spin_lock_bh(&peer->lock);
-	label = homa_spray_next(&peer->spray);
+	label = homa_spray_retry(&peer->spray);
 	spin_unlock_bh(&peer->lock);
 	return label;
 }

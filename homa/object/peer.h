@@ -77,7 +77,7 @@ bool homa_peer_took_request(struct homa_peer *peer, u64 id);
 u32 homa_peer_memory_age(struct homa_net *hn, struct homa_peer *peer);
 
 void homa_peer_sample(struct homa_peer *peer, struct homa_rtt *rtt, u64 sample);
-u16 homa_peer_next_label(struct homa_peer *peer);
+u16 homa_peer_retry_label(struct homa_peer *peer);
 void homa_peer_change_path(struct homa_peer *peer);
 
 #endif /* _HOMA_PEER_H */

@@ -308,7 +308,7 @@ void homa_send_answer(struct homa_sock *hsk, const struct homa_flow *flow,
 	u16 label = 0;
 
 	if (flow->spray)
-		label = peer ? homa_peer_next_label(peer) :
+		label = peer ? homa_peer_retry_label(peer) :
 			       HOMA_FIRST_LABEL + get_random_u32() % HOMA_LABELS;
 	send_control(hsk, flow, peer, label, pkt);
 }

@@ -140,8 +140,12 @@ static u16 choose_label(struct homa_rpc *rpc, u32 offset, u32 length,
 		return homa_steady_label(rpc);
 	}
 	spin_lock(&peer->lock);
-	chosen = attempt == HOMA_RESTART ? peer->spray.steady :
-					   homa_spray_next(&peer->spray);
+	if (attempt == HOMA_FIRST_ATTEMPT)
+		chosen = homa_spray_next(&peer->spray);
+	else if (attempt == HOMA_REPEAT)
+		chosen = homa_spray_retry(&peer->spray);
+	else
+		chosen = peer->spray.steady;
 	for (part = DIV_ROUND_UP(offset, HOMA_LABEL_BYTES);
 	     part * HOMA_LABEL_BYTES < offset + length; part++) {
 		if (tx->labels[part])

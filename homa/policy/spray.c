@@ -4,6 +4,8 @@
 
 #include "spray.h"
 
+#define HOMA_TRUSTING_RETRIES	4
+
 void homa_spray_init(struct homa_spray *spray, u32 seed)
 {
 	*spray = (struct homa_spray) { .cursor = seed % HOMA_LABELS };
@@ -30,14 +32,32 @@ static void pardon_one(struct homa_spray *spray)
 		homa_spray_clear(spray);
 }
 
-u16 homa_spray_next(struct homa_spray *spray)
+static u16 advance(struct homa_spray *spray, bool skip_lossy)
 {
 	do {
 		spray->cursor = (spray->cursor + 1) % HOMA_LABELS;
 		if (!spray->cursor && spray->lossy)
 			pardon_one(spray);
-	} while (spray->lossy && test_bit(spray->cursor, spray->lossy));
+	} while (skip_lossy && spray->lossy && test_bit(spray->cursor, spray->lossy));
 	return HOMA_FIRST_LABEL + spray->cursor;
+}
+
+/* For new bytes. */
+u16 homa_spray_next(struct homa_spray *spray)
+{
+	spray->retries = 0;
+	return advance(spray, true);
+}
+
+/* For what follows a loss. Blame outlasts a fault, and by now only the blamed
+ * paths may work. So a long run of retries tries every label.
+ */
+u16 homa_spray_retry(struct homa_spray *spray)
+{
+	bool trusting = spray->retries < HOMA_TRUSTING_RETRIES;
+
+	spray->retries += trusting;
+	return advance(spray, trusting);
 }
 
 /* A burst that carried @label was lost. */
@@ -59,5 +79,5 @@ void homa_spray_blame(struct homa_spray *spray, u16 label)
 /* A lone packet may have been lost. */
 void homa_spray_move_steady(struct homa_spray *spray)
 {
-	WRITE_ONCE(spray->steady, homa_spray_next(spray));
+	WRITE_ONCE(spray->steady, homa_spray_retry(spray));
 }

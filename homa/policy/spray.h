@@ -16,12 +16,14 @@ struct homa_spray {
 	u16 num_lossy;
 	u16 pardoned;
 	u16 cursor;
+	u16 retries;		/* since the last new bytes */
 	u16 steady;		/* for lone packets; readable without a lock */
 };
 
 void homa_spray_init(struct homa_spray *spray, u32 seed);
 void homa_spray_clear(struct homa_spray *spray);
 u16 homa_spray_next(struct homa_spray *spray);
+u16 homa_spray_retry(struct homa_spray *spray);
 void homa_spray_blame(struct homa_spray *spray, u16 label);
 void homa_spray_move_steady(struct homa_spray *spray);
 

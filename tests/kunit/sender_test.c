@@ -159,6 +159,25 @@ static void spraying_leaves_a_dead_path_until_it_recovers(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, spray.lossy);
 }
 
+static void only_a_run_of_retries_tries_a_blamed_path(struct kunit *test)
+{
+	struct homa_spray spray;
+	int i, blamed = 0;
+
+	homa_spray_init(&spray, 0);
+	spray_bursts(&spray, HOMA_LABELS, true);
+	for (i = 0; i < HOMA_LABELS / 4; i++) {
+		homa_spray_next(&spray);
+		blamed += homa_spray_retry(&spray) % 4 == 0;
+	}
+	KUNIT_EXPECT_LE(test, blamed, 2);
+
+	for (i = 0, blamed = 0; i < 16; i++)
+		blamed += homa_spray_retry(&spray) % 4 == 0;
+	KUNIT_EXPECT_GE(test, blamed, 3);
+	homa_spray_clear(&spray);
+}
+
 static void spraying_always_has_a_label_to_try(struct kunit *test)
 {
 	struct homa_spray spray;
@@ -180,6 +199,7 @@ static struct kunit_case sender_cases[] = {
 	KUNIT_CASE(stuck_packets_can_be_written_off),
 	KUNIT_CASE(bursts_yield_to_lone_packets_for_a_while),
 	KUNIT_CASE(spraying_leaves_a_dead_path_until_it_recovers),
+	KUNIT_CASE(only_a_run_of_retries_tries_a_blamed_path),
 	KUNIT_CASE(spraying_always_has_a_label_to_try),
 	{}
 };

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # Lone packets keep to one of four paths, and no RPC fails when that one dies.
-# guest: --kernel stock --clock icount
+# guest: --kernel stock --clock icount --timeout 900
 . tests/rig/echo.sh
 
 # steady_paths HOST: the uplinks of leaf0 and leaf1 that short echoes take. The
@@ -33,6 +33,14 @@ mend() {
 	done
 }
 
+cut_uplinks() {
+	local uplink
+
+	for uplink; do
+		fabric_impair leaf0 "$uplink" 0 loss 100% || return
+	done
+}
+
 # The server never sees the request, so only the client knows of any loss.
 survives_both_ways() {
 	local out back
@@ -61,9 +69,7 @@ survives_slow_server() {
 restarts_once() {
 	local first before after
 
-	mend && setting unsched_bytes=1400 node0 &&
-		fabric_impair leaf0 up0 0 loss 100% &&
-		fabric_impair leaf0 up1 0 loss 100% || return
+	mend && cut_uplinks up0 up1 || return
 	first=$(metric node1 packets_sent_RPC_UNKNOWN) after=$first
 	for _ in {1..24}; do
 		echoes node0 "$1" -s 2000 --quiet || return
@@ -72,6 +78,13 @@ restarts_once() {
 		((after - before <= 1)) || return
 	done
 	((after > first))
+}
+
+# Bulk traffic teaches the client to shun two paths, and then only those work.
+survives_reversal() {
+	mend && cut_uplinks up0 up1 && echoes node0 "$1" -s 1000000 -n 24 -c 4 &&
+		mend && cut_uplinks up2 up3 &&
+		echoes node0 "$1" -s 50,30000,200000 -n 8 -c 8
 }
 
 cases() {
@@ -85,5 +98,8 @@ check "an idle server keeps a path that works" keeps_path node1-6
 cases "native IPv6" node1-6
 must setting udp_port=4146 node0 node1
 cases "UDP in IPv4" node1
+must setting unsched_bytes=1400 node0
 check "a request starts again on the path that its probe took" restarts_once node1
+must setting unsched_bytes=0 node0
+check "paths that were dead become the only live ones" survives_reversal node1
 finish
