@@ -25,6 +25,7 @@ static const char usage[] =
 "  --source ADDRESS the first of those\n"
 "  --outstanding N  requests in flight; Homa\n"
 "  --hold N         answer the oldest request once N have come; Homa\n"
+"  --timeout S      end the client if its echoes take longer\n"
 "  --linger         keep the sockets open until killed";
 
 struct options opt = {
@@ -101,6 +102,7 @@ static void call(const struct transport *transport)
 	long long idle, elapsed;
 
 	transport->open();
+	alarm(opt.timeout);
 	for (int i = 0; i < opt.outstanding - 1; i++)
 		transport->request(i);
 	exchange(transport, 0, opt.warmup);
@@ -112,6 +114,7 @@ static void call(const struct transport *transport)
 	MARK(MARKER_STOP);
 	elapsed = now_ns() - elapsed;
 	idle = idle_ns() - idle;
+	alarm(0);
 
 	printf("busy %lld idle %lld\n", (elapsed - idle) / opt.count, idle / opt.count);
 	fflush(stdout);
@@ -130,6 +133,7 @@ static void parse_options(int argc, char **argv)
 		{ "source", required_argument, NULL, 'a' },
 		{ "outstanding", required_argument, NULL, 'o' },
 		{ "hold", required_argument, NULL, 'h' },
+		{ "timeout", required_argument, NULL, 't' },
 		{ "linger", no_argument, NULL, 'g' },
 		{}
 	};
@@ -160,6 +164,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'h':
 			opt.hold = parse_number("--hold", optarg, 1, 1000000);
+			break;
+		case 't':
+			opt.timeout = parse_number("--timeout", optarg, 1, INT_MAX);
 			break;
 		case 'g':
 			opt.linger = true;

@@ -19,6 +19,7 @@ struct options {
 	int hold;
 	int peers;
 	int sources;
+	int timeout;
 	bool linger;
 };
 

@@ -36,14 +36,14 @@ many_addresses() {
 }
 
 # start NODE ARGUMENT...: run the echo program until it has printed one line.
-# Sets pid and line.
+# Sets pid and line. No limit here: the clock can leap minutes while it loads.
 start() {
 	local fd
 
 	exec {fd}< <(exec nsenter --net="/run/netns/$1" "$ECHO" "${@:2}")
 	pid=$!
 	line=
-	read -r -t 120 line <&"$fd" || true
+	read -r line <&"$fd" || true
 	exec {fd}<&-
 }
 
@@ -57,7 +57,7 @@ exchange() {
 	((port++))
 	start node1 serve "$1" "0.0.0.0:$port" "${@:3}"
 	server=$pid
-	start node0 call "$1" "$2:$port" "${@:3}"
+	start node0 call "$1" "$2:$port" --timeout 120 "${@:3}"
 	client=$pid
 }
 
