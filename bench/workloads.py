@@ -39,13 +39,16 @@ class Load:
 
 def unloaded_rows(rows: dict[str, Row], fabric: Fabric,
                   workload: str) -> dict[str, Row]:
-    """One for each protocol in rows, so that the faster sets the scale."""
+    """One for each protocol in rows, so that the faster sets the scale.
+
+    Each length is timed twice: the first RPC shares the CPU with the harness.
+    """
     transports = {"homa": HOMA, "tcp": TRANSPORTS["cubic"]}
     used = {"homa" if uses_homa(row) else "tcp" for row in rows.values()}
     return {f"unloaded-{name}": Row(
         f"{transport.title}, unloaded", fabric,
         {"main": Flow(transport, [0], [fabric.hosts - 1],
-                      f"--workload {workload} --unloaded 1")},
+                      f"--workload {workload} --unloaded 2")},
         seconds=0, warmup=fabric.rtt_us / 1e5, once=True)
         for name, transport in transports.items() if name in used}
 
