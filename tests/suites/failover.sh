@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# Lone packets keep to one of four paths, and no RPC fails when that one dies.
+# Lone packets keep to one of four paths, and no RPC fails as paths die and recover.
 # guest: --kernel stock --clock icount --timeout 900
 . tests/rig/echo.sh
 
