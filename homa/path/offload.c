@@ -123,6 +123,8 @@ static struct sk_buff *homa_gso_segment(struct sk_buff *skb,
 	if (!skb_is_gso_sctp(skb) || !pskb_may_pull(skb, DATA_HLEN) ||
 	    skb_unclone(skb, GFP_ATOMIC))
 		return ERR_PTR(-EINVAL);
+	/* A device that passed the batch on whole has left this at UDP's header. */
+	skb_reset_transport_header(skb);
 	h = (const void *)skb->data;
 	mss = homa_segment_size(skb);
 	offset = ntohl(h->offset);
