@@ -73,17 +73,15 @@ void homa_defer_checksum(struct sk_buff *skb, const void *ip_header,
 		~homa_checksum(ip_header, skb->len - offset, protocol, 0);
 }
 
-/* Whether skb_segment() may skip summing the payload. A native checksum is left
- * only to devices with no hardware behind them. UDP's is left whenever the
- * tunnel code, which follows us, will leave it too.
+/* Whether skb_segment() may skip summing the payload. UDP's checksum is left
+ * whenever the tunnel code, which follows us, will leave it too. A native one
+ * never is: a bond, a bridge or a veth would pass it on to a NIC, and some NICs
+ * that claim to sum any protocol know only TCP and UDP.
  */
-static bool may_defer(struct sk_buff *skb, bool native,
-		      netdev_features_t features)
+static bool may_defer(struct sk_buff *skb, bool native)
 {
-	if (!skb->dev)
+	if (native || !skb->dev)
 		return false;
-	if (native)
-		return features & NETIF_F_HW_CSUM && !skb->dev->dev.parent;
 	if (skb_sec_path(skb) || (skb_dst(skb) && dst_xfrm(skb_dst(skb))))
 		return false;
 	return skb->dev->features &
@@ -105,10 +103,7 @@ static void finish_segment(struct sk_buff *seg, u32 offset, __wsum base)
 		return;
 	}
 	h->common.check = ~csum_fold(pseudo);
-	if (seg->ip_summed == CHECKSUM_PARTIAL)
-		gso_reset_checksum(seg, ~pseudo);
-	else
-		h->common.check = gso_make_checksum(seg, ~pseudo);
+	h->common.check = gso_make_checksum(seg, ~pseudo);
 }
 
 static struct sk_buff *homa_gso_segment(struct sk_buff *skb,
@@ -130,7 +125,7 @@ static struct sk_buff *homa_gso_segment(struct sk_buff *skb,
 	offset = ntohl(h->offset);
 	base = csum_sub(csum_unfold(h->common.check),
 			(__force __wsum)htonl(skb->len));
-	if (may_defer(skb, is_native(h), features))
+	if (may_defer(skb, is_native(h)))
 		features |= NETIF_F_HW_CSUM;
 	else
 		features &= ~NETIF_F_CSUM_MASK;
