@@ -43,9 +43,10 @@ static int attach_pool(struct homa_socket *sock, size_t bytes)
 		bytes = DEFAULT_POOL_BYTES;
 	if (bytes < least)
 		bytes = least;
+	/* Shared, since any process that has the socket may copy part of a message. */
 	pool = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 		    /* cppcheck-suppress invalidFunctionArg */
-		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (pool == MAP_FAILED)
 		return -1;
 	sock->pool = pool;
