@@ -1,60 +1,74 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* All differences between kernels. The rest of the module is written for the
- * newest interface, and this file supplies it where it is missing.
+/* All differences between kernels. Stable and enterprise kernels take features
+ * from newer ones, so Kbuild looks for each in the headers and defines its
+ * HOMA_HAS_ name. The shims have names of our own, which no backport can take.
  */
 #ifndef _HOMA_COMPAT_H
 #define _HOMA_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/local_lock.h>
 #include <linux/sysctl.h>
-#include <linux/version.h>
 #include <linux/workqueue.h>
 #include <net/sock.h>
 
-#define HOMA_BEFORE(major, minor) \
-	(LINUX_VERSION_CODE < KERNEL_VERSION(major, minor, 0))
-
-#if !HOMA_BEFORE(6, 5)
+#ifdef HOMA_HAS_GSO_H
 #include <net/gso.h>
 #endif
 
-#if HOMA_BEFORE(6, 5)
-#define HOMA_IPV6_PINFO_OFFSET(offset)
-#else
+#ifdef HOMA_HAS_PINFO_OFFSET
 #define HOMA_IPV6_PINFO_OFFSET(offset)	.ipv6_pinfo_offset = (offset),
+#else
+#define HOMA_IPV6_PINFO_OFFSET(offset)
 #endif
 
-#if HOMA_BEFORE(6, 6)
-#define register_net_sysctl_sz(net, path, table, size) \
+#ifdef HOMA_HAS_SYSCTL_SIZE
+#define homa_register_sysctls register_net_sysctl_sz
+#else
+#define homa_register_sysctls(net, path, table, size) \
 	register_net_sysctl(net, path, table)
 #endif
 
-#if HOMA_BEFORE(6, 10)
-#define system_bh_wq system_highpri_wq
-#endif
-
-#if HOMA_BEFORE(6, 11)
-#define homa_ctl_table struct ctl_table
+#ifdef HOMA_HAS_BH_WQ
+#define homa_bh_wq system_bh_wq
 #else
+#define homa_bh_wq system_highpri_wq
+#endif
+
+/* Kernels without this lock let one task at a time run with BH disabled. */
+#ifdef HOMA_HAS_NESTED_BH_LOCK
+#define homa_lock_nested_bh local_lock_nested_bh
+#define homa_unlock_nested_bh local_unlock_nested_bh
+#else
+#define homa_lock_nested_bh(lock) lockdep_assert_in_softirq()
+#define homa_unlock_nested_bh(lock) do { } while (0)
+#endif
+
+#ifdef HOMA_HAS_CONST_CTL_TABLE
 #define homa_ctl_table const struct ctl_table
+#else
+#define homa_ctl_table struct ctl_table
 #endif
 
-#if HOMA_BEFORE(6, 13)
-static inline void hrtimer_setup(struct hrtimer *timer,
-				 enum hrtimer_restart (*fn)(struct hrtimer *),
-				 clockid_t clock, enum hrtimer_mode mode)
+static inline void homa_hrtimer_setup(struct hrtimer *timer,
+				      enum hrtimer_restart (*fn)(struct hrtimer *),
+				      enum hrtimer_mode mode)
 {
-	hrtimer_init(timer, clock, mode);
+#ifdef HOMA_HAS_HRTIMER_SETUP
+	hrtimer_setup(timer, fn, CLOCK_MONOTONIC, mode);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
 	timer->function = fn;
+#endif
 }
+
+#ifdef HOMA_HAS_UNSIZED_BIND
+#define homa_sockaddr sockaddr_unsized
+#else
+#define homa_sockaddr sockaddr
 #endif
 
-#if HOMA_BEFORE(6, 19)
-#define sockaddr_unsized sockaddr
-#endif
-
-/* New kernels do not export the forms that take a socket. */
-#if HOMA_BEFORE(7, 0)
+#ifdef HOMA_HAS_SK_UPDATE_PMTU
 #define homa_ipv4_update_pmtu ipv4_sk_update_pmtu
 #define homa_ipv6_update_pmtu ip6_sk_update_pmtu
 #else
@@ -72,15 +86,23 @@ static inline void homa_ipv6_update_pmtu(struct sk_buff *skb, struct sock *sk,
 					 __be32 mtu)
 {
 	ip6_update_pmtu(skb, sock_net(sk), mtu, READ_ONCE(sk->sk_bound_dev_if),
-			READ_ONCE(sk->sk_mark), sk_uid(sk));
+			READ_ONCE(sk->sk_mark), READ_ONCE(sk->sk_uid));
 }
 #endif
 
-#if HOMA_BEFORE(7, 2)
-#define homa_tunnel_sock(sock)	(sock)
-#else
+#ifdef HOMA_HAS_TUNNEL_SK
 #define homa_tunnel_sock(sock)	((sock)->sk)
+#else
+#define homa_tunnel_sock(sock)	(sock)
 #endif
+
+/* Without the flag, the kernel sets SOL_SOCKET options and never asks us. */
+static inline void homa_claim_sockopts(struct socket *sock)
+{
+#ifdef HOMA_HAS_CUSTOM_SOCKOPT
+	set_bit(SOCK_CUSTOM_SOCKOPT, &sock->flags);
+#endif
+}
 
 /* Constant for the life of a socket. */
 static inline bool homa_has_memcg(const struct sock *sk)

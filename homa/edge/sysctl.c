@@ -91,7 +91,7 @@ int homa_sysctl_init(struct homa_net *hn)
 			.extra1 = (void *)&homa_sysctls[i],
 			.extra2 = hn,
 		};
-	hn->sysctls = register_net_sysctl_sz(hn->net, "net/homa", table, count);
+	hn->sysctls = homa_register_sysctls(hn->net, "net/homa", table, count);
 	if (hn->sysctls)
 		return 0;
 	kfree(table);

@@ -221,7 +221,7 @@ static void leave_links(struct homa_rpc *rpc)
 		homa_grant_remove(&link->rx.grants, &rpc->rx.node);
 		spin_unlock(&link->rx.lock);
 		if (was_active)
-			queue_work(system_bh_wq, &link->rx.work);
+			queue_work(homa_bh_wq, &link->rx.work);
 	}
 }
 

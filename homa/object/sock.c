@@ -74,8 +74,7 @@ int homa_sock_init(struct homa_sock *hsk)
 	INIT_LIST_HEAD(&hsk->ready);
 	INIT_LIST_HEAD(&hsk->partial);
 	timerqueue_init_head(&hsk->alarms);
-	hrtimer_setup(&hsk->timer, homa_timer_expired, CLOCK_MONOTONIC,
-		      HRTIMER_MODE_ABS_SOFT);
+	homa_hrtimer_setup(&hsk->timer, homa_timer_expired, HRTIMER_MODE_ABS_SOFT);
 	hsk->timer_expires = U64_MAX;
 
 	hsk->inet_destruct = sk->sk_destruct;

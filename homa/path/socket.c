@@ -15,7 +15,7 @@
 /* inet_bind() checks the address and the privilege, and runs the cgroup hooks.
  * It refuses a socket that has a port, so it is not shown ours.
  */
-static int vet_name(struct socket *sock, struct sockaddr_unsized *name,
+static int vet_name(struct socket *sock, struct homa_sockaddr *name,
 		    int length, struct in6_addr *addr)
 {
 	struct sock *sk = sock->sk;
@@ -40,7 +40,7 @@ static int homa_note_port(struct sock *sk, unsigned short port)
 	return 0;
 }
 
-static int homa_bind(struct socket *sock, struct sockaddr_unsized *name,
+static int homa_bind(struct socket *sock, struct homa_sockaddr *name,
 		     int length)
 {
 	struct homa_sock *hsk = homa_sk(sock->sk);
@@ -63,7 +63,7 @@ static int homa_bind(struct socket *sock, struct sockaddr_unsized *name,
 }
 
 /* Every message names its destination, so there is nothing to remember. */
-static int homa_connect(struct socket *sock, struct sockaddr_unsized *name,
+static int homa_connect(struct socket *sock, struct homa_sockaddr *name,
 			int length, int flags)
 {
 	return 0;

@@ -34,7 +34,7 @@ void homa_ticket_return(struct homa_ticket *ticket)
 	/* Pairs with the barrier in allowance(): one of us sees the other. */
 	smp_mb__after_atomic();
 	if (READ_ONCE(tx->waiting))
-		queue_work(system_bh_wq, &tx->work);
+		queue_work(homa_bh_wq, &tx->work);
 	homa_link_put(ticket->link);
 	kfree(ticket);
 }

@@ -349,7 +349,7 @@ void homa_transmit(struct homa_link *link)
 		unclaim(rpc, bytes, now);
 		total += max_t(u32, bytes, SZ_2K);
 	}
-	queue_work(system_bh_wq, &link->tx.work);
+	queue_work(homa_bh_wq, &link->tx.work);
 }
 
 static void homa_transmit_work(struct work_struct *work)
@@ -363,7 +363,7 @@ static void homa_transmit_work(struct work_struct *work)
 
 static enum hrtimer_restart homa_pacer_expired(struct hrtimer *timer)
 {
-	queue_work(system_bh_wq,
+	queue_work(homa_bh_wq,
 		   &container_of(timer, struct homa_link_tx, pacer)->work);
 	return HRTIMER_NORESTART;
 }
@@ -378,7 +378,7 @@ static void homa_transmit_watchdog(struct work_struct *work)
 	if (ltx->waiting) {
 		homa_budget_write_off(&ltx->budget, atomic_read(&ltx->in_flight),
 				      ktime_get_ns());
-		queue_work(system_bh_wq, &ltx->work);
+		queue_work(homa_bh_wq, &ltx->work);
 	}
 	spin_unlock_bh(&ltx->lock);
 }
@@ -388,6 +388,5 @@ void homa_transmit_init(struct homa_link_tx *tx)
 	spin_lock_init(&tx->lock);
 	INIT_WORK(&tx->work, homa_transmit_work);
 	INIT_DELAYED_WORK(&tx->watchdog, homa_transmit_watchdog);
-	hrtimer_setup(&tx->pacer, homa_pacer_expired, CLOCK_MONOTONIC,
-		      HRTIMER_MODE_ABS);
+	homa_hrtimer_setup(&tx->pacer, homa_pacer_expired, HRTIMER_MODE_ABS);
 }

@@ -59,7 +59,7 @@ static struct socket *open_port(struct net *net, u16 port)
 	if (err)
 		return ERR_PTR(err);
 	sock->sk->sk_ipv6only = 0;
-	err = kernel_bind(sock, (struct sockaddr_unsized *)&any, sizeof(any)) ?:
+	err = kernel_bind(sock, (struct homa_sockaddr *)&any, sizeof(any)) ?:
 	      make_tunnel(net, sock);
 	if (!err)
 		return sock;
