@@ -26,6 +26,7 @@ struct homa_flow {
 
 /* The route that a socket last used on one CPU, and all that chose it. */
 struct homa_last_route {
+	local_lock_t lock;	/* on PREEMPT_RT, disabling BH excludes nobody */
 	struct dst_entry *dst;
 	struct in6_addr saddr;
 	u32 cookie;

@@ -18,6 +18,19 @@ static void homa_write_space(struct sock *sk)
 	rcu_read_unlock();
 }
 
+static struct homa_last_route __percpu *alloc_routes(void)
+{
+	struct homa_last_route __percpu *routes;
+	int cpu;
+
+	routes = alloc_percpu_gfp(struct homa_last_route, GFP_KERNEL_ACCOUNT);
+	if (!routes)
+		return NULL;
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(routes, cpu)->lock);
+	return routes;
+}
+
 static void free_routes(struct homa_last_route __percpu *routes)
 {
 	int cpu;
@@ -84,7 +97,7 @@ int homa_sock_init(struct homa_sock *hsk)
 	/* Send memory is freed by the end of an RPC, not by that of an skb. */
 	sock_set_flag(sk, SOCK_USE_WRITE_QUEUE);
 
-	hsk->routes = alloc_percpu_gfp(struct homa_last_route, GFP_KERNEL_ACCOUNT);
+	hsk->routes = alloc_routes();
 	if (!hsk->routes)
 		return -ENOMEM;
 	err = xa_alloc_cyclic(&hn->ports, &port, hsk,

@@ -56,28 +56,33 @@ static noinline int look_up(struct homa_last_route *last, struct sock *sk,
 	return 0;
 }
 
-/* The route lasts until BH is enabled or this socket asks for another. @saddr,
- * if given, gets the source address.
+/* The route lasts for as long as RCU is held. @saddr, if given, gets the source
+ * address.
  */
 int homa_route_get(struct homa_route *route, struct homa_sock *hsk,
 		   const struct homa_flow *flow, u16 label,
 		   struct in6_addr *saddr)
 {
-	struct homa_last_route *last = this_cpu_ptr(hsk->routes);
 	struct sock *sk = &hsk->inet.sk;
-	int err, mss;
+	struct homa_last_route *last;
+	struct dst_entry *dst;
+	int err = 0, mss;
 
-	if (!still_applies(last, sk, flow, label)) {
+	homa_lock_nested_bh(&hsk->routes->lock);
+	last = this_cpu_ptr(hsk->routes);
+	if (!still_applies(last, sk, flow, label))
 		err = look_up(last, sk, flow, label);
-		if (err)
-			return err;
-	}
-	mss = dst_mtu(last->dst) - homa_flow_overhead(flow);
+	dst = last->dst;
+	if (!err && saddr)
+		*saddr = last->saddr;
+	homa_unlock_nested_bh(&hsk->routes->lock);
+	if (err)
+		return err;
+
+	mss = dst_mtu(dst) - homa_flow_overhead(flow);
 	if (mss <= 0)
 		return -EINVAL;
-	if (saddr)
-		*saddr = last->saddr;
-	*route = (struct homa_route) { last->dst, min(mss, HOMA_MAX_BURST), label };
+	*route = (struct homa_route) { dst, min(mss, HOMA_MAX_BURST), label };
 	return 0;
 }
 
