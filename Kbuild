@@ -27,7 +27,7 @@ ccflags-y += $(homa-features)
 homa-policy := budget cutoffs grant history pool ranges rtt spray srpt window wire
 homa-object := alarm buffers link message peer rpc sock
 homa-path := address control granting icmp input ioctl ipv4 offload output \
-	     receive recvmsg sendmsg socket ticket timer transmit udp
+	     receive recvmsg sendmsg socket sockopt ticket timer transmit udp
 homa-edge := diag main metrics sysctl
 
 obj-m += homa.o

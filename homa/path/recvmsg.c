@@ -14,6 +14,10 @@
 /* A response this long is acked at once, to free the server's memory. */
 #define HOMA_PROMPT_ACK_BYTES	SZ_64K
 
+/* A message always comes whole and with its true length, and no descriptors. */
+#define HOMA_RECV_FLAGS		(MSG_DONTWAIT | MSG_WAITALL | MSG_TRUNC | \
+				 MSG_NOSIGNAL | MSG_CMSG_CLOEXEC | MSG_CMSG_COMPAT)
+
 struct homa_reader {
 	struct homa_sock *hsk;
 	struct homa_recvmsg_args args;
@@ -320,6 +324,8 @@ int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length, int fla
 	long timeout = sock_rcvtimeo(sock->sk, flags & MSG_DONTWAIT);
 	struct homa_reader reader = { .hsk = homa_sk(sock->sk), .msg = msg };
 
+	if (flags & ~HOMA_RECV_FLAGS)
+		return homa_error(reader.hsk, -EOPNOTSUPP, "unsupported MSG_ flag");
 	if (!msg->msg_control || !msg->msg_control_is_user ||
 	    msg->msg_controllen != sizeof(reader.args))
 		return homa_error(reader.hsk, -EINVAL,

@@ -6,10 +6,16 @@
 #include "socket.h"
 #include "transmit.h"
 
+/* Each call sends one whole message, and none raises SIGPIPE. */
+#define HOMA_SEND_FLAGS (MSG_DONTWAIT | MSG_EOR | MSG_NOSIGNAL | MSG_BATCH | \
+			 MSG_CMSG_COMPAT)
+
 /* With msg_controllen 0, Linux leaves msg_control pointing to user memory. */
 static int read_args(struct homa_sock *hsk, struct msghdr *msg, size_t length,
 		     struct homa_sendmsg_args *args)
 {
+	if (msg->msg_flags & ~HOMA_SEND_FLAGS)
+		return homa_error(hsk, -EOPNOTSUPP, "unsupported MSG_ flag");
 	if (msg->msg_controllen)
 		return homa_error(hsk, -EINVAL, "msg_controllen must be 0");
 	if (!msg->msg_control || !msg->msg_control_is_user ||

@@ -5,12 +5,7 @@
 #include <net/ipv6.h>
 #include <net/protocol.h>
 
-#include "../object/buffers.h"
 #include "socket.h"
-
-/* Room for two messages of the greatest length, and a little for each CPU. */
-#define HOMA_MIN_POOL \
-	(2 * HOMA_MAX_MESSAGE_LENGTH + (u64)HOMA_BPAGE_SIZE * num_possible_cpus())
 
 /* inet_bind() checks the address and the privilege, and runs the cgroup hooks.
  * It refuses a socket that has a port, so it is not shown ours.
@@ -89,80 +84,9 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 	return mask;
 }
 
-static int set_pool(struct homa_sock *hsk, sockptr_t value, unsigned int length)
-{
-	struct homa_rcvbuf_args args;
-	void __user *start;
-
-	if (length != sizeof(args))
-		return -EINVAL;
-	if (copy_from_sockptr(&args, value, sizeof(args)))
-		return -EFAULT;
-	if (READ_ONCE(hsk->pool))
-		return homa_error(hsk, -EINVAL, "the socket already has a pool");
-	if (!PAGE_ALIGNED(args.start) || args.length < HOMA_MIN_POOL ||
-	    args.length > SZ_4G)
-		return homa_error(hsk, -EINVAL,
-				  "the pool is misaligned, too small or too large");
-	start = u64_to_user_ptr(args.start);
-	if (!access_ok(start, args.length) || clear_user(start, sizeof(args)))
-		return homa_error(hsk, -EFAULT, "cannot write to the pool");
-	return homa_buffers_create(hsk, start, args.length);
-}
-
-static int homa_setsockopt(struct socket *sock, int level, int name,
-			   sockptr_t value, unsigned int length)
-{
-	struct homa_sock *hsk = homa_sk(sock->sk);
-	int on;
-
-	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
-		return set_pool(hsk, value, length);
-	if (level != IPPROTO_HOMA || name != SO_HOMA_SERVER)
-		return -ENOPROTOOPT;
-	if (length != sizeof(on))
-		return -EINVAL;
-	if (copy_from_sockptr(&on, value, sizeof(on)))
-		return -EFAULT;
-	WRITE_ONCE(hsk->is_server, !!on);
-	return 0;
-}
-
-static int put_option(char __user *dest, int __user *ulength, const void *value,
-		      int size)
-{
-	int length;
-
-	if (get_user(length, ulength))
-		return -EFAULT;
-	if (length < size)
-		return -EINVAL;
-	if (copy_to_user(dest, value, size))
-		return -EFAULT;
-	return put_user(size, ulength);
-}
-
-static int homa_getsockopt(struct socket *sock, int level, int name,
-			   char __user *dest, int __user *ulength)
-{
-	struct homa_sock *hsk = homa_sk(sock->sk);
-	/* Pairs with the release in homa_buffers_create(). */
-	struct homa_pool *pool = smp_load_acquire(&hsk->pool);
-	struct homa_rcvbuf_args args = {
-		.start = pool ? (uintptr_t)pool->start : 0,
-		.length = homa_pool_size(pool),
-	};
-	int on = READ_ONCE(hsk->is_server);
-
-	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
-		return put_option(dest, ulength, &args, sizeof(args));
-	if (level == IPPROTO_HOMA && name == SO_HOMA_SERVER)
-		return put_option(dest, ulength, &on, sizeof(on));
-	return -ENOPROTOOPT;
-}
-
 static int homa_init_sock(struct sock *sk)
 {
+	homa_claim_sockopts(sk->sk_socket);
 	return homa_sock_init(homa_sk(sk));
 }
 
@@ -185,6 +109,7 @@ static void homa_unhash(struct sock *sk)
 static atomic_long_t homa_memory_allocated;
 static DEFINE_PER_CPU(int, homa_memory_per_cpu);
 static long homa_memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
+static int homa_memory_floor;
 
 #define HOMA_PROTO \
 	.owner = THIS_MODULE, \
@@ -195,7 +120,9 @@ static long homa_memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
 	.get_port = homa_note_port, \
 	.memory_allocated = &homa_memory_allocated, \
 	.per_cpu_fw_alloc = &homa_memory_per_cpu, \
-	.sysctl_mem = homa_memory_limits
+	.sysctl_mem = homa_memory_limits, \
+	.sysctl_rmem = &homa_memory_floor, \
+	.sysctl_wmem = &homa_memory_floor
 
 #define HOMA_PROTO_OPS \
 	.owner = THIS_MODULE, \

@@ -23,6 +23,12 @@ int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length,
 		 int flags);
 int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs);
 
+/* sockopt.c */
+int homa_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
+		    unsigned int length);
+int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
+		    int __user *ulength);
+
 /* ioctl.c */
 int homa_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
 int homa_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
