@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Judge Homa's counters by what the network did to its packets. */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "setups.h"
+
+#define BATCH_BYTES	65536
+
+enum counter { RESENT, CHECKSUM_ERRORS, ICMP_ERRORS, DATA_SENT, DATA_RECEIVED, COUNTERS };
+
+static const char *const names[COUNTERS] = {
+	"resent_bytes", "checksum_errors", "icmp_errors", "packets_sent_DATA",
+	"packets_rcvd_DATA",
+};
+
+/* Adds the counters of every CPU of one host to @sums. */
+static void add_counters(enum side side, long *sums)
+{
+	unsigned int found = 0;
+	char line[200];
+	FILE *file;
+
+	network_enter(side);
+	file = fopen("/proc/thread-self/net/homa_metrics", "r");
+	if (!file)
+		err(1, "cannot read the counters");
+	while (fgets(line, sizeof(line), file)) {
+		char *value = strchrnul(line, ' ');
+
+		*value++ = '\0';
+		for (int i = 0; i < COUNTERS; i++) {
+			if (strcmp(line, names[i]))
+				continue;
+			sums[i] += atol(value);
+			found |= 1U << i;
+		}
+	}
+	fclose(file);
+	for (int i = 0; i < COUNTERS; i++)
+		if (!(found & 1U << i))
+			errx(1, "there is no counter %s", names[i]);
+}
+
+static long larger(long a, long b)
+{
+	return a > b ? a : b;
+}
+
+static long smaller(long a, long b)
+{
+	return a < b ? a : b;
+}
+
+static long largest_packet(const struct setup *setup)
+{
+	const struct hop *first = setup->hop, *last = &setup->hop[setup->hops - 1];
+
+	return larger(first->level[first->top].mtu, last->level[last->top].mtu);
+}
+
+static long message_bytes(const struct setup *setup)
+{
+	long bytes = 0;
+
+	for (int i = 0; i < setup->calls; i++)
+		bytes += setup->call[i].request + setup->call[i].response;
+	return bytes;
+}
+
+/* The most bytes that the network can have lost. Packets that vanish for no
+ * reason do not count: only netem and a narrower hop may drop any.
+ */
+static long lost_bytes(const struct setup *setup, const long *sums, long drops)
+{
+	long missing = larger(sums[DATA_SENT] - sums[DATA_RECEIVED], 0) * largest_packet(setup);
+	long dropped = (drops + sums[ICMP_ERRORS]) * BATCH_BYTES;
+	const struct impairment *netem = &setup->impairment;
+
+	/* Netem does not count what it corrupts, and copies hide missing packets. With
+	 * both, allow for well over the highest rate of corruption that is drawn.
+	 */
+	if (netem->corrupt)
+		return missing + (netem->duplicate ? message_bytes(setup) / 4 + dropped : 0);
+	return netem->duplicate ? dropped : smaller(missing, dropped);
+}
+
+static long resend_limit(const struct setup *setup, const long *sums, long drops)
+{
+	/* A probe for a late packet, or after a lost grant, fetches one packet. */
+	long probes = 2 * setup->calls + 2 * drops;
+	long limit = 3 * lost_bytes(setup, sums, drops) + probes * largest_packet(setup);
+
+	/* A packet that jumps the queue makes all those behind it look lost. */
+	return limit + (setup->impairment.reorder ? message_bytes(setup) : 0);
+}
+
+bool counters_check(const struct setup *setup)
+{
+	const char *clock = getenv("HOMA_CLOCK");
+	long sums[COUNTERS] = {}, drops = network_drops(), limit;
+	bool good = true;
+
+	add_counters(CLIENT, sums);
+	add_counters(SERVER, sums);
+	if (sums[CHECKSUM_ERRORS] && !setup->impairment.corrupt) {
+		warnx("%ld checksum errors, though nothing corrupts", sums[CHECKSUM_ERRORS]);
+		good = false;
+	}
+
+	/* On the real clock, a busy machine can make any packet overdue. */
+	limit = resend_limit(setup, sums, drops);
+	if (clock && !strcmp(clock, "icount") && sums[RESENT] > limit) {
+		warnx("%ld bytes were resent for %ld of messages, and the limit is %ld",
+		      sums[RESENT], message_bytes(setup), limit);
+		good = false;
+	}
+	if (!good)
+		warnx("%ld DATA packets sent, %ld received, %ld netem drops, %ld ICMP errors",
+		      sums[DATA_SENT], sums[DATA_RECEIVED], drops, sums[ICMP_ERRORS]);
+	return good;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A set-up is a row of hosts: the client, any routers, and the server. A hop
+ * joins each to the next, with a stack of devices on a veth at both its ends.
+ */
+#ifndef SETUPS_H
+#define SETUPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "homa.h"
+
+#define COUNT(array)	((int)(sizeof(array) / sizeof((array)[0])))
+
+#define MAX_HOPS	3
+#define MAX_STACK	3
+#define MAX_CALLS	12
+#define MAX_WORKERS	3
+#define NUM_FEATURES	9
+#define UDP_PORT	4146
+
+/* These also name the ends of a hop, and the direction in which an end sends. */
+enum side { CLIENT, SERVER };
+
+/* From VLAN on, a device needs its like at the other end. */
+enum kind { NOTHING, VETH, BRIDGE, BOND, MACVLAN, VLAN, VXLAN, IPIP, IP6TNL };
+
+/* Bit N of @on and @off stands for features[N]. */
+struct device {
+	enum kind kind;
+	unsigned int on, off;
+	bool impaired;
+};
+
+struct level {
+	struct device end[2];
+	int mtu;
+	int outer_family;	/* This is 0 except in tunnels. */
+	bool variant;		/* See variants[] in describe.c. */
+};
+
+/* Level 0 is the veth. A switch cuts it in two, and has a port toward each end. */
+struct hop {
+	int top;
+	struct level level[MAX_STACK + 1];
+	bool switched;
+	struct device port[2];
+};
+
+/* The rates are percentages. */
+struct impairment {
+	int loss, duplicate, reorder, corrupt, delay_us;
+	uint64_t seed;
+};
+
+struct host {
+	int workers;
+	bool forks, spray;
+};
+
+struct call {
+	uint32_t request, response;
+};
+
+struct setup {
+	int family;
+	bool udp;
+	int hops;
+	struct hop hop[MAX_HOPS];
+	struct impairment impairment;
+	struct host host[2];
+	bool shared_responses;
+	int calls;
+	struct call call[MAX_CALLS];
+};
+
+/* draw.c */
+extern const char *const features[NUM_FEATURES];
+uint64_t random_next(uint64_t *state);
+void draw_setup(struct setup *setup, uint32_t seed, uint32_t number);
+
+/* describe.c */
+extern const char *const kinds[];
+void describe(const struct setup *setup);
+
+/* network.c builds one network in each process, which ends with that process. */
+void network_build(const struct setup *setup);
+void network_enter(enum side side);
+union homa_addr network_address(enum side side, uint16_t port);
+uint64_t network_drops(void);
+
+/* Below, a check that fails says why on stderr and returns false. */
+
+/* traffic.c */
+void traffic_prepare(void);
+bool traffic_run(const struct setup *setup);
+
+/* counters.c */
+bool counters_check(const struct setup *setup);
+
+#endif /* SETUPS_H */
