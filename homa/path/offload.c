@@ -80,13 +80,39 @@ void homa_defer_checksum(struct sk_buff *skb, const void *ip_header,
  */
 static bool may_defer(struct sk_buff *skb, bool native)
 {
+	netdev_features_t enough = NETIF_F_HW_CSUM;
+
 	if (native || !skb->dev)
 		return false;
 	if (skb_sec_path(skb) || (skb_dst(skb) && dst_xfrm(skb_dst(skb))))
 		return false;
-	return skb->dev->features &
-	       (NETIF_F_HW_CSUM | (skb->protocol == htons(ETH_P_IP) ?
-				   NETIF_F_IP_CSUM : NETIF_F_IPV6_CSUM));
+	if (skb->protocol == htons(ETH_P_IP))
+		enough |= NETIF_F_IP_CSUM;
+	else if (skb->protocol == htons(ETH_P_IPV6))
+		enough |= NETIF_F_IPV6_CSUM;
+	return skb->dev->features & enough;
+}
+
+/* Inside UDP, the tunnel code has hidden the link header but left its protocol. If
+ * that is a VLAN's, skb_segment() would look for the tag in our header. It asks only
+ * about checksums, which @features settles for any kind of IP, and the tunnel code
+ * gives the segments their true protocol.
+ */
+static struct sk_buff *cut_payload(struct sk_buff *skb, u32 mss, bool native,
+				   netdev_features_t features)
+{
+	unsigned int gso_size = skb_shinfo(skb)->gso_size;
+	__be16 protocol = skb->protocol;
+	struct sk_buff *segs;
+
+	__skb_pull(skb, DATA_HLEN);
+	skb_shinfo(skb)->gso_size = mss;
+	if (!native)
+		skb->protocol = htons(ETH_P_IP);
+	segs = skb_segment(skb, features & ~NETIF_F_GSO_MASK);
+	skb->protocol = protocol;
+	skb_shinfo(skb)->gso_size = gso_size;
+	return segs;
 }
 
 /* @base is the pseudo-header's sum without the length. */
@@ -109,7 +135,6 @@ static void finish_segment(struct sk_buff *seg, u32 offset, __wsum base)
 static struct sk_buff *homa_gso_segment(struct sk_buff *skb,
 					netdev_features_t features)
 {
-	unsigned int gso_size = skb_shinfo(skb)->gso_size;
 	const struct homa_data_hdr *h;
 	struct sk_buff *segs, *seg;
 	u32 mss, offset;
@@ -130,10 +155,7 @@ static struct sk_buff *homa_gso_segment(struct sk_buff *skb,
 	else
 		features &= ~NETIF_F_CSUM_MASK;
 
-	__skb_pull(skb, DATA_HLEN);
-	skb_shinfo(skb)->gso_size = mss;
-	segs = skb_segment(skb, features & ~NETIF_F_GSO_MASK);
-	skb_shinfo(skb)->gso_size = gso_size;
+	segs = cut_payload(skb, mss, is_native(h), features);
 	if (IS_ERR(segs))
 		return segs;
 	for (seg = segs; seg; seg = seg->next, offset += mss)

@@ -12,6 +12,12 @@ vxlan() {
 		"remote 10.0.0.$((2 - $1))"
 }
 
+# The inner tag is in the packet by the time that a batch is cut.
+qinq() {
+	echo "link add outer up link eth0 type vlan id 7"
+	echo "link add top link outer mtu 1496 type vlan id 8"
+}
+
 wireguard() { echo "link add top mtu 1420 type wireguard"; }
 
 bond() {
@@ -107,6 +113,28 @@ independent_nics() {
 }
 
 nic_vanishes() { on node0 ip link del eth1 && echoes node0 node1 -s 50,100000; }
+
+# A container's batches cross its veth whole, and are cut at its host's NIC.
+from_a_container() {
+	net_namespace box 50 && net_cable box eth0 node0 box 1500 && net_apply &&
+		on node0 sysctl -q net.ipv4.ip_forward=1 &&
+		on node0 ip address add 10.0.9.1/24 dev box &&
+		on box ip address add 10.0.9.2/24 dev eth0 &&
+		on box ip route add default via 10.0.9.1 &&
+		on node1 ip route add 10.0.9.0/24 via 10.0.0.1 &&
+		setting udp_port=4146 box node1 && fabric_netem 1 loss 1% &&
+		echoes box node1 --sizes 10000 --count 200
+}
+
+must fabric_wire
+must echo_server node1
+check "UDP from a container, through loss" from_a_container
+
+must fabric_pair
+must on node0 ethtool -K eth0 tx-sctp-segmentation off
+must echo_server node1
+must setting udp_port=4146 node1
+long=200000 try_device qinq 1496 veth
 
 must fabric_wire
 try_devices "the wire" 1000000
