@@ -20,8 +20,8 @@
 static bool better(const struct homa_grant_node *a,
 		   const struct homa_grant_node *b)
 {
-	if (a->ungranted != b->ungranted)
-		return a->ungranted < b->ungranted;
+	if (a->rank != b->rank)
+		return a->rank < b->rank;
 	return a->birth < b->birth;
 }
 
@@ -62,7 +62,12 @@ static void enter(struct homa_grants *grants, struct homa_grant_node *node)
 
 	if (node->granted == node->length)
 		return;
-	node->ungranted = grants->ignore_size ? 0 : node->length - node->granted;
+
+	/* Unscheduled bytes earn no rank. Otherwise a message that was allowed
+	 * fewer of them would stay behind every later one of its own size.
+	 */
+	node->rank = grants->ignore_size ? 0 :
+		     node->length - (node->granted - node->unsched);
 	rb_add(&node->by_sender, &grants->by_sender, sender_order);
 	rb_add_cached(&node->by_age, &grants->by_age, age_order);
 	if (if_same_sender(node, rb_prev(&node->by_sender)))
@@ -225,12 +230,26 @@ static bool grant_by_rank(struct homa_grants *grants, struct homa_grant *grant)
 	return true;
 }
 
-static bool grant_by_age(struct homa_grants *grants, struct homa_grant *grant)
+/* One whose sender does not use its grants must not keep the turn from others. */
+static struct homa_grant_node *oldest_willing(const struct homa_grants *grants)
 {
 	struct homa_grant_node *node = dated(rb_first_cached(&grants->by_age));
+	int i;
+
+	for (i = 0; node && i < HOMA_MAX_GRANTS; i++) {
+		if (node->owed < 2 * node->window.size)
+			return node;
+		node = dated(rb_next(&node->by_age));
+	}
+	return NULL;
+}
+
+static bool grant_by_age(struct homa_grants *grants, struct homa_grant *grant)
+{
+	struct homa_grant_node *node = oldest_willing(grants);
 	u32 bytes;
 
-	if (!node || node->owed >= 2 * node->window.size)
+	if (!node)
 		return false;
 	bytes = grantable(node, roundup(node->window.step, node->window.mss));
 	if (grants->since_oldest < (HOMA_OLDEST_SHARE - 1) * bytes)

@@ -22,7 +22,7 @@ struct homa_grant_node {
 	u32 received;
 	u32 granted;
 	u32 owed;		/* scheduled bytes that have not arrived */
-	u32 ungranted;		/* the sort key */
+	u32 rank;		/* the sort key: bytes left, roughly */
 	bool active;
 };
 

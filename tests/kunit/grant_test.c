@@ -118,6 +118,19 @@ static void the_oldest_is_not_starved(struct kunit *test)
 	KUNIT_EXPECT_LE(test, s->nodes[0].granted, total * 6 / 100);
 }
 
+/* The oldest of all has been granted as much as it may be, and sends nothing. */
+static void an_idle_sender_does_not_keep_the_oldest_share(struct kunit *test)
+{
+	struct scene *s = test->priv;
+
+	start(s, 2, 2, 1000000);
+	s->nodes[2].window.size = MSS;
+	s->grants.since_oldest = U32_MAX;
+	homa_grant_plan(&s->grants, s->plan);
+	KUNIT_ASSERT_GE(test, s->nodes[2].owed, 2 * MSS);
+	the_oldest_is_not_starved(test);
+}
+
 /* Whatever the order of events, the books balance and every message ends. */
 static void random_runs_finish_within_the_budget(struct kunit *test)
 {
@@ -157,6 +170,7 @@ static struct kunit_case grant_cases[] = {
 	KUNIT_CASE(a_silent_sender_gives_up_its_share),
 	KUNIT_CASE(one_sender_cannot_take_the_budget),
 	KUNIT_CASE(the_oldest_is_not_starved),
+	KUNIT_CASE(an_idle_sender_does_not_keep_the_oldest_share),
 	KUNIT_CASE(random_runs_finish_within_the_budget),
 	{}
 };
