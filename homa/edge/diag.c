@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/module.h>
+#include <linux/rhashtable.h>
 #include <net/genetlink.h>
 
 #include "../object/rpc.h"
@@ -7,7 +8,7 @@
 #include "metrics.h"
 
 /* In netlink_callback.args: where a dump resumes, and who reads it */
-enum { CURSOR_PORT, CURSOR_INDEX, READER_IS_ADMIN };
+enum { CURSOR_PORT, CURSOR_INDEX, CURSOR_WALK, READER_IS_ADMIN };
 
 static struct genl_family homa_family;
 
@@ -31,6 +32,41 @@ static bool put_message(struct sk_buff *skb, struct netlink_callback *cb,
 	}
 	genlmsg_end(skb, header);
 	return false;
+}
+
+static int start_walk(struct netlink_callback *cb, struct rhashtable *table)
+{
+	struct rhashtable_iter *walk = kmalloc(sizeof(*walk), GFP_KERNEL);
+
+	if (!walk)
+		return -ENOMEM;
+	rhashtable_walk_enter(table, walk);
+	cb->args[CURSOR_WALK] = (long)walk;
+	return 0;
+}
+
+/* If the table changes size meanwhile, the walk starts again and repeats some. */
+static int dump_walk(struct sk_buff *skb, struct netlink_callback *cb, homa_put_fn *put)
+{
+	struct rhashtable_iter *walk = (void *)cb->args[CURSOR_WALK];
+	void *object;
+
+	rhashtable_walk_start(walk);
+	for (object = rhashtable_walk_peek(walk); object;
+	     object = rhashtable_walk_next(walk))
+		if (!IS_ERR(object) && put_message(skb, cb, put, object))
+			break;
+	rhashtable_walk_stop(walk);
+	return skb->len;
+}
+
+static int end_walk(struct netlink_callback *cb)
+{
+	struct rhashtable_iter *walk = (void *)cb->args[CURSOR_WALK];
+
+	rhashtable_walk_exit(walk);
+	kfree(walk);
+	return 0;
 }
 
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -129,43 +165,15 @@ static bool put_rpc(struct sk_buff *skb, struct netlink_callback *cb,
 		       div_u64(ktime_get_ns() - rpc->birth, NSEC_PER_USEC));
 }
 
-static bool put_rpcs_of(struct sk_buff *skb, struct netlink_callback *cb,
-			struct homa_sock *hsk)
-{
-	struct homa_rpc *rpc;
-	long index = 0;
-
-	list_for_each_entry_rcu(rpc, &hsk->rpcs, node) {
-		if (index++ < cb->args[CURSOR_INDEX])
-			continue;
-		if (put_message(skb, cb, put_rpc, rpc))
-			return true;
-		cb->args[CURSOR_INDEX] = index;
-	}
-	return false;
-}
-
 static int start_rpcs(struct netlink_callback *cb)
 {
 	cb->args[READER_IS_ADMIN] = netlink_net_capable(cb->skb, CAP_NET_ADMIN);
-	return 0;
+	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->rpcs);
 }
 
 static int dump_rpcs(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct homa_net *hn = homa_net(sock_net(skb->sk));
-	struct homa_sock *hsk;
-	unsigned long port;
-
-	rcu_read_lock();
-	xa_for_each_start(&hn->ports, port, hsk, cb->args[CURSOR_PORT]) {
-		if (put_rpcs_of(skb, cb, hsk))
-			break;
-		cb->args[CURSOR_PORT] = port + 1;
-		cb->args[CURSOR_INDEX] = 0;
-	}
-	rcu_read_unlock();
-	return skb->len;
+	return dump_walk(skb, cb, put_rpc);
 }
 
 static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
@@ -185,22 +193,14 @@ static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
 	       nla_put_u32(skb, HOMA_A_IDLE_MS, min_t(u64, idle_ms, U32_MAX));
 }
 
+static int start_peers(struct netlink_callback *cb)
+{
+	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->peers);
+}
+
 static int dump_peers(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct homa_net *hn = homa_net(sock_net(skb->sk));
-	struct homa_peer *peer;
-	long index = 0;
-
-	spin_lock_bh(&hn->peers_lock);
-	list_for_each_entry(peer, &hn->peer_list, node) {
-		if (index++ < cb->args[CURSOR_INDEX])
-			continue;
-		if (put_message(skb, cb, put_peer, peer))
-			break;
-		cb->args[CURSOR_INDEX] = index;
-	}
-	spin_unlock_bh(&hn->peers_lock);
-	return skb->len;
+	return dump_walk(skb, cb, put_peer);
 }
 
 static bool put_counter(struct sk_buff *skb, struct netlink_callback *cb,
@@ -222,8 +222,10 @@ static int dump_counters(struct sk_buff *skb, struct netlink_callback *cb)
 
 static const struct genl_ops homa_commands[] = {
 	{ .cmd = HOMA_CMD_GET_SOCKETS, .dumpit = dump_sockets },
-	{ .cmd = HOMA_CMD_GET_RPCS, .dumpit = dump_rpcs, .start = start_rpcs },
-	{ .cmd = HOMA_CMD_GET_PEERS, .dumpit = dump_peers },
+	{ .cmd = HOMA_CMD_GET_RPCS, .dumpit = dump_rpcs,
+	  .start = start_rpcs, .done = end_walk },
+	{ .cmd = HOMA_CMD_GET_PEERS, .dumpit = dump_peers,
+	  .start = start_peers, .done = end_walk },
 	{ .cmd = HOMA_CMD_GET_COUNTERS, .dumpit = dump_counters },
 };
 

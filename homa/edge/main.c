@@ -26,7 +26,8 @@ static int __net_init homa_net_init(struct net *net)
 	int err;
 
 	hn->net = net;
-	hn->incarnation = get_random_u32() % U16_MAX + 1;
+	hn->identity = get_random_u64() ?: 1;
+	hn->started = ktime_get_ns();
 	xa_init_flags(&hn->ports, XA_FLAGS_ALLOC);
 	xa_init_flags(&hn->links, XA_FLAGS_LOCK_BH);
 	/* Lockdep would take the two for one lock, and only this one is BH-safe. */
@@ -35,9 +36,12 @@ static int __net_init homa_net_init(struct net *net)
 	err = homa_metrics_init(hn);
 	if (err)
 		return err;
-	err = homa_peers_init(hn);
+	err = homa_rpcs_init(hn);
 	if (err)
 		goto exit_metrics;
+	err = homa_peers_init(hn);
+	if (err)
+		goto exit_rpcs;
 	err = homa_sysctl_init(hn);
 	if (err)
 		goto exit_peers;
@@ -45,6 +49,8 @@ static int __net_init homa_net_init(struct net *net)
 
 exit_peers:
 	homa_peers_exit(hn);
+exit_rpcs:
+	homa_rpcs_exit(hn);
 exit_metrics:
 	homa_metrics_exit(hn);
 	return err;
@@ -63,6 +69,7 @@ static void __net_exit homa_net_exit(struct net *net)
 
 	homa_links_exit(hn);
 	homa_peers_exit(hn);
+	homa_rpcs_exit(hn);
 	homa_metrics_exit(hn);
 	xa_destroy(&hn->ports);
 }

@@ -11,7 +11,7 @@
 	{ prefix "RESEND", text }, { prefix "RPC_UNKNOWN", text }, \
 	{ prefix "BUSY", text }, { prefix "CUTOFFS", text }, \
 	{ prefix "FREEZE", text }, { prefix "NEED_ACK", text }, \
-	{ prefix "ACK", text },
+	{ prefix "ACK", text }, { prefix "START_MSG", text },
 
 static const struct {
 	const char *name;

@@ -17,6 +17,8 @@
 	X(rpc_timeouts, "RPCs whose peer fell silent") \
 	X(rpc_resets, "RPCs failed because repeating them was not safe") \
 	X(icmp_errors, "ICMP errors about our packets") \
+	X(unsent_responses, "Responses given up after their socket closed") \
+	X(peers_evicted, "Peers forgotten early, to make room") \
 	X(resent_packets, "DATA packets sent again") \
 	X(resent_bytes, "Payload bytes sent again") \
 	X(ecn_marks, "DATA packets that arrived marked") \
@@ -34,10 +36,10 @@
 	X(rpc_limit_drops, "Dropped: too many server RPCs") \
 	X(queue_limit_drops, "Dropped: too much unread packet memory") \
 	X(gap_limit_drops, "Dropped: too many gaps in a message") \
-	X(peer_limit_drops, "Dropped: too many peers") \
+	X(peer_limit_drops, "Dropped: no memory for a new peer") \
 	X(no_memory_drops, "Dropped: allocation or memory cgroup refused")
 
-#define HOMA_NUM_TYPES (HOMA_ACK - HOMA_DATA + 1)
+#define HOMA_NUM_TYPES (HOMA_START_MSG - HOMA_DATA + 1)
 
 enum homa_counter {
 #define HOMA_COUNTER_ID(name, text) HOMA_C_##name,

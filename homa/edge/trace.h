@@ -90,7 +90,8 @@ DECLARE_EVENT_CLASS(homa_packet,
 				   { 0x11, "GRANT" }, { 0x12, "RESEND" },
 				   { 0x13, "RPC_UNKNOWN" }, { 0x14, "BUSY" },
 				   { 0x15, "CUTOFFS" }, { 0x16, "FREEZE" },
-				   { 0x17, "NEED_ACK" }, { 0x18, "ACK" }),
+				   { 0x17, "NEED_ACK" }, { 0x18, "ACK" },
+				   { 0x19, "START_MSG" }),
 		  __entry->offset, __entry->length, __entry->priority,
 		  __entry->retransmit ? " again" : "")
 );

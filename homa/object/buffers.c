@@ -12,51 +12,121 @@ static struct homa_share *share_of(struct homa_rpc *rpc)
 	return &rpc->hsk->shares[rpc->peer->serial];
 }
 
-/* A peer that starts messages and never finishes them gets half the pool. */
+/* A peer that starts messages and never finishes them gets half the pool. Both
+ * counts are at least what it has, and one is too high only if it shares a record.
+ */
 static bool within_share(struct homa_rpc *rpc)
 {
 	return rpc->rx.one_packet ||
-	       share_of(rpc)->arriving <= homa_pool_room(rpc->hsk->pool);
+	       min_t(u32, share_of(rpc)->arriving, atomic_read(&rpc->peer->arriving)) <=
+	       homa_pool_room(rpc->hsk->pool);
+}
+
+static void add_arriving(struct homa_rpc *rpc, int bytes)
+{
+	rpc->rx.arriving += bytes;
+	share_of(rpc)->arriving += bytes;
+	atomic_add(bytes, &rpc->peer->arriving);
+}
+
+static struct homa_rpc *waiter_of(struct homa_srpt_node *node)
+{
+	return node ? container_of(node, struct homa_rpc, rx.waiter) : NULL;
+}
+
+static struct homa_rpc *oldest_waiter(struct homa_sock *hsk)
+{
+	return waiter_of(homa_srpt_oldest(&hsk->stalled));
+}
+
+static void start_waiting(struct homa_rpc *rpc, u64 since)
+{
+	rpc->rx.waiter.birth = since;
+	rpc->rx.waiter.remaining = rpc->rx.length;
+	homa_srpt_add(&rpc->hsk->stalled, &rpc->rx.waiter);
+	WRITE_ONCE(rpc->hsk->num_stalled, rpc->hsk->num_stalled + 1);
 }
 
 static void stop_waiting(struct homa_rpc *rpc)
 {
+	struct homa_sock *hsk = rpc->hsk;
+
 	if (!rpc->rx.waiter.queued)
 		return;
-	homa_srpt_remove(&rpc->hsk->stalled, &rpc->rx.waiter);
-	rpc->hsk->num_stalled--;
+	if (rpc == oldest_waiter(hsk))
+		homa_turn_pass(&hsk->turn);
+	homa_srpt_remove(&hsk->stalled, &rpc->rx.waiter);
+	WRITE_ONCE(hsk->num_stalled, hsk->num_stalled - 1);
+}
+
+/* In its turn, a message whose peer is over its share holds back only that peer. */
+static bool may_place(struct homa_rpc *rpc)
+{
+	struct homa_rpc *oldest;
+
+	if (!within_share(rpc))
+		return false;
+	if (likely(!rpc->hsk->turn.gained))
+		return true;
+	oldest = oldest_waiter(rpc->hsk);
+	return rpc == oldest || (rpc->peer != oldest->peer && !within_share(oldest));
 }
 
 static bool place(struct homa_rpc *rpc)
 {
-	struct homa_pool *pool = rpc->hsk->pool;
+	struct homa_sock *hsk = rpc->hsk;
 	struct homa_rx *rx = &rpc->rx;
 
-	if (!pool || !homa_pool_alloc(pool, rx->length, rx->bpages))
+	if (!hsk->pool || !homa_pool_alloc(hsk->pool, rx->length, rx->bpages))
 		return false;
+	if (hsk->num_stalled)
+		hsk->turn.overtaken += rx->length;
 	stop_waiting(rpc);
 	rx->placed = true;
-	if (!rx->one_packet) {
-		rx->arriving = rx->length;
-		share_of(rpc)->arriving += rx->length;
-	}
+	if (!rx->one_packet)
+		add_arriving(rpc, rx->length);
 	return true;
 }
 
-/* We cannot lock the RPCs that get space, so their alarms tell them. */
-static void admit_waiters(struct homa_sock *hsk)
+/* @freed says that space has just come back. */
+static void serve_oldest(struct homa_sock *hsk, bool freed)
 {
-	struct homa_srpt_node *node, *next;
-	struct homa_rpc *rpc;
+	struct homa_rpc *rpc = oldest_waiter(hsk);
+	struct homa_turn *turn = &hsk->turn;
+	bool entitled = within_share(rpc);
+	u64 now = ktime_get_ns();
+
+	if (!turn->gained && !homa_turn_is_due(turn, rpc->rx.length, now))
+		return;
+	if (entitled && place(rpc)) {
+		__homa_alarm_set(rpc, 0);
+		return;
+	}
+	if (!turn->gained || (freed && entitled))
+		turn->gained = now;
+	if (!homa_turn_is_stuck(turn, !list_empty(&hsk->ready), now)) {
+		__homa_alarm_set(rpc, now + HOMA_TURN_IDLE_NS);
+		return;
+	}
+	stop_waiting(rpc);
+	start_waiting(rpc, now);
+	if (entitled)
+		turn->resting_until = now + HOMA_TURN_REST_NS;
+}
+
+/* We cannot lock the RPCs that get space, so their alarms tell them. */
+static void admit_waiters(struct homa_sock *hsk, bool freed)
+{
+	struct homa_rpc *rpc, *next;
 	int skipped = 0;
 
 	if (likely(!hsk->num_stalled))
 		return;
-	for (node = homa_srpt_shortest(&hsk->stalled);
-	     node && skipped < HOMA_MAX_SKIPPED; node = next) {
-		next = homa_srpt_longer(node);
-		rpc = container_of(node, struct homa_rpc, rx.waiter);
-		if (!within_share(rpc))
+	serve_oldest(hsk, freed);
+	for (rpc = waiter_of(homa_srpt_shortest(&hsk->stalled));
+	     rpc && skipped < HOMA_MAX_SKIPPED; rpc = next) {
+		next = waiter_of(homa_srpt_longer(&rpc->rx.waiter));
+		if (!may_place(rpc))
 			skipped++;
 		else if (place(rpc))
 			__homa_alarm_set(rpc, 0);
@@ -65,25 +135,20 @@ static void admit_waiters(struct homa_sock *hsk)
 	}
 }
 
+/* Under name_lock, for a socket that has no pool. */
 int homa_buffers_create(struct homa_sock *hsk, void __user *start, u64 length)
 {
-	struct homa_pool *pool;
-	int err = -EINVAL;
+	struct homa_pool *pool = homa_pool_create(start, length >> HOMA_BPAGE_SHIFT);
 
-	pool = homa_pool_create(start, length >> HOMA_BPAGE_SHIFT);
 	if (!pool)
 		return -ENOMEM;
+	homa_mapping_init(&hsk->mapping, start, homa_pool_size(pool));
 	spin_lock_bh(&hsk->lock);
-	if (!hsk->pool) {
-		/* Readers without the lock use only its constant fields. */
-		smp_store_release(&hsk->pool, pool);
-		admit_waiters(hsk);
-		err = 0;
-	}
+	/* Readers without the lock use only the mapping, and its constant fields. */
+	smp_store_release(&hsk->pool, pool);
+	admit_waiters(hsk, true);
 	spin_unlock_bh(&hsk->lock);
-	if (err)
-		kvfree(pool);
-	return err;
+	return 0;
 }
 
 /* Returns false, and waits in line, if the message has no space yet. */
@@ -94,13 +159,10 @@ bool homa_buffers_claim(struct homa_rpc *rpc)
 	bool placed;
 
 	spin_lock(&hsk->lock);
-	placed = rx->placed || (within_share(rpc) && place(rpc));
-	if (!placed && !rx->waiter.queued) {
-		rx->waiter.birth = rpc->birth;
-		rx->waiter.remaining = rx->length;
-		homa_srpt_add(&hsk->stalled, &rx->waiter);
-		hsk->num_stalled++;
-	}
+	if (!rx->placed && !(may_place(rpc) && place(rpc)) && !rx->waiter.queued)
+		start_waiting(rpc, rpc->birth);
+	admit_waiters(hsk, false);
+	placed = rx->placed;
 	spin_unlock(&hsk->lock);
 	return placed;
 }
@@ -108,12 +170,16 @@ bool homa_buffers_claim(struct homa_rpc *rpc)
 /* No more of the message will arrive. */
 void __homa_buffers_withdraw(struct homa_rpc *rpc)
 {
-	stop_waiting(rpc);
-	if (!rpc->rx.arriving)
+	struct homa_sock *hsk = rpc->hsk;
+
+	if (!rpc->rx.waiter.queued && !rpc->rx.arriving)
 		return;
-	share_of(rpc)->arriving -= rpc->rx.arriving;
-	rpc->rx.arriving = 0;
-	admit_waiters(rpc->hsk);
+	stop_waiting(rpc);
+	/* That brings the oldest nearer to its peer's share. */
+	if (hsk->turn.gained && rpc->rx.arriving && oldest_waiter(hsk)->peer == rpc->peer)
+		hsk->turn.gained = ktime_get_ns();
+	add_arriving(rpc, -rpc->rx.arriving);
+	admit_waiters(hsk, false);
 }
 
 void homa_buffers_filled(struct homa_rpc *rpc)
@@ -134,6 +200,8 @@ void homa_buffers_lend(struct homa_rpc *rpc, struct homa_recvmsg_args *args)
 	args->num_bpages = homa_pool_pieces(rx->length);
 	memcpy(args->bpage_offsets, rx->bpages, sizeof(rx->bpages));
 	rx->delivered = true;
+	if (!homa_is_client(rpc))
+		homa_sock_add_unread(hsk, -(int)sizeof(*rpc));
 
 	spin_lock(&hsk->lock);
 	homa_pool_lend(hsk->pool, rx->length, rx->bpages);
@@ -152,7 +220,7 @@ int homa_buffers_take_back(struct homa_sock *hsk, const u32 *offsets, u32 count)
 	spin_lock_bh(&hsk->lock);
 	while (i < count && hsk->pool && homa_pool_take_back(hsk->pool, offsets[i]))
 		i++;
-	admit_waiters(hsk);
+	admit_waiters(hsk, i);
 	spin_unlock_bh(&hsk->lock);
 	if (i < count)
 		return homa_error(hsk, -EINVAL, "that buffer is not in use");
@@ -168,6 +236,6 @@ void homa_buffers_free(struct homa_rpc *rpc)
 		return;
 	spin_lock_bh(&hsk->lock);
 	homa_pool_free(hsk->pool, rpc->rx.length, rpc->rx.bpages);
-	admit_waiters(hsk);
+	admit_waiters(hsk, true);
 	spin_unlock_bh(&hsk->lock);
 }

@@ -4,6 +4,7 @@
 #define _HOMA_NET_H
 
 #include <linux/rhashtable-types.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <net/netns/generic.h>
 
@@ -30,6 +31,8 @@ struct homa_settings {
 
 #define homa_setting(hn, name) READ_ONCE((hn)->settings.name)
 
+#define HOMA_PATIENCE_MS	8000
+
 #define HOMA_PORT_HINTS	128
 #define HOMA_LINK_HINTS	32
 
@@ -38,8 +41,10 @@ struct homa_net {
 	struct net *net;
 	struct homa_metrics __percpu *metrics;
 	struct homa_settings settings;
-	u16 incarnation;
+	u64 identity;			/* random, and not 0 */
+	u64 started;
 
+	struct rhashtable rpcs;
 	struct xarray ports;		/* of struct homa_sock */
 	u32 next_port;
 	struct xarray links;		/* of struct homa_link, by ifindex */
@@ -56,6 +61,7 @@ struct homa_net {
 	u64 remembers_since;		/* from peers that have no record */
 	atomic_t next_stream;
 	atomic_t history_excess;	/* beyond each peer's first record */
+	struct delayed_work peers_work;	/* forgets idle ones */
 
 	struct mutex config_lock;	/* for sysctl writers, and @udp */
 	struct ctl_table_header *sysctls;
@@ -72,6 +78,19 @@ static inline struct homa_net *homa_net(const struct net *net)
 static inline u8 homa_top_priority(const struct homa_net *hn)
 {
 	return homa_setting(hn, num_priorities) - 1;
+}
+
+/* How long a peer may be silent. */
+static inline u64 homa_patience(const struct homa_net *hn)
+{
+	return (u64)(homa_setting(hn, timeout_ticks) ?: HOMA_PATIENCE_MS) *
+	       NSEC_PER_MSEC;
+}
+
+/* The longest wait between probes that are answered. */
+static inline u64 homa_heartbeat(const struct homa_net *hn)
+{
+	return min_t(u64, homa_patience(hn), HOMA_PATIENCE_MS * NSEC_PER_MSEC) / 8;
 }
 
 /* The configured link rate, in bytes per millisecond, or 0. */

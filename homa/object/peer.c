@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 #include <net/ipv6.h>
@@ -7,18 +8,17 @@
 #include "hash.h"
 #include "peer.h"
 
-/* Evicting a peer forgets its requests, so they must be past repeating. */
-#define HOMA_PEER_IDLE_NS	(120 * NSEC_PER_SEC)
-#define HOMA_PEER_CROWDED_NS	(10 * NSEC_PER_SEC)
-#define HOMA_EVICTION_SCAN	8
-
-/* Records of taken requests: for a peer, for the namespace, and for a peer once
- * the namespace has used its allowance.
+/* The table is a cache, and never refuses a peer. One that has RPCs stays, and
+ * their memory is limited elsewhere. Any other is safe to forget, since its next
+ * record has another incarnation: at worst it loses a round trip.
  */
-#define HOMA_PEER_HISTORY	16384
-#define HOMA_NET_HISTORY	SZ_1M
-#define HOMA_CROWDED_HISTORY	16
+#define HOMA_PEER_IDLE_NS	(120 * NSEC_PER_SEC)
+#define HOMA_MANY_PEERS		65536
+#define HOMA_FEW_PEERS		256
+#define HOMA_EVICTION_SCAN	8
+#define HOMA_SWEEP_GAP		(30 * HZ)
 
+static atomic_long_t homa_peers_in_host;
 static struct kmem_cache *homa_peer_cache __read_mostly;
 
 static inline u32 peer_hash(const void *addr, u32 length, u32 seed)
@@ -54,11 +54,6 @@ void homa_peer_cache_exit(void)
 	kmem_cache_destroy(homa_peer_cache);
 }
 
-static int history_excess(const struct homa_peer *peer)
-{
-	return max(peer->history.size, 1U) - 1;
-}
-
 static void peer_free_rcu(struct rcu_head *rcu)
 {
 	struct homa_peer *peer = container_of(rcu, struct homa_peer, rcu);
@@ -68,11 +63,78 @@ static void peer_free_rcu(struct rcu_head *rcu)
 	kmem_cache_free(homa_peer_cache, peer);
 }
 
+static void evict(struct homa_net *hn, struct homa_peer *peer)
+{
+	/* This comes first: whoever misses the peer must see what was lost. */
+	if (peer->history.size && peer->last_used > hn->remembers_since)
+		hn->remembers_since = peer->last_used;
+	atomic_sub(homa_peer_history_excess(peer), &hn->history_excess);
+	rhashtable_remove_fast(&hn->peers, &peer->hash, homa_peer_params);
+	list_del(&peer->node);
+	WRITE_ONCE(hn->num_peers, hn->num_peers - 1);
+	atomic_long_dec(&homa_peers_in_host);
+	call_rcu(&peer->rcu, peer_free_rcu);
+}
+
+/* Anyone may be able to make namespaces, so the host has a limit of its own. */
+static bool is_crowded(const struct homa_net *hn)
+{
+	return hn->num_peers >= HOMA_MANY_PEERS ||
+	       (hn->num_peers >= HOMA_FEW_PEERS &&
+		atomic_long_read(&homa_peers_in_host) >= totalram_pages() / 4);
+}
+
+/* Evict the first peer in line, or send it to the back. In a crowd, only one
+ * that has been used since its last turn may stay.
+ */
+static void scan_peer(struct homa_net *hn, u64 now)
+{
+	struct homa_peer *peer;
+	bool idle, unused;
+
+	peer = list_first_entry(&hn->peer_list, struct homa_peer, node);
+	idle = READ_ONCE(peer->last_used) + HOMA_PEER_IDLE_NS < now;
+	unused = READ_ONCE(peer->last_used) <= peer->scanned;
+	if ((idle || (unused && is_crowded(hn))) &&
+	    refcount_dec_if_one(&peer->refs)) {
+		if (!idle)
+			homa_count(hn, peers_evicted);
+		evict(hn, peer);
+	} else {
+		peer->scanned = now;
+		list_move_tail(&peer->node, &hn->peer_list);
+	}
+}
+
+/* A few idle peers are not worth waking the host for. */
+static void plan_sweep(struct homa_net *hn)
+{
+	if (READ_ONCE(hn->num_peers) > HOMA_FEW_PEERS)
+		schedule_delayed_work(&hn->peers_work, HOMA_SWEEP_GAP);
+}
+
+static void homa_peers_sweep(struct work_struct *work)
+{
+	struct homa_net *hn = container_of(work, struct homa_net, peers_work.work);
+	u32 count = READ_ONCE(hn->num_peers);
+	u64 now = ktime_get_ns();
+
+	while (count--) {
+		spin_lock_bh(&hn->peers_lock);
+		if (hn->num_peers)
+			scan_peer(hn, now);
+		spin_unlock_bh(&hn->peers_lock);
+		cond_resched();
+	}
+	plan_sweep(hn);
+}
+
 int homa_peers_init(struct homa_net *hn)
 {
 	spin_lock_init(&hn->peers_lock);
 	INIT_LIST_HEAD(&hn->peer_list);
-	hn->remembers_since = ktime_get_ns();
+	INIT_DELAYED_WORK(&hn->peers_work, homa_peers_sweep);
+	hn->remembers_since = hn->started;
 	atomic_set(&hn->next_stream, get_random_u32());
 	return rhashtable_init(&hn->peers, &homa_peer_params);
 }
@@ -81,68 +143,56 @@ void homa_peers_exit(struct homa_net *hn)
 {
 	struct homa_peer *peer, *next;
 
+	cancel_delayed_work_sync(&hn->peers_work);
 	rhashtable_destroy(&hn->peers);
+	atomic_long_sub(hn->num_peers, &homa_peers_in_host);
 	list_for_each_entry_safe(peer, next, &hn->peer_list, node)
 		call_rcu(&peer->rcu, peer_free_rcu);
 }
 
-static void evict(struct homa_net *hn, struct homa_peer *peer)
+/* For a new record, or with the peer locked. */
+void homa_peer_reincarnate(struct homa_peer *peer)
 {
-	/* This comes first: whoever misses the peer must see what was lost. */
-	if (peer->history.size && peer->last_used > hn->remembers_since)
-		hn->remembers_since = peer->last_used;
-	atomic_sub(history_excess(peer), &hn->history_excess);
-	rhashtable_remove_fast(&hn->peers, &peer->hash, homa_peer_params);
-	list_del(&peer->node);
-	hn->num_peers--;
-	call_rcu(&peer->rcu, peer_free_rcu);
-}
+	u32 bits = get_random_u32();
 
-static void evict_some(struct homa_net *hn, u64 now)
-{
-	u64 idle = hn->num_peers < HOMA_MAX_PEERS ? HOMA_PEER_IDLE_NS :
-						    HOMA_PEER_CROWDED_NS;
-	int count = min_t(u32, hn->num_peers, HOMA_EVICTION_SCAN);
-	struct homa_peer *peer;
-
-	while (count--) {
-		peer = list_first_entry(&hn->peer_list, struct homa_peer, node);
-		if (READ_ONCE(peer->last_used) + idle < now &&
-		    refcount_dec_if_one(&peer->refs))
-			evict(hn, peer);
-		else
-			list_move_tail(&peer->node, &hn->peer_list);
-	}
+	peer->incarnation.high = upper_16_bits(bits) ?: 1;
+	peer->incarnation.low = lower_16_bits(bits);
 }
 
 static struct homa_peer *peer_add(struct homa_net *hn,
 				  const struct in6_addr *addr, u64 now)
 {
 	struct homa_peer *peer;
+	int i;
 
-	evict_some(hn, now);
-	if (hn->num_peers >= HOMA_MAX_PEERS) {
-		homa_count(hn, peer_limit_drops);
-		return NULL;
-	}
+	for (i = 0; i < HOMA_EVICTION_SCAN && is_crowded(hn); i++)
+		scan_peer(hn, now);
 	peer = kmem_cache_zalloc(homa_peer_cache, GFP_ATOMIC | __GFP_NOWARN);
 	if (!peer)
-		return NULL;
+		goto drop;
 	peer->addr = *addr;
 	peer->serial = hn->peers_created++;
 	peer->version = HOMA_VERSION_UNKNOWN;
 	peer->last_used = now;
+	peer->scanned = now;
 	refcount_set(&peer->refs, 1);
 	spin_lock_init(&peer->lock);
+	homa_peer_reincarnate(peer);
 	homa_history_init(&peer->history, hn->remembers_since);
 	homa_spray_init(&peer->spray, get_random_u32());
-	if (rhashtable_insert_fast(&hn->peers, &peer->hash, homa_peer_params)) {
-		kmem_cache_free(homa_peer_cache, peer);
-		return NULL;
-	}
+	if (rhashtable_insert_fast(&hn->peers, &peer->hash, homa_peer_params))
+		goto free;
 	list_add_tail(&peer->node, &hn->peer_list);
-	hn->num_peers++;
+	WRITE_ONCE(hn->num_peers, hn->num_peers + 1);
+	atomic_long_inc(&homa_peers_in_host);
+	plan_sweep(hn);
 	return peer;
+
+free:
+	kmem_cache_free(homa_peer_cache, peer);
+drop:
+	homa_count(hn, peer_limit_drops);
+	return NULL;
 }
 
 /* Under RCU; takes no reference. */
@@ -170,27 +220,6 @@ struct homa_peer *homa_peer_get(struct homa_net *hn,
 	return peer;
 }
 
-/* Number a request, and find it an ack to carry. */
-u64 homa_peer_new_id(struct homa_net *hn, struct homa_peer *peer,
-		     struct homa_ack *owed)
-{
-	u32 stream;
-	u64 id;
-
-	spin_lock_bh(&peer->lock);
-	while (unlikely(!lower_32_bits(peer->next_id))) {
-		stream = atomic_inc_return(&hn->next_stream);
-		if (stream && stream != HOMA_PING_STREAM)
-			peer->next_id = (u64)stream << 32 | 2;
-	}
-	id = peer->next_id;
-	peer->next_id += 2;
-	if (peer->num_acks)
-		*owed = peer->acks[--peer->num_acks];
-	spin_unlock_bh(&peer->lock);
-	return id;
-}
-
 /* Returns false if there is no room, and so it is time for an ACK packet. */
 bool homa_peer_owe_ack(struct homa_peer *peer, struct homa_ack ack)
 {
@@ -216,46 +245,28 @@ u8 homa_peer_take_acks(struct homa_peer *peer, struct homa_ack *acks)
 	return count;
 }
 
-/* Returns -EEXIST if the request must not run, since it may have already. */
-int homa_peer_take_request(struct homa_net *hn, struct homa_peer *peer, u64 id,
-			   u64 now)
+void homa_peer_report_icmp(struct homa_peer *peer,
+			   const struct homa_icmp_report *report)
 {
-	bool crowded = atomic_read(&hn->history_excess) >= HOMA_NET_HISTORY;
-	u32 limit = HOMA_PEER_HISTORY;
-	int err, growth;
-
 	spin_lock_bh(&peer->lock);
-	if (crowded)
-		limit = max_t(u32, peer->history.size, HOMA_CROWDED_HISTORY);
-	growth = -history_excess(peer);
-	err = homa_history_take(&peer->history, id, limit, now);
-	growth += history_excess(peer);
+	peer->icmp = *report;
 	spin_unlock_bh(&peer->lock);
-	if (growth)
-		atomic_add(growth, &hn->history_excess);
-	return err;
 }
 
-bool homa_peer_took_request(struct homa_peer *peer, u64 id)
+/* What ICMP has said after @since of packets between these ports, or 0. Another
+ * socket's may have been routed or filtered otherwise, so its errors do not count.
+ */
+int homa_peer_icmp_error(struct homa_peer *peer, u16 sport, u16 dport, u64 since)
 {
-	bool took;
+	const struct homa_icmp_report *report = &peer->icmp;
+	int error = 0;
 
 	spin_lock_bh(&peer->lock);
-	took = homa_history_has(&peer->history, id);
+	if (report->time > since && report->sport == sport &&
+	    (report->error != -ENOTCONN || report->dport == dport))
+		error = report->error;
 	spin_unlock_bh(&peer->lock);
-	return took;
-}
-
-/* In ms. @peer is NULL for an address that has no record. */
-u32 homa_peer_memory_age(struct homa_net *hn, struct homa_peer *peer)
-{
-	spinlock_t *lock = peer ? &peer->lock : &hn->peers_lock;
-	u64 age;
-
-	spin_lock_bh(lock);
-	age = ktime_get_ns() - (peer ? peer->history.since : hn->remembers_since);
-	spin_unlock_bh(lock);
-	return min_t(u64, div_u64(age, NSEC_PER_MSEC), U32_MAX);
+	return error;
 }
 
 void homa_peer_sample(struct homa_peer *peer, struct homa_rtt *rtt, u64 sample)

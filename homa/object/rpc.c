@@ -7,6 +7,7 @@
 #include "alarm.h"
 #include "buffers.h"
 #include "hash.h"
+#include "watch.h"
 
 /* Enough of a message that copying it is worth a wake-up. */
 #define HOMA_COPY_TRUESIZE	SZ_128K
@@ -30,7 +31,7 @@ static inline int rpc_differs(struct rhashtable_compare_arg *arg,
 	       !ipv6_addr_equal(&key->client, &rpc->key.client);
 }
 
-const struct rhashtable_params homa_rpc_params = {
+static const struct rhashtable_params homa_rpc_params = {
 	.hashfn = rpc_hash,
 	.obj_cmpfn = rpc_differs,
 	.key_len = sizeof(struct homa_rpc_key),
@@ -49,6 +50,16 @@ int homa_rpc_cache_init(void)
 void homa_rpc_cache_exit(void)
 {
 	kmem_cache_destroy(homa_rpc_cache);
+}
+
+int homa_rpcs_init(struct homa_net *hn)
+{
+	return rhashtable_init(&hn->rpcs, &homa_rpc_params);
+}
+
+void homa_rpcs_exit(struct homa_net *hn)
+{
+	rhashtable_destroy(&hn->rpcs);
 }
 
 /* Under RCU. Returns the only reference; the caller sets the key. */
@@ -88,7 +99,10 @@ free:
 
 static void rpc_free_rcu(struct rcu_head *rcu)
 {
-	kmem_cache_free(homa_rpc_cache, container_of(rcu, struct homa_rpc, rcu));
+	struct homa_rpc *rpc = container_of(rcu, struct homa_rpc, rcu);
+
+	sock_put(&rpc->hsk->inet.sk);
+	kmem_cache_free(homa_rpc_cache, rpc);
 }
 
 /* For the last homa_rpc_put(). */
@@ -112,15 +126,18 @@ void homa_rpc_free(struct homa_rpc *rpc)
 	homa_sock_uncharge(hsk, sizeof(*rpc));
 	homa_count(hsk->hn, rpcs_freed);
 	call_rcu(&rpc->rcu, rpc_free_rcu);
-	sock_put(&hsk->inet.sk);
 }
 
-/* For one more request. Exact under the socket's lock. @peer may be NULL. */
-bool homa_rpc_has_room(const struct homa_sock *hsk, const struct homa_peer *peer)
+/* For one more request. Exact under the socket's lock. @peer may be NULL. Its
+ * references bound its own RPCs, so it never pays for one that shares its record.
+ */
+bool homa_rpc_within_limits(const struct homa_sock *hsk, const struct homa_peer *peer)
 {
-	return READ_ONCE(hsk->num_server_rpcs) < HOMA_MAX_SERVER_RPCS &&
-	       (!peer || READ_ONCE(hsk->shares[peer->serial].server_rpcs) <
-			 HOMA_MAX_PEER_RPCS);
+	if (READ_ONCE(hsk->num_server_rpcs) >= HOMA_MAX_SERVER_RPCS)
+		return false;
+	return !peer ||
+	       READ_ONCE(hsk->shares[peer->serial].server_rpcs) < HOMA_MAX_PEER_RPCS ||
+	       refcount_read(&peer->refs) < HOMA_MAX_PEER_RPCS;
 }
 
 static void count_rpc(struct homa_rpc *rpc, int change)
@@ -144,41 +161,44 @@ int homa_rpc_add(struct homa_rpc *rpc)
 	spin_lock(&hsk->lock);
 	if (hsk->shut_down)
 		err = -ESHUTDOWN;
-	else if (!homa_is_client(rpc) && !homa_rpc_has_room(hsk, rpc->peer))
+	else if (!homa_is_client(rpc) && !homa_rpc_within_limits(hsk, rpc->peer))
 		err = -ENOSPC;
 	else
-		err = rhashtable_lookup_insert_fast(&hsk->table, &rpc->hash,
+		err = rhashtable_lookup_insert_fast(&hsk->hn->rpcs, &rpc->hash,
 						    homa_rpc_params);
 	if (!err) {
 		list_add_tail_rcu(&rpc->node, &hsk->rpcs);
 		count_rpc(rpc, 1);
 	}
 	spin_unlock(&hsk->lock);
-	if (!err)
-		trace_homa_rpc_create(rpc);
-	return err;
+	if (err)
+		return err;
+	if (!homa_is_client(rpc))
+		homa_sock_add_unread(hsk, sizeof(*rpc));
+	trace_homa_rpc_create(rpc);
+	return 0;
 }
 
 /* Under RCU. By the time that it is locked, the RPC may have ended. */
-struct homa_rpc *homa_rpc_find(struct homa_sock *hsk, u64 id,
+struct homa_rpc *homa_rpc_find(struct homa_net *hn, u64 id,
 			       const struct in6_addr *client)
 {
 	struct homa_rpc_key key = { .id = id };
 
 	if (homa_is_server_id(id))
 		key.client = *client;
-	return rhashtable_lookup(&hsk->table, &key, homa_rpc_params);
+	return rhashtable_lookup(&hn->rpcs, &key, homa_rpc_params);
 }
 
-/* The same for a system call: takes a reference. */
+/* For a system call, which sees only its own socket's. Takes a reference. */
 struct homa_rpc *homa_rpc_get(struct homa_sock *hsk, u64 id,
 			      const struct in6_addr *client)
 {
 	struct homa_rpc *rpc;
 
 	rcu_read_lock();
-	rpc = homa_rpc_find(hsk, id, client);
-	if (rpc && !refcount_inc_not_zero(&rpc->refs))
+	rpc = homa_rpc_find(hsk->hn, id, client);
+	if (rpc && (rpc->hsk != hsk || !refcount_inc_not_zero(&rpc->refs)))
 		rpc = NULL;
 	rcu_read_unlock();
 	return rpc;
@@ -191,7 +211,7 @@ void homa_rpc_free_packets(struct homa_sock *hsk, struct sk_buff_head *queue,
 
 	while ((skb = __skb_dequeue(queue)))
 		napi_consume_skb(skb, 1);
-	atomic_sub(truesize, &hsk->inet.sk.sk_rmem_alloc);
+	homa_sock_add_unread(hsk, -truesize);
 	homa_sock_uncharge(hsk, truesize);
 }
 
@@ -239,11 +259,12 @@ static void quiesce(struct homa_rpc *rpc, bool remove)
 	rx->queued_truesize = 0;
 
 	spin_lock(&hsk->lock);
-	__homa_alarm_cancel(rpc);
+	__homa_watch_leave(rpc, true);
 	__homa_buffers_withdraw(rpc);
+	__homa_alarm_cancel(rpc);
 	if (remove) {
 		__homa_rpc_unlist(rpc);
-		rhashtable_remove_fast(&hsk->table, &rpc->hash, homa_rpc_params);
+		rhashtable_remove_fast(&hsk->hn->rpcs, &rpc->hash, homa_rpc_params);
 		list_del_rcu(&rpc->node);
 		count_rpc(rpc, -1);
 	}
@@ -260,11 +281,21 @@ static void wake_waiter(struct homa_rpc *rpc)
 /* The one way out, safe to repeat. Drops the table's reference. */
 void homa_rpc_end(struct homa_rpc *rpc)
 {
+	struct sock *sk = &rpc->hsk->inet.sk;
+
 	if (rpc->ended)
 		return;
 	rpc->ended = true;
 	trace_homa_rpc_end(rpc);
 	quiesce(rpc, true);
+	if (!homa_is_client(rpc) && !rpc->rx.delivered)
+		homa_sock_add_unread(rpc->hsk, -(int)sizeof(*rpc));
+	if (unlikely(rpc->lingering)) {
+		atomic_dec(&rpc->peer->lingering);
+		/* close() may be waiting for the last one. */
+		if (!READ_ONCE(rpc->hsk->num_rpcs))
+			sk->sk_state_change(sk);
+	}
 	wake_waiter(rpc);
 	homa_rpc_put(rpc);
 }
@@ -294,12 +325,12 @@ static struct list_head *list_for(struct homa_rpc *rpc)
 		return &hsk->ready;
 	if (rx->stalled || rx->delivered)
 		return NULL;
-	if (homa_rx_complete(rx))
+	if (homa_rx_complete(rx) || rx->paused)
 		return &hsk->ready;
-	if (rx->queued_truesize >= HOMA_COPY_TRUESIZE)
-		return &hsk->partial;
-	if (rx->queued_truesize && sk_rmem_alloc_get(&hsk->inet.sk) >
-				   homa_sock_queue_limit(hsk) / 2)
+
+	/* In a private pool, the process that begins a message must finish it. */
+	if (rx->queued_truesize >= HOMA_COPY_TRUESIZE &&
+	    !READ_ONCE(hsk->mapping.forked))
 		return &hsk->partial;
 	return NULL;
 }
@@ -323,7 +354,11 @@ void homa_rpc_notify(struct homa_rpc *rpc)
 
 	spin_lock(&hsk->lock);
 	__homa_rpc_unlist(rpc);
-	list_add_tail(&rpc->ready_node, list);
+	/* One that was paused has waited in this line already. */
+	if (rpc->rx.resumed)
+		list_add(&rpc->ready_node, list);
+	else
+		list_add_tail(&rpc->ready_node, list);
 	WRITE_ONCE(rpc->ready_list, list);
 	spin_unlock(&hsk->lock);
 	sk->sk_data_ready(sk);
@@ -342,7 +377,7 @@ enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc)
 		return HOMA_WAIT_GRANT;
 	if (!rx->length)
 		return HOMA_WAIT_RESPONSE;
-	if (rx->stalled)
+	if (rx->stalled || rx->paused)
 		return HOMA_WAIT_POOL;
 	if (rx->received < rx->granted)
 		return HOMA_WAIT_DATA;

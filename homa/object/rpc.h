@@ -15,7 +15,7 @@
 struct homa_flow {
 	struct in6_addr saddr;
 	struct in6_addr daddr;
-	int scope;		/* the device, for a link-local address */
+	int scope;		/* the device, for a link-local address or a VRF */
 	u16 sport;
 	u16 dport;
 	u16 udp_sport;
@@ -48,6 +48,7 @@ struct homa_tx {
 	u32 unsched_limit;	/* our advice to the peer */
 	u8 priority;		/* from the last grant */
 	bool resent;
+	bool announced;		/* with START_MSG */
 	u64 last_sent;
 	struct homa_ack ack;
 	u16 *labels;		/* when spraying: which one carried each part */
@@ -69,9 +70,13 @@ struct homa_rx {
 	u32 queued_truesize;
 	u8 priority;		/* of the last grant */
 	bool stalled;		/* waiting for pool space */
+	bool paused;		/* not granted until a reader has come for it */
+	bool resumed;		/* a reader has come for it before */
 	bool asked;		/* for a retransmission */
 	bool copying;		/* a reader has taken part of the queue */
 	bool delivered;
+	bool begun;		/* part of it is in the pool */
+	u64 view;		/* of the pool, in which that part is */
 	struct homa_ranges ranges;
 	struct sk_buff_head queue;
 	struct homa_link *link;	/* NULL if the message needs no grant */
@@ -87,6 +92,27 @@ struct homa_rx {
 	u32 bpages[HOMA_MAX_BPAGES];
 };
 
+enum homa_watch_state {
+	HOMA_WATCH_OFF,
+	HOMA_WATCH_IN_LINE,
+	HOMA_WATCH_SENT_OUT,	/* it must probe before it may stand in line again */
+	HOMA_WATCH_PROBED,
+};
+
+enum homa_line {
+	HOMA_LINE_KNOWN,	/* the peer has the RPC */
+	HOMA_LINE_HELD_BACK,	/* it had no room for the request */
+	HOMA_LINE_UNANSWERED,
+};
+
+/* See watch.h. Under the socket's lock; leaving HOMA_WATCH_OFF takes both locks. */
+struct homa_watch {
+	struct rb_node node;
+	u64 heard;		/* the peer, by this RPC or one that probed for it */
+	u8 state;
+	u8 line;
+};
+
 /* A client's ids are unique in the host, so its keys have no address. */
 struct homa_rpc_key {
 	u64 id;
@@ -96,10 +122,11 @@ struct homa_rpc_key {
 /* Lock order: one RPC's lock, then at most one leaf. Nothing is sent or copied
  * under either.
  *
- * The socket's table holds a reference from homa_rpc_add() to homa_rpc_end(),
+ * The namespace's table holds a reference from homa_rpc_add() to homa_rpc_end(),
  * which also takes the RPC off every list, so whoever finds it on one may take
- * another. The last reference frees what the RPC owns, and RCU the RPC itself:
- * lookups need no reference, only the lock and a look at @ended.
+ * another. The last reference frees what the RPC owns, and RCU the RPC itself and
+ * its hold on the socket: lookups need no reference, only the lock and a look at
+ * @ended.
  */
 struct homa_rpc {
 	/* Constant once added */
@@ -115,11 +142,15 @@ struct homa_rpc {
 
 	spinlock_t lock;	/* for the rest, unless noted */
 	bool ended;
-	bool contacted;		/* the server is known to have the request */
+	bool contacted;		/* the receiver knows of the outgoing message */
+	bool held_back;		/* the server's last word was that it has no room */
+	bool probed;		/* a client asked before there was a response */
+	bool lingering;		/* counted in the peer */
 	bool may_restart;	/* a probe is unanswered */
 	bool attention;		/* news for @waiter, who reads it unlocked */
 	u8 probes;		/* since the last progress */
-	u16 incarnation;	/* the server's */
+	u8 unanswered;		/* probes since the peer was heard */
+	struct homa_server server;	/* the only one that may run it */
 	int error;		/* of a failed client RPC; negative */
 	int soft_error;		/* what ICMP said since the peer was heard */
 	u64 heard;
@@ -133,6 +164,7 @@ struct homa_rpc {
 	struct list_head ready_node;
 	struct list_head *ready_list;
 	struct timerqueue_node alarm;
+	struct homa_watch watch;
 
 	struct rcu_head rcu;
 };
@@ -143,8 +175,6 @@ struct homa_skb_cb {
 };
 
 #define HOMA_SKB_CB(skb) ((struct homa_skb_cb *)(skb)->cb)
-
-extern const struct rhashtable_params homa_rpc_params;
 
 static inline bool homa_is_client(const struct homa_rpc *rpc)
 {
@@ -170,6 +200,7 @@ static inline struct homa_rpc *homa_rpc_hold(struct homa_rpc *rpc)
 static inline void homa_rpc_heard(struct homa_rpc *rpc, u64 now)
 {
 	rpc->heard = now;
+	rpc->unanswered = 0;
 	rpc->soft_error = 0;
 }
 
@@ -177,6 +208,7 @@ static inline void homa_rpc_progress(struct homa_rpc *rpc, u64 now)
 {
 	rpc->quiet_since = now;
 	rpc->probes = 0;
+	rpc->unanswered = 0;
 }
 
 /* Under the socket's lock. */
@@ -189,13 +221,15 @@ static inline void __homa_rpc_unlist(struct homa_rpc *rpc)
 
 int homa_rpc_cache_init(void);
 void homa_rpc_cache_exit(void);
+int homa_rpcs_init(struct homa_net *hn);
+void homa_rpcs_exit(struct homa_net *hn);
 
 struct homa_rpc *homa_rpc_alloc(struct homa_sock *hsk,
 				const struct homa_flow *flow, u64 now);
 void homa_rpc_free(struct homa_rpc *rpc);
-bool homa_rpc_has_room(const struct homa_sock *hsk,
-		       const struct homa_peer *peer);
-struct homa_rpc *homa_rpc_find(struct homa_sock *hsk, u64 id,
+bool homa_rpc_within_limits(const struct homa_sock *hsk,
+			    const struct homa_peer *peer);
+struct homa_rpc *homa_rpc_find(struct homa_net *hn, u64 id,
 			       const struct in6_addr *client);
 struct homa_rpc *homa_rpc_get(struct homa_sock *hsk, u64 id,
 			      const struct in6_addr *client);

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/rhashtable.h>
 #include <net/ipv6.h>
 
 #include "rpc.h"
+
+/* Accounts are shared among CPUs, so they count whole units of this size. A socket
+ * may always hold less than one, which lets it work when others have filled them.
+ */
+#define HOMA_UNREAD_UNIT	SZ_16K
 
 static void homa_write_space(struct sock *sk)
 {
@@ -42,13 +46,13 @@ static void free_routes(struct homa_last_route __percpu *routes)
 	free_percpu(routes);
 }
 
-static void homa_destruct(struct sock *sk)
+/* With the last reference, in softirq. */
+void homa_sock_free(struct homa_sock *hsk)
 {
-	free_routes(homa_sk(sk)->routes);
-	/* This may run in an skb's destructor, where kvfree() must not sleep. */
-	if (homa_sk(sk)->pool)
-		kvfree_rcu(homa_sk(sk)->pool, rcu);
-	homa_sk(sk)->inet_destruct(sk);
+	hrtimer_cancel(&hsk->timer);
+	free_routes(hsk->routes);
+	kvfree(hsk->pool);
+	homa_account_put(hsk->account);
 }
 
 /* The table already has the socket at @port. */
@@ -69,7 +73,7 @@ static void release_port(struct homa_sock *hsk)
 	xa_erase(&hn->ports, hsk->port);
 }
 
-/* Even on failure, homa_sock_destroy() follows. */
+/* Even on failure, homa_sock_stop() and homa_sock_free() follow. */
 int homa_sock_init(struct homa_sock *hsk)
 {
 	struct sock *sk = &hsk->inet.sk;
@@ -77,9 +81,6 @@ int homa_sock_init(struct homa_sock *hsk)
 	u32 port;
 	int err;
 
-	err = rhashtable_init(&hsk->table, &homa_rpc_params);
-	if (err)
-		return err;
 	hsk->hn = hn;
 	mutex_init(&hsk->name_lock);
 	spin_lock_init(&hsk->lock);
@@ -90,15 +91,14 @@ int homa_sock_init(struct homa_sock *hsk)
 	homa_hrtimer_setup(&hsk->timer, homa_timer_expired, HRTIMER_MODE_ABS_SOFT);
 	hsk->timer_expires = U64_MAX;
 
-	hsk->inet_destruct = sk->sk_destruct;
-	sk->sk_destruct = homa_destruct;
 	sk->sk_write_space = homa_write_space;
 	sk->sk_sndbuf = homa_setting(hn, wmem_max);
 	/* Send memory is freed by the end of an RPC, not by that of an skb. */
 	sock_set_flag(sk, SOCK_USE_WRITE_QUEUE);
 
 	hsk->routes = alloc_routes();
-	if (!hsk->routes)
+	hsk->account = homa_account_get(sk);
+	if (!hsk->routes || !hsk->account)
 		return -ENOMEM;
 	err = xa_alloc_cyclic(&hn->ports, &port, hsk,
 			      XA_LIMIT(HOMA_MIN_DEFAULT_PORT, U16_MAX),
@@ -110,50 +110,14 @@ int homa_sock_init(struct homa_sock *hsk)
 	return 0;
 }
 
-static struct homa_rpc *hold_first_rpc(struct homa_sock *hsk)
+/* Under name_lock. Free the port, and take no more RPCs. May be repeated. */
+void homa_sock_stop(struct homa_sock *hsk)
 {
-	struct homa_rpc *rpc;
-
-	spin_lock_bh(&hsk->lock);
-	rpc = list_first_entry_or_null(&hsk->rpcs, struct homa_rpc, node);
-	if (rpc)
-		homa_rpc_hold(rpc);
-	spin_unlock_bh(&hsk->lock);
-	return rpc;
-}
-
-/* May be repeated. */
-void homa_sock_shutdown(struct homa_sock *hsk)
-{
-	struct sock *sk = &hsk->inet.sk;
-	struct homa_rpc *rpc;
-
-	mutex_lock(&hsk->name_lock);
 	if (!hsk->shut_down && hsk->port)
 		release_port(hsk);
 	spin_lock_bh(&hsk->lock);
 	WRITE_ONCE(hsk->shut_down, true);
 	spin_unlock_bh(&hsk->lock);
-	mutex_unlock(&hsk->name_lock);
-
-	while ((rpc = hold_first_rpc(hsk))) {
-		spin_lock_bh(&rpc->lock);
-		homa_rpc_end(rpc);
-		spin_unlock_bh(&rpc->lock);
-		homa_rpc_put(rpc);
-		cond_resched();
-	}
-	sk->sk_state_change(sk);
-}
-
-void homa_sock_destroy(struct homa_sock *hsk)
-{
-	if (!hsk->hn)
-		return;
-	homa_sock_shutdown(hsk);
-	synchronize_net();
-	hrtimer_cancel(&hsk->timer);
-	rhashtable_destroy(&hsk->table);
 }
 
 /* Show our name to getsockname() and to BPF programs. */
@@ -232,11 +196,37 @@ void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length)
 		homa_write_space(&hsk->inet.sk);
 }
 
-/* For packets not yet copied to the pool; they take more than their payload. */
-u32 homa_sock_queue_limit(const struct homa_sock *hsk)
+/* Packets that are not yet in the pool, and the RPCs of unread requests. */
+void homa_sock_add_unread(struct homa_sock *hsk, int bytes)
 {
-	/* Pairs with the release in homa_buffers_create(). */
-	u64 pool_size = homa_pool_size(smp_load_acquire(&hsk->pool));
+	int after = atomic_add_return(bytes, &hsk->inet.sk.sk_rmem_alloc);
+	long units = after / HOMA_UNREAD_UNIT - (after - bytes) / HOMA_UNREAD_UNIT;
 
-	return min_t(u64, 3 * pool_size + SZ_32M, SZ_1G);
+	if (units)
+		homa_account_add(hsk->account, HOMA_UNREAD, units * HOMA_UNREAD_UNIT);
+}
+
+static enum homa_pressure pressure_of(long used, long limit)
+{
+	if (used < limit / 2)
+		return HOMA_PRESSURE_NONE;
+	if (used < limit - limit / 4)
+		return HOMA_PRESSURE_HIGH;
+	if (used < limit - limit / 8)
+		return HOMA_PRESSURE_SEVERE;
+	return used < limit ? HOMA_PRESSURE_CRITICAL : HOMA_PRESSURE_FULL;
+}
+
+/* The socket counts beside its user, so that it leaves room for that user's others. */
+enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk)
+{
+	long unread = sk_rmem_alloc_get(&hsk->inet.sk);
+	enum homa_pressure own, shared;
+
+	own = pressure_of(unread, READ_ONCE(hsk->inet.sk.sk_rcvbuf));
+	if (unread < HOMA_UNREAD_UNIT)
+		return own;
+	shared = pressure_of(unread + homa_account_used(hsk->account, HOMA_UNREAD),
+			     homa_account_room(hsk->account, HOMA_UNREAD));
+	return max(own, shared);
 }

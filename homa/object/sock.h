@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A Homa socket: its port, its memory, and the table of its RPCs. */
+/* A Homa socket: its port, its memory, and the lists of its RPCs. */
 #ifndef _HOMA_SOCK_H
 #define _HOMA_SOCK_H
 
@@ -10,31 +10,54 @@
 #include "../compat.h"
 #include "../policy/pool.h"
 #include "../policy/srpt.h"
+#include "../policy/turn.h"
+#include "account.h"
+#include "mapping.h"
 #include "net.h"
 
 #define HOMA_MAX_SERVER_RPCS	65536
 #define HOMA_MAX_PEER_RPCS	16384
 
-/* What one peer uses of a socket. Beyond 256 peers, some share a record. */
+/* How near a socket, its cgroup or the host is to the limit on unread memory */
+enum homa_pressure {
+	HOMA_PRESSURE_NONE,
+	HOMA_PRESSURE_HIGH,		/* grant no more */
+	HOMA_PRESSURE_SEVERE,		/* queue only what is sure to be drained */
+	HOMA_PRESSURE_CRITICAL,		/* take no more requests */
+	HOMA_PRESSURE_FULL,
+};
+
+/* At least what one peer uses of a socket: beyond 256, some share a record. */
 struct homa_share {
 	u32 server_rpcs;
 	u32 arriving;			/* pool bytes of incomplete messages */
 };
 
-/* Packets find a socket under RCU, without a reference: closing it frees the
- * port, ends every RPC and waits for a grace period. Each RPC holds a reference.
+/* Packets find a socket under RCU, without a reference, by its port or by one of
+ * its RPCs. So the port and each RPC hold one until a grace period after they go.
+ * Responses outlive close(), and the socket with them.
  */
 struct homa_sock {
 	struct inet_sock inet;
 	struct homa_net *hn;
+	struct homa_account *account;
 	void (*inet_destruct)(struct sock *sk);
 	struct homa_last_route __percpu *routes;
 	const char *last_error;
 	bool is_server;
+	int invited;			/* a reader is ready for one more packet */
 	atomic_long_t send_bytes;
 	atomic_t promised;		/* unscheduled bytes, to replies */
 
-	struct mutex name_lock;		/* for writing the next 2 */
+	/* See close.c. */
+	struct list_head closed_node;
+	struct rcu_head rcu;
+	u64 linger_until;		/* 0 while it is open */
+	long linger_bytes;
+	atomic_t holds_module;
+
+	struct mutex name_lock;		/* for writing the next 3, and shutdown */
+	struct homa_mapping mapping;
 	struct in6_addr addr;		/* IPv4 is mapped; zero for any */
 	u16 port;
 
@@ -43,12 +66,13 @@ struct homa_sock {
 	u32 num_rpcs;
 	u32 num_server_rpcs;
 	u32 num_stalled;
-	struct rhashtable table;
 	struct list_head rpcs;		/* also readable under RCU */
-	struct list_head ready;		/* complete or failed */
+	struct list_head ready;		/* complete, failed or paused */
 	struct list_head partial;	/* worth copying already */
 	struct homa_pool *pool;		/* set once */
 	struct homa_srpt stalled;	/* messages that wait for the pool */
+	struct homa_turn turn;		/* of the oldest of those */
+	struct rb_root watched;		/* see watch.h */
 	struct timerqueue_head alarms;
 	struct hrtimer timer;
 	u64 timer_expires;		/* U64_MAX while it is idle */
@@ -95,8 +119,8 @@ static inline bool homa_sock_readable(const struct homa_sock *hsk)
 }
 
 int homa_sock_init(struct homa_sock *hsk);
-void homa_sock_shutdown(struct homa_sock *hsk);
-void homa_sock_destroy(struct homa_sock *hsk);
+void homa_sock_stop(struct homa_sock *hsk);
+void homa_sock_free(struct homa_sock *hsk);
 int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr,
 		     u16 port);
 void homa_sock_publish_name(struct homa_sock *hsk);
@@ -105,7 +129,8 @@ bool homa_sock_charge_memcg(struct homa_sock *hsk, u32 bytes);
 void homa_sock_uncharge_memcg(struct homa_sock *hsk, u32 bytes);
 void homa_sock_charge_send(struct homa_sock *hsk, u32 length);
 void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length);
-u32 homa_sock_queue_limit(const struct homa_sock *hsk);
+void homa_sock_add_unread(struct homa_sock *hsk, int bytes);
+enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk);
 
 /* Charge the socket's memory cgroup, if it has one. */
 static inline bool homa_sock_charge(struct homa_sock *hsk, u32 bytes)

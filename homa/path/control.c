@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Every packet but DATA. Each handler runs with the RPC locked, and leaves what
- * is to be sent in a struct homa_answer.
+/* Packets that are no part of a message. Each handler runs with the RPC locked,
+ * and leaves what is to be sent in a struct homa_answer.
  */
+#include "../object/watch.h"
 #include "input.h"
+#include "once.h"
 #include "output.h"
 #include "timer.h"
 #include "transmit.h"
@@ -15,21 +17,21 @@
 struct homa_answer {
 	struct homa_burst burst;	/* its type is 0 if there is no packet */
 	struct homa_link *transmit;
+	bool push;			/* the message may begin */
+	bool announce;			/* its START_MSG was lost */
 };
 
 static void take_ack(const struct homa_arrival *in, u64 id, u16 port)
 {
-	struct homa_sock *hsk = in->hsk;
 	struct homa_rpc *rpc;
 
-	if (port != in->pkt.dport)
-		hsk = homa_sock_find(in->hn, port);
-	if (!hsk || homa_is_server_id(id))
+	if (homa_is_server_id(id))
 		return;
-	rpc = homa_rpc_find(hsk, id ^ 1, &in->flow.daddr);
-	if (!rpc)
+	rpc = homa_rpc_find(in->hn, id ^ 1, &in->flow.daddr);
+	if (!rpc || rpc->flow.sport != port || !homa_input_reaches(in, rpc))
 		return;
 	spin_lock(&rpc->lock);
+	homa_rpc_heard(rpc, in->now);
 	homa_rpc_end(rpc);
 	spin_unlock(&rpc->lock);
 }
@@ -64,26 +66,57 @@ static void handle_cutoffs(const struct homa_arrival *in)
 	struct homa_peer *peer = homa_peer_find(in->hn, &in->flow.daddr);
 	unsigned int i;
 
-	if (!peer)
+	if (!peer || !in->hsk)
 		return;
 	for (i = 0; i < HOMA_PRIORITIES; i++)
 		WRITE_ONCE(peer->cutoffs[i], in->pkt.cutoffs[i]);
 	WRITE_ONCE(peer->cutoff_version, in->pkt.cutoff_version);
 }
 
-/* Tell a client where its request stands, when we have no RPC for it. */
-static void judge_request(const struct homa_arrival *in, struct homa_peer *peer,
-			  struct homa_packet *reply)
+/* Tell a client where its request stands. Only an unmarked one may lack a @peer. */
+static enum homa_counter answer_client(const struct homa_arrival *in,
+				       struct homa_peer *peer)
 {
-	if (peer && in->pkt.marked && homa_peer_took_request(peer, in->pkt.id)) {
+	struct homa_packet reply = { .type = HOMA_RPC_UNKNOWN, .id = in->pkt.id ^ 1 };
+	bool greets = homa_sender_greets(&in->pkt), served = homa_input_is_served(in);
+
+	if (in->pkt.marked && homa_once_judge(in, peer, &reply))
+		return HOMA_C_no_memory_drops;
+	if (reply.flags & HOMA_FLAG_FINISHED) {
 		/* Another CPU may have taken it since we looked. */
-		if (homa_rpc_find(in->hsk, reply->id, &in->flow.daddr))
-			reply->type = HOMA_BUSY;
-		else
-			reply->flags = HOMA_FLAG_FINISHED;
-	} else if (!homa_rpc_has_room(in->hsk, peer)) {
-		reply->type = HOMA_BUSY;
+		if (homa_rpc_find(in->hn, reply.id, &in->flow.daddr))
+			return HOMA_C_unknown_rpcs;
+	} else if (!served) {
+		if (!greets && (in->pkt.type != HOMA_GRANT || !in->hsk))
+			return HOMA_C_no_socket_drops;
+	} else if ((!greets || in->pkt.incarnation.high) &&
+		   !homa_receive_has_room(in->hsk, peer)) {
+		reply.type = HOMA_BUSY;
+		reply.flags = greets ? HOMA_FLAG_UNSERVED : 0;
 	}
+	homa_send_answer(in->hn, in->hsk, &in->flow, peer, &reply);
+	if (!served && greets)
+		return HOMA_C_no_socket_drops;
+	/* A greeting is no fault of anyone's. */
+	if (greets && !in->pkt.incarnation.high && in->pkt.type == HOMA_RESEND)
+		return HOMA_ACCEPTED;
+	return HOMA_C_unknown_rpcs;
+}
+
+static enum homa_counter answer_server(const struct homa_arrival *in)
+{
+	struct homa_packet reply = { .type = HOMA_RPC_UNKNOWN, .id = in->pkt.id ^ 1 };
+	struct homa_peer *peer = homa_peer_find(in->hn, &in->flow.daddr);
+
+	if (!in->hsk && !homa_sender_greets(&in->pkt))
+		return HOMA_C_no_socket_drops;
+	if (in->pkt.type != HOMA_RESEND) {
+		reply.type = HOMA_ACK;
+		if (peer)
+			reply.num_acks = homa_peer_take_acks(peer, reply.acks);
+	}
+	homa_send_answer(in->hn, in->hsk, &in->flow, peer, &reply);
+	return in->pkt.type == HOMA_NEED_ACK ? HOMA_ACCEPTED : HOMA_C_unknown_rpcs;
 }
 
 /* Answer a packet for an RPC that we do not have, so that its sender lets go
@@ -91,49 +124,49 @@ static void judge_request(const struct homa_arrival *in, struct homa_peer *peer,
  */
 enum homa_counter homa_control_unknown(const struct homa_arrival *in)
 {
-	struct homa_packet reply = { .type = HOMA_RPC_UNKNOWN, .id = in->pkt.id ^ 1 };
-	struct homa_peer *peer = homa_peer_find(in->hn, &in->flow.daddr);
+	enum homa_counter verdict;
+	struct homa_peer *peer;
 	u8 type = in->pkt.type;
 
 	if (type == HOMA_BUSY || type == HOMA_RPC_UNKNOWN)
 		return HOMA_C_unknown_rpcs;
-	if (homa_is_server_id(reply.id)) {
-		if (type == HOMA_NEED_ACK)
-			return HOMA_C_unknown_rpcs;
-		if (type != HOMA_GRANT && !READ_ONCE(in->hsk->is_server))
-			return HOMA_C_no_socket_drops;
-		judge_request(in, peer, &reply);
-	} else if (type != HOMA_RESEND) {
-		reply.type = HOMA_ACK;
-		if (peer)
-			reply.num_acks = homa_peer_take_acks(peer, reply.acks);
-	}
-	homa_send_answer(in->hsk, &in->flow, peer, &reply);
-	return type == HOMA_NEED_ACK ? HOMA_ACCEPTED : HOMA_C_unknown_rpcs;
+	if (homa_is_server_id(in->pkt.id))
+		return answer_server(in);
+	if (type == HOMA_NEED_ACK)
+		return HOMA_C_unknown_rpcs;
+	if (!in->pkt.marked)
+		return answer_client(in, homa_peer_find(in->hn, &in->flow.daddr));
+
+	/* The answer names an incarnation, which only a record has. */
+	peer = homa_peer_get(in->hn, &in->flow.daddr, in->now);
+	if (!peer)
+		return HOMA_C_no_memory_drops;
+	verdict = answer_client(in, peer);
+	homa_peer_put(peer);
+	return verdict;
 }
 
 static void heard_from_peer(struct homa_rpc *rpc, u64 now)
 {
 	homa_rpc_heard(rpc, now);
+	homa_watch_leave(rpc, false);
 	rpc->contacted = true;
+	rpc->held_back = false;
 	rpc->may_restart = false;
 }
 
-/* A request may go out again only to a server that would know a repeat. */
-static bool check_safe_to_repeat(struct homa_rpc *rpc,
-				 const struct homa_arrival *in)
+/* One that is held back takes its place in line at once, ahead of newer ones. */
+static void handle_busy(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
-	const struct homa_packet *pkt = &in->pkt;
-	u64 memory_age = (u64)pkt->memory_age_ms * NSEC_PER_MSEC;
-
-	if (!homa_is_client(rpc) || !pkt->marked)
-		return true;
-	if (!(pkt->flags & HOMA_FLAG_FINISHED) &&
-	    rpc->birth + memory_age >= in->now)
-		return true;
-	homa_count(in->hn, rpc_resets);
-	homa_rpc_fail(rpc, -ECONNRESET);
-	return false;
+	if (!homa_is_client(rpc) || !(in->pkt.flags & HOMA_FLAG_UNSERVED)) {
+		heard_from_peer(rpc, in->now);
+		return;
+	}
+	homa_rpc_heard(rpc, in->now);
+	if (rpc->watch.line != HOMA_LINE_HELD_BACK)
+		homa_watch_leave(rpc, false);
+	rpc->held_back = true;
+	homa_watch_join(rpc, HOMA_LINE_HELD_BACK);
 }
 
 static void handle_grant(struct homa_rpc *rpc, const struct homa_arrival *in,
@@ -142,6 +175,7 @@ static void handle_grant(struct homa_rpc *rpc, const struct homa_arrival *in,
 	if (!rpc->tx.message.length)
 		return;
 	heard_from_peer(rpc, in->now);
+	homa_peer_learn(rpc->peer, &in->pkt);
 	rpc->tx.priority = in->pkt.priority;
 	answer->transmit = homa_tx_grant(rpc, in->pkt.offset);
 }
@@ -154,10 +188,15 @@ static void handle_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	u32 end = min_t(u64, (u64)pkt->offset + pkt->length, tx->message.length);
 
 	answer->burst.pkt.type = HOMA_BUSY;
-	if (!tx->message.length)
+	if (!tx->message.length) {
+		rpc->probed = true;
 		return;
+	}
 	if (!homa_is_client(rpc))
 		homa_rpc_heard(rpc, in->now);
+	else if (!rpc->rx.length && pkt->offset == tx->message.length)
+		homa_timer_probe_now(rpc);	/* it may have begun to respond */
+	answer->announce = tx->announced && pkt->length == HOMA_RESEND_ALL;
 	if (pkt->length && pkt->length != HOMA_RESEND_ALL)
 		answer->transmit = homa_tx_grant(rpc, end);
 
@@ -169,7 +208,7 @@ static void handle_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		return;
 	if (homa_is_client(rpc) && rpc->rx.length)
 		return;
-	if (!check_safe_to_repeat(rpc, in)) {
+	if (homa_is_client(rpc) && !homa_once_may_repeat(rpc, in)) {
 		answer->burst.pkt.type = 0;
 		return;
 	}
@@ -184,23 +223,49 @@ static void handle_rpc_unknown(struct homa_rpc *rpc,
 			       struct homa_answer *answer)
 {
 	struct homa_tx *tx = &rpc->tx;
+	u32 length;
 
 	if (!homa_is_client(rpc)) {
+		homa_rpc_heard(rpc, in->now);
 		homa_rpc_end(rpc);
 		return;
 	}
-	if (homa_rx_complete(&rpc->rx) || !check_safe_to_repeat(rpc, in))
+	if (homa_rx_complete(&rpc->rx) || !homa_once_may_repeat(rpc, in))
 		return;
-	if (rpc->rx.length || !rpc->may_restart || !tx->sent)
+	if (rpc->rx.length || !rpc->may_restart || (!tx->sent && !tx->announced))
 		return;
 
 	/* The server asks for the rest once it knows of the request. */
 	rpc->may_restart = false;
 	rpc->contacted = false;
+	rpc->held_back = false;
 	rpc->quiet_since = in->now;
-	homa_tx_repeat(rpc, 0, min3(tx->sent, tx->unsched, (u32)HOMA_MAX_RESEND),
-		       HOMA_RESTART, &answer->burst);
+	answer->announce = tx->announced;
+	length = min3(tx->sent, tx->unsched, (u32)HOMA_MAX_RESEND);
+	if (length)
+		homa_tx_repeat(rpc, 0, length, HOMA_RESTART, &answer->burst);
+	homa_watch_leave(rpc, true);
 	homa_timer_update(rpc);
+}
+
+/* Nothing of the request has been sent, so whoever answers may have it. */
+static void handle_greeting(struct homa_rpc *rpc, const struct homa_arrival *in,
+			    struct homa_answer *answer)
+{
+	if (in->pkt.type == HOMA_BUSY)
+		handle_busy(rpc, in);
+	if (in->pkt.type != HOMA_RPC_UNKNOWN)
+		return;
+	homa_peer_learn(rpc->peer, &in->pkt);
+	homa_once_bind(rpc, in);
+	heard_from_peer(rpc, in->now);
+	if (in->pkt.flags & HOMA_FLAG_UNSERVED) {
+		homa_rpc_fail(rpc, -ENOTCONN);
+	} else if (!(in->pkt.flags & HOMA_FLAG_FINISHED) || homa_once_may_repeat(rpc, in)) {
+		WRITE_ONCE(rpc->flow.ecn, in->pkt.marked);
+		homa_tx_open(rpc, in->now);
+		answer->push = true;
+	}
 }
 
 static void handle_need_ack(struct homa_rpc *rpc, struct homa_packet *reply)
@@ -222,6 +287,12 @@ static void handle_need_ack(struct homa_rpc *rpc, struct homa_packet *reply)
 static void handle_for_rpc(struct homa_rpc *rpc, const struct homa_arrival *in,
 			   struct homa_answer *answer)
 {
+	if (unlikely(!rpc->server.known)) {
+		handle_greeting(rpc, in, answer);
+		return;
+	}
+	if (homa_is_client(rpc) && !homa_once_check_sender(rpc, &in->pkt))
+		return;
 	switch (in->pkt.type) {
 	case HOMA_GRANT:
 		handle_grant(rpc, in, answer);
@@ -233,7 +304,7 @@ static void handle_for_rpc(struct homa_rpc *rpc, const struct homa_arrival *in,
 		handle_rpc_unknown(rpc, in, answer);
 		break;
 	case HOMA_BUSY:
-		heard_from_peer(rpc, in->now);
+		handle_busy(rpc, in);
 		break;
 	case HOMA_NEED_ACK:
 		handle_need_ack(rpc, &answer->burst.pkt);
@@ -243,8 +314,8 @@ static void handle_for_rpc(struct homa_rpc *rpc, const struct homa_arrival *in,
 
 enum homa_counter homa_control(struct homa_arrival *in)
 {
-	struct homa_answer answer = { .burst.pkt.id = in->pkt.id ^ 1 };
-	struct homa_rpc *rpc;
+	struct homa_answer answer = {};
+	struct homa_rpc *rpc = in->rpc;
 
 	if (in->pkt.type == HOMA_ACK) {
 		handle_ack(in);
@@ -254,12 +325,11 @@ enum homa_counter homa_control(struct homa_arrival *in)
 		handle_cutoffs(in);
 		return HOMA_ACCEPTED;
 	}
-	rpc = homa_input_find(in);
-	if (IS_ERR_OR_NULL(rpc))
-		return rpc ? HOMA_C_unknown_rpcs : homa_control_unknown(in);
+	if (!rpc)
+		return homa_control_unknown(in);
 
 	spin_lock(&rpc->lock);
-	if (!homa_input_admit(rpc, &in->pkt)) {
+	if (unlikely(!homa_rpc_live(rpc))) {
 		spin_unlock(&rpc->lock);
 		return homa_control_unknown(in);
 	}
@@ -267,11 +337,14 @@ enum homa_counter homa_control(struct homa_arrival *in)
 	handle_for_rpc(rpc, in, &answer);
 	spin_unlock(&rpc->lock);
 
+	if (answer.announce)
+		homa_tx_announce(rpc);
+	if (answer.push)
+		homa_tx_push(rpc, NULL, in->now);
 	if (answer.burst.pkt.type == HOMA_DATA)
 		homa_send_burst(rpc, &answer.burst, NULL, NULL);
 	else if (answer.burst.pkt.type)
-		homa_send_answer(rpc->hsk, &rpc->flow, rpc->peer,
-				 &answer.burst.pkt);
+		homa_send_answer_about(rpc, &answer.burst.pkt);
 	if (answer.transmit)
 		homa_transmit(answer.transmit);
 	homa_rpc_put(rpc);

@@ -78,7 +78,8 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 		if (!rx->link)
 			rx->granted = rx->length;
 	}
-	if (pkt->cutoff_version == READ_ONCE(link->rx.cutoffs.version) ||
+	if (pkt->type != HOMA_DATA ||
+	    pkt->cutoff_version == READ_ONCE(link->rx.cutoffs.version) ||
 	    now < READ_ONCE(peer->cutoffs_sent) + HOMA_CUTOFFS_GAP_NS)
 		return false;
 	WRITE_ONCE(peer->cutoffs_sent, now);
@@ -134,7 +135,7 @@ void homa_granting_arrival(struct homa_rpc *rpc, u32 bytes, bool congested,
 
 	lrx->grants.max_owed = homa_setting(hn, max_incoming);
 	lrx->grants.ignore_size = homa_switch(no_receiver_srpt);
-	if (homa_rx_complete(rx) || rx->stalled)
+	if (homa_rx_complete(rx) || rx->stalled || rx->paused)
 		homa_grant_remove(&lrx->grants, &rx->node);
 	else
 		homa_grant_update(&lrx->grants, &rx->node, rx->received, window);

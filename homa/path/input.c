@@ -20,7 +20,9 @@ static bool decode(struct homa_arrival *in, struct sk_buff *skb)
 	if (skb->pkt_type != PACKET_HOST || !pskb_may_pull(skb, sizeof(*h)))
 		return false;
 	h = (const struct homa_hdr *)skb->data;
-	if (!pskb_may_pull(skb, homa_wire_header_length(h->type)) ||
+	if (!pskb_may_pull(skb, h->type == HOMA_DATA ?
+				sizeof(struct homa_data_hdr) :
+				min_t(u32, skb->len, HOMA_MAX_HEADER)) ||
 	    homa_wire_decode(&in->pkt, skb->data, skb->len))
 		return false;
 
@@ -52,37 +54,95 @@ static bool checksum_holds(const struct sk_buff *skb)
 			      csum_partial(skb->data, skb->len, 0));
 }
 
-static struct homa_sock *find_socket(const struct homa_arrival *in,
-				     const struct sk_buff *skb)
+/* The device by which the packet came, and the VRF above it if there is one */
+static int input_device(const struct homa_arrival *in)
+{
+	return homa_flow_is_ipv6(&in->flow) ? inet6_iif(in->skb) : inet_iif(in->skb);
+}
+
+static int input_slave(const struct homa_arrival *in)
+{
+	return homa_flow_is_ipv6(&in->flow) ? inet6_sdif(in->skb) : inet_sdif(in->skb);
+}
+
+/* @addr is the local address that the socket had for this packet's RPC. */
+static bool is_bound_for(const struct homa_sock *hsk, const struct in6_addr *addr,
+			 const struct homa_arrival *in)
+{
+	int device = READ_ONCE(hsk->inet.sk.sk_bound_dev_if);
+
+	if (!ipv6_addr_any(&hsk->addr) && !ipv6_addr_equal(addr, &in->flow.saddr))
+		return false;
+	return !device || device == input_device(in) || device == input_slave(in);
+}
+
+static struct homa_sock *find_socket(const struct homa_arrival *in)
 {
 	struct homa_sock *hsk = homa_sock_find(in->hn, in->pkt.dport);
-	bool ipv6 = homa_flow_is_ipv6(&in->flow);
-	int device;
 
-	if (!hsk || (ipv6 && hsk->inet.sk.sk_family != AF_INET6))
+	if (!hsk || (homa_flow_is_ipv6(&in->flow) && hsk->inet.sk.sk_family != AF_INET6))
 		return NULL;
-	if (!ipv6_addr_any(&hsk->addr) &&
-	    !ipv6_addr_equal(&hsk->addr, &in->flow.saddr))
-		return NULL;
-	device = READ_ONCE(hsk->inet.sk.sk_bound_dev_if);
-	if (device && device != (ipv6 ? inet6_iif(skb) : inet_iif(skb)) &&
-	    device != (ipv6 ? inet6_sdif(skb) : inet_sdif(skb)))
-		return NULL;
-	return hsk;
+	return is_bound_for(hsk, &hsk->addr, in) ? hsk : NULL;
 }
 
 /* IPsec policy, then LSM, cgroup and socket filters, which must not trim. */
-static bool is_allowed(const struct homa_arrival *in, struct sk_buff *skb)
+static bool is_allowed(const struct homa_arrival *in, struct homa_sock *hsk)
 {
-	struct sock *sk = in->hsk ? &in->hsk->inet.sk : NULL;
+	struct sock *sk = hsk ? &hsk->inet.sk : NULL;
+	struct sk_buff *skb = in->skb;
 	unsigned int length = skb->len;
 
 	if (!(homa_flow_is_ipv6(&in->flow) ?
 	      xfrm6_policy_check(sk, XFRM_POLICY_IN, skb) :
 	      xfrm4_policy_check(sk, XFRM_POLICY_IN, skb)))
 		return false;
-	nf_reset_ct(skb);
 	return !sk || (!sk_filter(sk, skb) && skb->len == length);
+}
+
+/* Whether an ack in this packet may end @rpc, which may be another socket's. We
+ * dare not run that socket's own filter, which could trim the packet, so such a
+ * socket gets its ack by asking for it.
+ */
+bool homa_input_reaches(const struct homa_arrival *in, struct homa_rpc *rpc)
+{
+	struct homa_sock *hsk = rpc->hsk;
+
+	if (hsk == in->hsk)
+		return true;
+	return !rcu_access_pointer(hsk->inet.sk.sk_filter) &&
+	       is_bound_for(hsk, &rpc->flow.saddr, in) && is_allowed(in, hsk);
+}
+
+/* The RPC that a packet is for. Returns NULL if there is none, and an error if
+ * the id is in use but the packet is not from that RPC's other end.
+ */
+struct homa_rpc *homa_input_find(const struct homa_arrival *in)
+{
+	struct homa_rpc *rpc;
+
+	rpc = homa_rpc_find(in->hn, in->pkt.id ^ 1, &in->flow.daddr);
+	if (rpc && (!ipv6_addr_equal(&rpc->flow.daddr, &in->flow.daddr) ||
+		    rpc->flow.dport != in->pkt.sport ||
+		    rpc->flow.sport != in->pkt.dport ||
+		    !is_bound_for(rpc->hsk, &rpc->flow.saddr, in)))
+		return ERR_PTR(-EPERM);
+	return rpc;
+}
+
+/* The RPC comes first, since its socket may have closed or changed its port. */
+static bool find_destination(struct homa_arrival *in)
+{
+	in->rpc = homa_input_find(in);
+	if (IS_ERR(in->rpc)) {
+		/* These two are about more than the RPC that they name. */
+		if (in->pkt.type != HOMA_ACK && in->pkt.type != HOMA_CUTOFFS)
+			return false;
+		in->rpc = NULL;
+	}
+	in->hsk = in->rpc ? in->rpc->hsk : find_socket(in);
+	if (!in->hsk && input_slave(in))
+		in->flow.scope = input_device(in);
+	return true;
 }
 
 /* Answer the way that the packet came. An unsprayed one may have crossed NAT. */
@@ -118,16 +178,32 @@ static enum homa_counter dispatch(struct homa_arrival *in, struct sk_buff *skb,
 	if (in->pkt.type == HOMA_FREEZE)
 		return HOMA_ACCEPTED;
 
-	in->hsk = find_socket(in, skb);
-	if (!is_allowed(in, skb))
+	if (!find_destination(in))
+		return HOMA_C_unknown_rpcs;
+	if (!is_allowed(in, in->hsk))
 		return HOMA_C_filtered_drops;
-	if (!in->hsk)
-		return HOMA_C_no_socket_drops;
 	choose_way_back(in);
 	in->now = ktime_get_ns();
-	sk_mark_napi_id(&in->hsk->inet.sk, skb);
-	return in->pkt.type == HOMA_DATA ? homa_receive(in, skb) :
-					   homa_control(in);
+	if (in->hsk)
+		sk_mark_napi_id(&in->hsk->inet.sk, skb);
+	if (in->pkt.type == HOMA_DATA || in->pkt.type == HOMA_START_MSG)
+		return homa_receive(in);
+	return homa_control(in);
+}
+
+/* From version 2 a peer has had a better answer. Any other would fail all its RPCs
+ * to the port, so it is not told while responses are still on their way to it.
+ */
+static void report_closed_port(const struct homa_arrival *in)
+{
+	struct homa_peer *peer = homa_peer_find(in->hn, &in->flow.daddr);
+
+	if (homa_sender_greets(&in->pkt) || (peer && atomic_read(&peer->lingering)))
+		return;
+	if (homa_flow_is_ipv6(&in->flow))
+		icmpv6_send(in->skb, ICMPV6_DEST_UNREACH, ICMPV6_PORT_UNREACH, 0);
+	else
+		icmp_send(in->skb, ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, 0);
 }
 
 /* skb->data is at the Homa header. Only accepted DATA outlives this. */
@@ -137,6 +213,7 @@ static void homa_input(struct sk_buff *skb, const struct udphdr *uh)
 	enum homa_counter verdict;
 
 	in.hn = homa_net(dev_net(skb->dev));
+	in.skb = skb;
 	in.pkt.id = 0;
 	in.flow = (struct homa_flow) {
 		.udp_sport = uh ? ntohs(uh->dest) : 0,
@@ -151,13 +228,8 @@ static void homa_input(struct sk_buff *skb, const struct udphdr *uh)
 
 	homa_add(in.hn, verdict, 1);
 	trace_homa_packet_drop(in.pkt.id, verdict);
-	if (verdict == HOMA_C_no_socket_drops) {
-		if (homa_flow_is_ipv6(&in.flow))
-			icmpv6_send(skb, ICMPV6_DEST_UNREACH,
-				    ICMPV6_PORT_UNREACH, 0);
-		else
-			icmp_send(skb, ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, 0);
-	}
+	if (verdict == HOMA_C_no_socket_drops)
+		report_closed_port(&in);
 	kfree_skb(skb);
 }
 
@@ -172,32 +244,4 @@ int homa_input_udp(struct sock *sk, struct sk_buff *skb)
 	__skb_pull(skb, sizeof(struct udphdr));
 	homa_input(skb, udp_hdr(skb));
 	return 0;
-}
-
-/* The RPC that a packet is for. Returns NULL if there is none, and an error if
- * the id is in use but the packet is not from that RPC's other end.
- */
-struct homa_rpc *homa_input_find(const struct homa_arrival *in)
-{
-	struct homa_rpc *rpc;
-
-	rpc = homa_rpc_find(in->hsk, in->pkt.id ^ 1, &in->flow.daddr);
-	if (rpc && (!ipv6_addr_equal(&rpc->flow.daddr, &in->flow.daddr) ||
-		    rpc->flow.dport != in->pkt.sport))
-		return ERR_PTR(-EPERM);
-	return rpc;
-}
-
-/* With that RPC locked. Returns false if it is over, and so as good as unknown. */
-bool homa_input_admit(struct homa_rpc *rpc, const struct homa_packet *pkt)
-{
-	if (unlikely(!homa_rpc_live(rpc)))
-		return false;
-	if (homa_is_client(rpc) && rpc->incarnation != pkt->incarnation) {
-		/* A new server refuses what was addressed to the old one. */
-		rpc->may_restart |= !!rpc->incarnation;
-		rpc->incarnation = pkt->incarnation;
-		WRITE_ONCE(rpc->peer->incarnation, pkt->incarnation);
-	}
-	return true;
 }

@@ -57,8 +57,9 @@ static inline __sum16 homa_checksum(const void *ip_header, u32 length,
 
 int homa_ipv4_start(void);
 void homa_ipv4_stop(void);
-struct dst_entry *homa_ipv4_route(struct sock *sk, const struct homa_flow *flow,
-				  u16 label, struct in6_addr *saddr);
+struct dst_entry *homa_ipv4_route(struct net *net, struct sock *sk,
+				  const struct homa_flow *flow, u16 label,
+				  struct in6_addr *saddr);
 void homa_ipv4_push(struct sk_buff *skb, const struct homa_flow *flow, u8 tos);
 bool homa_ipv4_parse(const struct sk_buff *skb, struct homa_flow *flow, u8 *tos);
 void homa_ipv4_read_icmp(const struct sk_buff *skb, u8 type, u8 code,
@@ -66,8 +67,9 @@ void homa_ipv4_read_icmp(const struct sk_buff *skb, u8 type, u8 code,
 
 int homa_ipv6_start(void);
 void homa_ipv6_stop(void);
-struct dst_entry *homa_ipv6_route(struct sock *sk, const struct homa_flow *flow,
-				  u16 label, struct in6_addr *saddr);
+struct dst_entry *homa_ipv6_route(struct net *net, struct sock *sk,
+				  const struct homa_flow *flow, u16 label,
+				  struct in6_addr *saddr);
 void homa_ipv6_push(struct sk_buff *skb, const struct homa_flow *flow, u8 tos,
 		    u16 label);
 bool homa_ipv6_parse(const struct sk_buff *skb, struct homa_flow *flow, u8 *tos);
@@ -76,5 +78,6 @@ void homa_ipv6_read_icmp(const struct sk_buff *skb, u8 type, u8 code,
 
 /* icmp.c */
 struct sock *homa_icmp_input(struct sk_buff *skb, struct homa_icmp *icmp);
+void homa_icmp_apply(struct homa_rpc *rpc, int error);
 
 #endif /* _HOMA_IP_H */

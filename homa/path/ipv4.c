@@ -6,20 +6,21 @@
 #include "input.h"
 #include "ip.h"
 
-/* @saddr gets the source address that the route chose. */
-struct dst_entry *homa_ipv4_route(struct sock *sk, const struct homa_flow *flow,
-				  u16 label, struct in6_addr *saddr)
+/* @sk may be NULL. @saddr gets the source address that the route chose. */
+struct dst_entry *homa_ipv4_route(struct net *net, struct sock *sk,
+				  const struct homa_flow *flow, u16 label,
+				  struct in6_addr *saddr)
 {
 	u16 sport = flow->udp_dport ? label ?: flow->udp_sport : flow->sport;
 	struct rtable *rt;
 	struct flowi4 fl4;
 
-	rt = ip_route_output_ports(sock_net(sk), &fl4, sk,
+	rt = ip_route_output_ports(net, &fl4, sk,
 				   flow->daddr.s6_addr32[3],
 				   flow->saddr.s6_addr32[3],
 				   htons(flow->udp_dport ?: flow->dport),
 				   htons(sport), homa_flow_protocol(flow), 0,
-				   READ_ONCE(sk->sk_bound_dev_if));
+				   sk ? READ_ONCE(sk->sk_bound_dev_if) : flow->scope);
 	if (IS_ERR(rt))
 		return ERR_CAST(rt);
 	if (rt->rt_flags & (RTCF_BROADCAST | RTCF_MULTICAST)) {
@@ -44,7 +45,7 @@ void homa_ipv4_push(struct sk_buff *skb, const struct homa_flow *flow, u8 tos)
 	};
 	iph->saddr = flow->saddr.s6_addr32[3];
 	iph->daddr = flow->daddr.s6_addr32[3];
-	if (ip_dont_fragment(skb->sk, skb_dst(skb)))
+	if (!skb->sk || ip_dont_fragment(skb->sk, skb_dst(skb)))
 		iph->frag_off = htons(IP_DF);
 	else
 		__ip_select_ident(sock_net(skb->sk), iph,

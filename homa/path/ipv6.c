@@ -13,16 +13,16 @@ static __be32 flow_label(const struct homa_flow *flow, u16 label)
 	return htonl(flow->udp_dport ? 0 : label);
 }
 
-/* @saddr gets the source address that the route chose. */
-struct dst_entry *homa_ipv6_route(struct sock *sk, const struct homa_flow *flow,
-				  u16 label, struct in6_addr *saddr)
+/* @sk may be NULL. @saddr gets the source address that the route chose. */
+struct dst_entry *homa_ipv6_route(struct net *net, struct sock *sk,
+				  const struct homa_flow *flow, u16 label,
+				  struct in6_addr *saddr)
 {
 	u16 sport = flow->udp_dport ? label ?: flow->udp_sport : flow->sport;
 	struct flowi6 fl6 = {
-		.flowi6_oif = READ_ONCE(sk->sk_bound_dev_if) ?: flow->scope,
-		.flowi6_mark = READ_ONCE(sk->sk_mark),
+		.flowi6_oif = flow->scope,
 		.flowi6_proto = homa_flow_protocol(flow),
-		.flowi6_uid = READ_ONCE(sk->sk_uid),
+		.flowi6_uid = sock_net_uid(net, sk),
 		.saddr = flow->saddr,
 		.daddr = flow->daddr,
 		.flowlabel = flow_label(flow, label),
@@ -33,8 +33,12 @@ struct dst_entry *homa_ipv6_route(struct sock *sk, const struct homa_flow *flow,
 		return ERR_PTR(-ENETUNREACH);
 	fl6.fl6_sport = htons(sport);
 	fl6.fl6_dport = htons(flow->udp_dport ?: flow->dport);
-	security_sk_classify_flow(sk, flowi6_to_flowi_common(&fl6));
-	dst = ip6_dst_lookup_flow(sock_net(sk), sk, &fl6, NULL);
+	if (sk) {
+		fl6.flowi6_oif = READ_ONCE(sk->sk_bound_dev_if) ?: flow->scope;
+		fl6.flowi6_mark = READ_ONCE(sk->sk_mark);
+		security_sk_classify_flow(sk, flowi6_to_flowi_common(&fl6));
+	}
+	dst = ip6_dst_lookup_flow(net, sk, &fl6, NULL);
 	*saddr = fl6.saddr;
 	return dst;
 }

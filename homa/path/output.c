@@ -6,6 +6,7 @@
 #include "../edge/trace.h"
 #include "ip.h"
 #include "offload.h"
+#include "once.h"
 #include "output.h"
 #include "ticket.h"
 
@@ -34,6 +35,14 @@ static bool still_applies(const struct homa_last_route *last,
 	       dst_check(last->dst, last->cookie);
 }
 
+static struct dst_entry *find_route(struct net *net, struct sock *sk,
+				    const struct homa_flow *flow, u16 label,
+				    struct in6_addr *saddr)
+{
+	return homa_flow_is_ipv6(flow) ? homa_ipv6_route(net, sk, flow, label, saddr) :
+					 homa_ipv4_route(net, sk, flow, label, saddr);
+}
+
 static noinline int look_up(struct homa_last_route *last, struct sock *sk,
 			    const struct homa_flow *flow, u16 label)
 {
@@ -47,8 +56,7 @@ static noinline int look_up(struct homa_last_route *last, struct sock *sk,
 	last->mark = READ_ONCE(sk->sk_mark);
 	last->device = READ_ONCE(sk->sk_bound_dev_if);
 	last->uid = READ_ONCE(sk->sk_uid);
-	dst = ipv6 ? homa_ipv6_route(sk, flow, label, &last->saddr) :
-		     homa_ipv4_route(sk, flow, label, &last->saddr);
+	dst = find_route(sock_net(sk), sk, flow, label, &last->saddr);
 	if (IS_ERR(dst))
 		return PTR_ERR(dst);
 	last->dst = dst;
@@ -86,12 +94,11 @@ int homa_route_get(struct homa_route *route, struct homa_sock *hsk,
 	return 0;
 }
 
-static struct sk_buff *alloc_packet(struct homa_sock *hsk,
-				    const struct homa_flow *flow,
+static struct sk_buff *alloc_packet(const struct homa_flow *flow,
 				    const struct homa_route *route,
 				    struct homa_packet *pkt, u32 linear)
 {
-	unsigned int length = homa_wire_header_length(pkt->type);
+	unsigned int length = homa_wire_length(pkt);
 	unsigned int headroom = LL_RESERVED_SPACE(route->dst->dev) +
 				route->dst->header_len +
 				sizeof(struct ipv6hdr) + sizeof(struct udphdr);
@@ -143,18 +150,17 @@ static void add_checksum(struct sk_buff *skb, const struct homa_flow *flow)
 					 csum_partial(h, length, 0));
 }
 
-/* skb->data is at the Homa header, and the socket owns the skb. */
-static void xmit(struct sk_buff *skb, const struct homa_flow *flow,
+/* skb->data is at the Homa header. The socket, if there is one, owns the skb. */
+static void xmit(struct homa_net *hn, struct sk_buff *skb, const struct homa_flow *flow,
 		 const struct homa_route *route, const struct homa_packet *pkt,
 		 u8 level, bool urgent)
 {
 	struct sock *sk = skb->sk;
-	struct homa_net *hn = homa_sk(sk)->hn;
 	u8 tos;
 
 	level = min(level, homa_top_priority(hn));
 	tos = homa_setting(hn, priority_map[level]) << 5;
-	if (flow->ecn)
+	if (READ_ONCE(flow->ecn))
 		tos |= INET_ECN_ECT_0;
 	homa_add(hn, HOMA_C_packets_sent + pkt->type - HOMA_DATA,
 		 skb_shinfo(skb)->gso_segs ?: 1);
@@ -166,8 +172,10 @@ static void xmit(struct sk_buff *skb, const struct homa_flow *flow,
 	__skb_set_sw_hash(skb, homa_rpc_hash(urgent ? 2 * smp_processor_id() + 2 :
 						      pkt->id & GENMASK_ULL(63, 32)),
 			  false);
-	skb->priority = READ_ONCE(sk->sk_priority);
-	skb->mark = READ_ONCE(sk->sk_mark);
+	if (sk) {
+		skb->priority = READ_ONCE(sk->sk_priority);
+		skb->mark = READ_ONCE(sk->sk_mark);
+	}
 	skb_dst_set_noref(skb, route->dst);
 	if (flow->udp_dport)
 		push_udp(skb, flow, route->label);
@@ -207,8 +215,7 @@ static struct sk_buff *build_data(struct homa_rpc *rpc, struct homa_packet *pkt,
 	bool linear = !batch && pkt->length <= HOMA_MAX_LINEAR;
 	struct sk_buff *skb;
 
-	skb = alloc_packet(rpc->hsk, &rpc->flow, route, pkt,
-			   linear ? pkt->length : 0);
+	skb = alloc_packet(&rpc->flow, route, pkt, linear ? pkt->length : 0);
 	if (!skb)
 		return NULL;
 	if (linear)
@@ -251,7 +258,7 @@ static struct homa_ticket *send_data(struct homa_rpc *rpc,
 		if (!left && ticket &&
 		    homa_ticket_attach(ticket, skb, route->dst, &rpc->flow))
 			ticket = NULL;
-		xmit(skb, &rpc->flow, route, pkt, pkt->priority, urgent);
+		xmit(hn, skb, &rpc->flow, route, pkt, pkt->priority, urgent);
 	}
 	return ticket;
 }
@@ -277,52 +284,80 @@ void homa_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 		homa_ticket_return(ticket);
 }
 
-/* The caller sets the id and the fields of the type. @peer may be NULL. */
-static void send_control(struct homa_sock *hsk, const struct homa_flow *flow,
-			 struct homa_peer *peer, u16 label,
-			 struct homa_packet *pkt)
+/* The caller sets the id and the fields of the type. @peer may be NULL, and so may
+ * @hsk, for an answer from a port that is closed.
+ */
+static void send_control(struct homa_net *hn, struct homa_sock *hsk,
+			 const struct homa_flow *flow, struct homa_peer *peer,
+			 u16 label, struct homa_packet *pkt)
 {
-	struct homa_net *hn = hsk->hn;
-	struct homa_route route;
-	struct sk_buff *skb;
+	struct homa_route route = { .label = label };
+	struct sk_buff *skb = NULL;
+	struct in6_addr saddr;
+	int err;
 
-	if (homa_is_server_id(pkt->id)) {
-		pkt->incarnation = hn->incarnation;
-		if (pkt->type == HOMA_RESEND || pkt->type == HOMA_RPC_UNKNOWN)
-			pkt->memory_age_ms = homa_peer_memory_age(hn, peer);
+	if (homa_is_server_id(pkt->id) &&
+	    (pkt->type == HOMA_RESEND || pkt->type == HOMA_RPC_UNKNOWN))
+		pkt->memory_age_ms = homa_once_memory_age(hn, peer);
+	if (likely(hsk)) {
+		err = homa_route_get(&route, hsk, flow, label, NULL);
+	} else {
+		route.dst = find_route(hn->net, NULL, flow, label, &saddr);
+		err = PTR_ERR_OR_ZERO(route.dst);
 	}
-	if (homa_route_get(&route, hsk, flow, label, NULL)) {
-		homa_count(hn, send_errors);
-		return;
-	}
-	skb = alloc_packet(hsk, flow, &route, pkt, 0);
+	if (!err)
+		skb = alloc_packet(flow, &route, pkt, 0);
 	if (skb) {
-		skb_set_owner_w(skb, &hsk->inet.sk);
-		xmit(skb, flow, &route, pkt, HOMA_PRIORITIES - 1, true);
+		if (hsk)
+			skb_set_owner_w(skb, &hsk->inet.sk);
+		xmit(hn, skb, flow, &route, pkt, HOMA_PRIORITIES - 1, true);
 	} else {
 		homa_count(hn, send_errors);
 	}
+	if (!hsk && !err)
+		dst_release(route.dst);
 }
 
 /* Only the asker can tell that an answer was lost, and all that it can do is
- * ask again. So each answer tries another path. @peer may be NULL.
+ * ask again. So each answer tries another path. @hsk and @peer may be NULL.
  */
-void homa_send_answer(struct homa_sock *hsk, const struct homa_flow *flow,
-		      struct homa_peer *peer, struct homa_packet *pkt)
+void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk,
+		      const struct homa_flow *flow, struct homa_peer *peer,
+		      struct homa_packet *pkt)
 {
 	u16 label = 0;
 
 	if (flow->spray)
 		label = peer ? homa_peer_retry_label(peer) :
 			       HOMA_FIRST_LABEL + get_random_u32() % HOMA_LABELS;
-	send_control(hsk, flow, peer, label, pkt);
+	send_control(hn, hsk, flow, peer, label, pkt);
 }
 
-/* A control packet for an RPC, which may have ended if its socket is open. */
-void homa_send_about(struct homa_rpc *rpc, struct homa_packet *pkt)
+/* A server's name is constant. A client's may change, but its control packets need
+ * only show whether it has one.
+ */
+static void name_rpc(const struct homa_rpc *rpc, struct homa_packet *pkt)
 {
 	pkt->id = rpc->key.id;
-	send_control(rpc->hsk, &rpc->flow, rpc->peer, homa_steady_label(rpc), pkt);
+	pkt->incarnation.high = READ_ONCE(rpc->server.incarnation.high);
+	if (!homa_is_client(rpc) && homa_type_names_host(pkt->type)) {
+		pkt->incarnation.low = rpc->server.incarnation.low;
+		pkt->identity = rpc->server.identity;
+	}
+}
+
+void homa_send_answer_about(struct homa_rpc *rpc, struct homa_packet *pkt)
+{
+	name_rpc(rpc, pkt);
+	homa_send_answer(rpc->hsk->hn, rpc->hsk, &rpc->flow, rpc->peer, pkt);
+}
+
+/* A control packet for an RPC, which may have ended. */
+void homa_send_about(struct homa_rpc *rpc, struct homa_packet *pkt)
+{
+	name_rpc(rpc, pkt);
+	send_control(rpc->hsk->hn, rpc->hsk, &rpc->flow, rpc->peer,
+		     homa_steady_label(rpc), pkt);
 }
 
 /* Measure the round trip to the RPC's peer, unless that was done lately. */
@@ -339,5 +374,6 @@ void homa_ping(struct homa_rpc *rpc, u64 now)
 		.type = HOMA_NEED_ACK,
 		.id = (u64)HOMA_PING_STREAM << 32 | lower_32_bits(now) | 1,
 	};
-	send_control(rpc->hsk, &rpc->flow, peer, homa_steady_label(rpc), &pkt);
+	send_control(rpc->hsk->hn, rpc->hsk, &rpc->flow, peer, homa_steady_label(rpc),
+		     &pkt);
 }

@@ -31,8 +31,10 @@ static inline u16 homa_steady_label(const struct homa_rpc *rpc)
 
 void homa_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 		     const struct homa_route *known, struct homa_ticket *ticket);
-void homa_send_answer(struct homa_sock *hsk, const struct homa_flow *flow,
-		      struct homa_peer *peer, struct homa_packet *pkt);
+void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk,
+		      const struct homa_flow *flow, struct homa_peer *peer,
+		      struct homa_packet *pkt);
+void homa_send_answer_about(struct homa_rpc *rpc, struct homa_packet *pkt);
 void homa_send_about(struct homa_rpc *rpc, struct homa_packet *pkt);
 void homa_ping(struct homa_rpc *rpc, u64 now);
 

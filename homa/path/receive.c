@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* DATA: check it, record it, queue it for a reader, and grant more. */
+/* DATA: check it, record it, queue it for a reader, and grant more. START_MSG is
+ * as DATA without a payload.
+ */
 #include <net/xfrm.h>
 
 #include "../edge/trace.h"
@@ -9,6 +11,7 @@
 #include "input.h"
 #include "ip.h"
 #include "offload.h"
+#include "once.h"
 #include "output.h"
 #include "timer.h"
 
@@ -17,6 +20,29 @@
 #define HOMA_BYTES_PER_GAP	512
 
 #define HOMA_MIN_MSS		256
+
+/* What a message may have queued past all limits, while a thread waits for it */
+#define HOMA_AWAITED_TRUESIZE	SZ_2M
+
+/* Requests wait more fairly here than at their clients, so they are taken even when
+ * their packets are not. No reader can drain those that wait for the pool, though,
+ * so they must leave memory for the other messages.
+ */
+static bool has_memory_for_request(const struct homa_sock *hsk)
+{
+	enum homa_pressure pressure = homa_sock_pressure(hsk);
+	size_t stalled = READ_ONCE(hsk->num_stalled) * sizeof(struct homa_rpc);
+
+	return pressure == HOMA_PRESSURE_NONE ||
+	       (pressure < HOMA_PRESSURE_CRITICAL &&
+		stalled < sk_rmem_alloc_get(&hsk->inet.sk) / 2);
+}
+
+/* For one more request. @peer may be NULL. */
+bool homa_receive_has_room(const struct homa_sock *hsk, const struct homa_peer *peer)
+{
+	return homa_rpc_within_limits(hsk, peer) && has_memory_for_request(hsk);
+}
 
 /* Returns the new RPC, or else NULL with the reason in *@verdict. The RPC
  * is in the table before its id counts as taken, so that no other CPU can find
@@ -35,7 +61,6 @@ static struct homa_rpc *accept_request(struct homa_arrival *in,
 		return NULL;
 	rpc->key.id = pkt->id ^ 1;
 	rpc->key.client = in->flow.daddr;
-	rpc->incarnation = in->hn->incarnation;
 
 	spin_lock(&rpc->lock);
 	err = homa_rpc_add(rpc);
@@ -44,12 +69,11 @@ static struct homa_rpc *accept_request(struct homa_arrival *in,
 		homa_rpc_put(rpc);
 		if (err == -ENOSPC)
 			*verdict = HOMA_C_rpc_limit_drops;
-		return err == -EEXIST ? homa_input_find(in) : NULL;
+		rpc = err == -EEXIST ? homa_input_find(in) : NULL;
+		return !IS_ERR_OR_NULL(rpc) && rpc->hsk == in->hsk ? rpc : NULL;
 	}
 
-	/* Other implementations reuse ids, so theirs cannot be remembered. */
-	if (pkt->marked)
-		err = homa_peer_take_request(in->hn, rpc->peer, pkt->id, in->now);
+	err = homa_once_take(rpc, in);
 	if (err)
 		homa_rpc_end(rpc);
 	spin_unlock(&rpc->lock);
@@ -65,23 +89,27 @@ static struct homa_rpc *accept_request(struct homa_arrival *in,
 static struct homa_rpc *find_or_accept(struct homa_arrival *in,
 				       enum homa_counter *verdict)
 {
-	struct homa_rpc *rpc = homa_input_find(in);
-	u16 incarnation = in->pkt.incarnation;
-
-	*verdict = HOMA_C_unknown_rpcs;
-	if (rpc)
-		return rpc;
-	if (homa_is_server_id(in->pkt.id) || !READ_ONCE(in->hsk->is_server)) {
+	if (in->rpc)
+		return in->rpc;
+	if (homa_is_server_id(in->pkt.id) || !homa_input_is_served(in))
 		*verdict = homa_control_unknown(in);
-	} else if (incarnation && incarnation != in->hn->incarnation) {
-		homa_control_unknown(in);
-		*verdict = HOMA_C_repeated_requests;
-	} else if (!READ_ONCE(in->hsk->pool)) {
+	else if (!READ_ONCE(in->hsk->pool))
 		*verdict = HOMA_C_dropped_data_no_bufs;
-	} else {
-		rpc = accept_request(in, verdict);
-	}
-	return rpc;
+	else if (!has_memory_for_request(in->hsk))
+		*verdict = HOMA_C_queue_limit_drops;
+	else
+		return accept_request(in, verdict);
+	return NULL;
+}
+
+/* With the RPC locked and live. */
+static bool belongs(struct homa_rpc *rpc, const struct homa_packet *pkt)
+{
+	if (homa_is_client(rpc))
+		return homa_once_check_sender(rpc, pkt) &&
+		       rpc->tx.sent == rpc->tx.message.length;
+	return !pkt->incarnation.high ||
+	       pkt->incarnation.high == rpc->server.incarnation.high;
 }
 
 static void begin_response(struct homa_rpc *rpc, const struct homa_arrival *in)
@@ -89,6 +117,7 @@ static void begin_response(struct homa_rpc *rpc, const struct homa_arrival *in)
 	struct homa_peer *peer = rpc->peer;
 
 	homa_count(in->hn, responses_received);
+	homa_once_confirm(rpc, in->now);
 	if (in->pkt.unsched_limit != READ_ONCE(peer->unsched_limit))
 		WRITE_ONCE(peer->unsched_limit, in->pkt.unsched_limit);
 	if (!rpc->tx.resent && !in->pkt.retransmit && in->now > rpc->tx.last_sent)
@@ -109,8 +138,7 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_arrival *in,
 	rx->priority = homa_top_priority(in->hn);
 	rx->mss = clamp_t(int, mtu - homa_flow_overhead(&in->flow),
 			  HOMA_MIN_MSS, HOMA_MAX_BURST);
-	if (pkt->version != READ_ONCE(rpc->peer->version))
-		WRITE_ONCE(rpc->peer->version, pkt->version);
+	homa_peer_learn(rpc->peer, pkt);
 	if (homa_is_client(rpc)) {
 		begin_response(rpc, in);
 	} else {
@@ -149,21 +177,35 @@ static void learn_reordering(struct homa_rpc *rpc, const struct homa_arrival *in
 	WRITE_ONCE(peer->reorder_delay, delay);
 }
 
-/* Messages without pool space cannot be drained, so they get only a part. One
- * that a thread is waiting for will be, whatever else lies unread.
+/* A message that a thread is waiting for will be drained, whatever else lies
+ * unread, and one without pool space cannot be. Any other pauses when memory is
+ * short, or once a reader has reached it, when memory is nearly gone. Even at the
+ * limit, each visit of a reader lets one more packet in.
  */
-static enum homa_counter charge(struct homa_rpc *rpc, u32 truesize)
+static bool may_queue(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
-	u32 limit = homa_sock_queue_limit(hsk);
+	enum homa_pressure pressure = homa_sock_pressure(hsk);
+	struct homa_rx *rx = &rpc->rx;
+	bool favoured = rx->resumed || rx->one_packet;
 
-	if (rpc->rx.stalled)
-		limit /= 4;
-	else if (rpc->waiter)
-		limit += SZ_4M;
-	if (sk_rmem_alloc_get(&hsk->inet.sk) >= limit)
+	if (likely(pressure == HOMA_PRESSURE_NONE))
+		return true;
+	if (rx->stalled || homa_rx_complete(rx))
+		return false;
+	if (rpc->waiter && rx->queued_truesize < HOMA_AWAITED_TRUESIZE)
+		return true;
+	if (!favoured || pressure >= HOMA_PRESSURE_SEVERE)
+		rx->paused = true;
+	return pressure < (favoured ? HOMA_PRESSURE_FULL : HOMA_PRESSURE_SEVERE) ||
+	       xchg(&hsk->invited, 0);
+}
+
+static enum homa_counter charge(struct homa_rpc *rpc, u32 truesize)
+{
+	if (!may_queue(rpc))
 		return HOMA_C_queue_limit_drops;
-	if (!homa_sock_charge(hsk, truesize))
+	if (!homa_sock_charge(rpc->hsk, truesize))
 		return HOMA_C_no_memory_drops;
 	return HOMA_ACCEPTED;
 }
@@ -183,19 +225,20 @@ static void enqueue(struct homa_rpc *rpc, const struct homa_packet *pkt,
 	skb_orphan(skb);
 	skb_dst_drop(skb);
 	secpath_reset(skb);
+	nf_reset_ct(skb);
 	skb->dev = NULL;
 	__skb_pull(skb, sizeof(struct homa_data_hdr));
 	HOMA_SKB_CB(skb)->offset = pkt->offset;
 	__skb_queue_tail(&rx->queue, skb);
 	rx->queued_truesize += skb->truesize;
-	atomic_add(skb->truesize, &rpc->hsk->inet.sk.sk_rmem_alloc);
+	homa_sock_add_unread(rpc->hsk, skb->truesize);
 }
 
 static enum homa_counter add_data(struct homa_rpc *rpc,
-				  const struct homa_arrival *in,
-				  struct sk_buff *skb)
+				  const struct homa_arrival *in)
 {
 	const struct homa_packet *pkt = &in->pkt;
+	struct sk_buff *skb = in->skb;
 	struct homa_rx *rx = &rpc->rx;
 	u32 max_gaps = min_t(u32, HOMA_MAX_GAPS,
 			     rx->length / HOMA_BYTES_PER_GAP + 1);
@@ -205,6 +248,10 @@ static enum homa_counter add_data(struct homa_rpc *rpc,
 
 	if (pkt->message_length != rx->length)
 		return HOMA_C_packet_discards;
+	if (pkt->type == HOMA_START_MSG) {
+		homa_rpc_heard(rpc, in->now);
+		return HOMA_ACCEPTED;
+	}
 	if (pkt->offset < rx->ranges.end)
 		learn_reordering(rpc, in);
 	verdict = charge(rpc, skb->truesize);
@@ -230,6 +277,7 @@ static enum homa_counter add_data(struct homa_rpc *rpc,
 		homa_timer_watch_gap(rpc, in->now);
 	if (homa_rx_complete(rx)) {
 		trace_homa_rpc_complete(rpc);
+		rx->paused = false;
 		homa_rpc_unpromise(rpc);
 		if (!rx->stalled)
 			homa_buffers_filled(rpc);
@@ -237,14 +285,15 @@ static enum homa_counter add_data(struct homa_rpc *rpc,
 	return HOMA_ACCEPTED;
 }
 
-enum homa_counter homa_receive(struct homa_arrival *in, struct sk_buff *skb)
+enum homa_counter homa_receive(struct homa_arrival *in)
 {
-	struct homa_link *link = homa_link_find(in->hn, skb->dev->ifindex);
+	struct net_device *dev = in->skb->dev;
+	struct homa_link *link = homa_link_find(in->hn, dev->ifindex);
 	bool send_cutoffs = false, measure;
 	struct homa_grant_batch grants;
 	enum homa_counter verdict;
 	struct homa_rpc *rpc;
-	u32 before;
+	u32 added;
 
 	homa_control_take_acks(in);
 	if (in->congested)
@@ -252,28 +301,26 @@ enum homa_counter homa_receive(struct homa_arrival *in, struct sk_buff *skb)
 	if (unlikely(!link))
 		return HOMA_C_no_memory_drops;
 	rpc = find_or_accept(in, &verdict);
-	if (IS_ERR_OR_NULL(rpc))
+	if (!rpc)
 		return verdict;
 	spin_lock(&rpc->lock);
-	if (!homa_input_admit(rpc, &in->pkt)) {
+	if (unlikely(!homa_rpc_live(rpc))) {
 		spin_unlock(&rpc->lock);
 		return homa_control_unknown(in);
 	}
-	if (unlikely(homa_is_client(rpc) &&
-		     rpc->tx.sent < rpc->tx.message.length)) {
+	if (unlikely(!belongs(rpc, &in->pkt))) {
 		spin_unlock(&rpc->lock);
 		return HOMA_C_packet_discards;
 	}
 
 	if (!rpc->rx.length)
-		send_cutoffs = begin_message(rpc, in, link,
-					     READ_ONCE(skb->dev->mtu));
-	before = rpc->rx.received;
-	verdict = add_data(rpc, in, skb);
+		send_cutoffs = begin_message(rpc, in, link, READ_ONCE(dev->mtu));
+	added = -rpc->rx.received;
+	verdict = add_data(rpc, in);
+	added += rpc->rx.received;
 	grants.count = 0;
-	if (rpc->rx.link && rpc->rx.received != before)
-		homa_granting_arrival(rpc, rpc->rx.received - before,
-				      in->congested, in->now, &grants);
+	if (rpc->rx.link && (added || rpc->rx.paused || in->pkt.type == HOMA_START_MSG))
+		homa_granting_arrival(rpc, added, in->congested, in->now, &grants);
 	homa_timer_update(rpc);
 	homa_rpc_notify(rpc);
 	measure = !rpc->rx.one_packet;

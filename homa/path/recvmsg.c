@@ -8,8 +8,10 @@
 
 #include "../edge/trace.h"
 #include "../object/buffers.h"
+#include "granting.h"
 #include "output.h"
 #include "socket.h"
+#include "timer.h"
 
 /* A response this long is acked at once, to free the server's memory. */
 #define HOMA_PROMPT_ACK_BYTES	SZ_64K
@@ -22,6 +24,7 @@ struct homa_reader {
 	struct homa_sock *hsk;
 	struct homa_recvmsg_args args;
 	struct msghdr *msg;		/* NULL if no address is wanted */
+	u64 view;			/* of the pool; see mapping.h */
 	ktime_t deadline;		/* 0: do not wait; KTIME_MAX: no limit */
 };
 
@@ -53,7 +56,7 @@ static int copy_packet(struct homa_rpc *rpc, struct sk_buff *skb)
 /* Copy what has arrived, unless another reader is doing so. Any result but 0
  * leaves rx.copying set, for the caller to clear.
  */
-static int copy_queue(struct homa_rpc *rpc)
+static int copy_queue(struct homa_rpc *rpc, u64 view)
 {
 	struct homa_rx *rx = &rpc->rx;
 	struct sk_buff_head queue;
@@ -68,15 +71,20 @@ static int copy_queue(struct homa_rpc *rpc)
 		skb_queue_splice_init(&rx->queue, &queue);
 		swap(truesize, rx->queued_truesize);
 		rx->copying = true;
+		/* The first part may be in another process's copy of the pool. */
+		if (rx->begun && rx->view != view)
+			err = -EFAULT;
+		rx->begun = true;
+		rx->view = view;
 	}
 	spin_unlock_bh(&rpc->lock);
 	if (!truesize)
 		return 0;
 
 	skb_queue_walk(&queue, skb) {
-		err = copy_packet(rpc, skb);
 		if (err)
 			break;
+		err = copy_packet(rpc, skb);
 	}
 	local_bh_disable();
 	homa_rpc_free_packets(rpc->hsk, &queue, truesize);
@@ -97,6 +105,29 @@ static void acknowledge(struct homa_rpc *rpc)
 	local_bh_disable();
 	rcu_read_lock();
 	homa_send_about(rpc, &pkt);
+	rcu_read_unlock();
+	local_bh_enable();
+}
+
+/* With the RPC locked. A reader has made room, so the message may go on. */
+static void resume(struct homa_rpc *rpc, struct homa_grant_batch *grants)
+{
+	u64 now = ktime_get_ns();
+
+	rpc->rx.paused = false;
+	rpc->rx.resumed = true;
+	WRITE_ONCE(rpc->hsk->invited, 1);
+	homa_rpc_progress(rpc, now);
+	if (rpc->rx.link)
+		homa_granting_arrival(rpc, 0, false, now, grants);
+	homa_timer_update(rpc);
+}
+
+static void send_grants(const struct homa_grant_batch *grants)
+{
+	local_bh_disable();
+	rcu_read_lock();
+	homa_granting_send(grants, ktime_get_ns());
 	rcu_read_unlock();
 	local_bh_enable();
 }
@@ -129,14 +160,20 @@ static int conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error)
 /* The caller holds the RPC. Returns its length or error, or 0 for not yet. */
 static int collect(struct homa_reader *reader, struct homa_rpc *rpc)
 {
-	int copied = copy_queue(rpc), ret;
+	int copied = copy_queue(rpc, reader->view), ret;
 	struct msghdr *msg = reader->msg;
+	struct homa_grant_batch grants;
 
+	grants.count = 0;
 	spin_lock_bh(&rpc->lock);
 	if (copied)
 		rpc->rx.copying = false;
+	if (unlikely(rpc->rx.paused) && !rpc->rx.copying && homa_rpc_live(rpc))
+		resume(rpc, &grants);
 	ret = conclude(reader, rpc, min(copied, 0));
 	spin_unlock_bh(&rpc->lock);
+	if (unlikely(grants.count))
+		send_grants(&grants);
 	if (!ret)
 		return 0;
 
@@ -290,18 +327,23 @@ static int receive(struct homa_reader *reader,
 	struct homa_recvmsg_args *args = &reader->args;
 	struct homa_sock *hsk = reader->hsk;
 	u64 id = args->id;
+	bool has_pool;
 	int ret;
 
 	if (args->num_bpages > HOMA_MAX_BPAGES || args->reserved)
 		return homa_error(hsk, -EINVAL, "bad num_bpages or reserved field");
+
+	/* Pairs with the release in homa_buffers_create(). */
+	has_pool = smp_load_acquire(&hsk->pool);
+	if (has_pool && homa_mapping_view(&hsk->mapping, &reader->view))
+		return homa_error(hsk, -EFAULT, "this process does not have the pool");
 
 	/* Now, so that a retry cannot give the buffers back twice, and so that
 	 * no message is taken for a caller that cannot be told of it.
 	 */
 	if (put_user(0, &uargs->num_bpages))
 		return -EFAULT;
-	/* Pairs with the release in homa_buffers_create(). */
-	if (!smp_load_acquire(&hsk->pool))
+	if (!has_pool)
 		return homa_error(hsk, -EINVAL, "SO_HOMA_RCVBUF is not set");
 	ret = homa_buffers_take_back(hsk, args->bpage_offsets, args->num_bpages);
 	if (ret)

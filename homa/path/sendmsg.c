@@ -2,7 +2,9 @@
 /* sendmsg(): requests and replies. A call that fails changes nothing. */
 #include <linux/sched/signal.h>
 
+#include "../object/watch.h"
 #include "ip.h"
+#include "once.h"
 #include "socket.h"
 #include "transmit.h"
 
@@ -51,7 +53,7 @@ static int wait_for_memory(struct homa_sock *hsk, bool nonblocking)
 			return homa_error(hsk, left ? -EINTR : -EAGAIN,
 					  "send memory is full");
 	}
-	if (READ_ONCE(hsk->shut_down))
+	if (READ_ONCE(hsk->shut_down) && !homa_sock_writable(hsk))
 		return homa_error(hsk, -ESHUTDOWN, "the socket is shut down");
 	return 0;
 }
@@ -88,22 +90,73 @@ static void choose_way(struct homa_sock *hsk, struct homa_flow *flow)
 		      homa_setting(hsk->hn, spray);
 }
 
-/* Add the RPC to its socket and send. The caller keeps its reference. */
-static int launch(struct homa_rpc *rpc, struct homa_message *message)
+/* Under RCU with BH disabled. Chooses the source address if it is not bound. */
+static int find_route(struct homa_sock *hsk, struct homa_flow *flow, u16 label,
+		      struct homa_route *route)
 {
-	struct homa_sock *hsk = rpc->hsk;
-	struct homa_flow *flow = &rpc->flow;
-	struct homa_route route;
 	int err;
 
 	if (!ipv6_addr_any(&flow->saddr) &&
 	    ipv6_addr_v4mapped(&flow->saddr) != ipv6_addr_v4mapped(&flow->daddr))
 		return homa_error(hsk, -ENETUNREACH, "bound to the other family");
-	err = homa_route_get(&route, hsk, flow, homa_steady_label(rpc), &flow->saddr);
+	err = homa_route_get(route, hsk, flow, label, &flow->saddr);
+	return err ? homa_error(hsk, err, "no usable route to that address") : 0;
+}
+
+/* An address becomes a peer only once it is known to have a route. */
+static struct homa_rpc *create_request(struct homa_sock *hsk,
+				       const struct homa_flow *flow)
+{
+	struct homa_rpc *rpc = NULL;
+	int err = 0;
+
+	rcu_read_lock();
+	if (unlikely(!homa_peer_find(hsk->hn, &flow->daddr))) {
+		struct homa_flow trial = *flow;
+		struct homa_route route;
+
+		local_bh_disable();
+		err = find_route(hsk, &trial, 0, &route);
+		local_bh_enable();
+	}
+	if (!err)
+		rpc = homa_rpc_alloc(hsk, flow, ktime_get_ns());
+	rcu_read_unlock();
+	if (!err && !rpc)
+		err = homa_error(hsk, -ENOMEM, "no memory for the RPC or peer");
+	return rpc ?: ERR_PTR(err);
+}
+
+/* The server may be short of room for want of this very ack. */
+static void send_ack_alone(struct homa_rpc *rpc)
+{
+	struct homa_packet pkt = { .type = HOMA_ACK, .id = rpc->tx.ack.id };
+	struct homa_flow flow = rpc->flow;
+
+	flow.dport = rpc->tx.ack.port;
+	pkt.num_acks = homa_peer_take_acks(rpc->peer, pkt.acks);
+	homa_send_answer(rpc->hsk->hn, rpc->hsk, &flow, rpc->peer, &pkt);
+}
+
+/* Add the RPC to its socket and send. The caller keeps its reference. */
+static int launch(struct homa_rpc *rpc, struct homa_message *message)
+{
+	struct homa_sock *hsk = rpc->hsk;
+	struct homa_route route;
+	bool known, held_back;
+	int err;
+
+	err = find_route(hsk, &rpc->flow, homa_steady_label(rpc), &route);
 	if (err)
-		return homa_error(hsk, err, "no usable route to that address");
+		return err;
 
 	spin_lock(&rpc->lock);
+	held_back = homa_watch_must_queue(rpc);
+	if (unlikely(held_back)) {
+		rpc->held_back = true;
+		rpc->server = (struct homa_server) {};
+	}
+	known = rpc->server.known;
 	err = homa_rpc_add(rpc);
 	if (!err) {
 		homa_rpc_hold(rpc);
@@ -112,9 +165,15 @@ static int launch(struct homa_rpc *rpc, struct homa_message *message)
 			homa_rpc_end(rpc);
 	}
 	spin_unlock(&rpc->lock);
-	if (!err)
+	if (err)
+		return homa_error(hsk, err, "cannot start the RPC");
+	if (likely(known))
 		homa_tx_push(rpc, &route, rpc->birth);
-	return err ? homa_error(hsk, err, "cannot start the RPC") : 0;
+	else if (!held_back)
+		homa_tx_greet(rpc);
+	else if (rpc->tx.ack.id)
+		send_ack_alone(rpc);
+	return 0;
 }
 
 static int send_request(struct homa_sock *hsk, struct homa_flow *flow,
@@ -126,15 +185,12 @@ static int send_request(struct homa_sock *hsk, struct homa_flow *flow,
 	int err;
 
 	choose_way(hsk, flow);
-	rcu_read_lock();
-	rpc = homa_rpc_alloc(hsk, flow, ktime_get_ns());
-	rcu_read_unlock();
-	if (!rpc)
-		return homa_error(hsk, -ENOMEM, "no memory for the RPC or peer");
-	rpc->key.id = homa_peer_new_id(hsk->hn, rpc->peer, &rpc->tx.ack);
+	rpc = create_request(hsk, flow);
+	if (IS_ERR(rpc))
+		return PTR_ERR(rpc);
+	homa_once_address(rpc);
 	rpc->cookie = args->completion_cookie;
 	rpc->private = args->flags & HOMA_SENDMSG_PRIVATE;
-	rpc->incarnation = READ_ONCE(rpc->peer->incarnation);
 	rpc->flow.ecn = READ_ONCE(rpc->peer->version);
 
 	/* Before another thread can possibly receive the response. */
@@ -233,6 +289,8 @@ int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length)
 		return err;
 	if (args.id)
 		return send_reply(hsk, &flow, args.id, msg, length);
+	if (READ_ONCE(hsk->shut_down))
+		return homa_error(hsk, -ESHUTDOWN, "the socket is shut down");
 
 	err = take_message(hsk, msg, length, &message);
 	if (err)

@@ -64,12 +64,6 @@ static int homa_connect(struct socket *sock, struct homa_sockaddr *name,
 	return 0;
 }
 
-static int homa_shutdown(struct socket *sock, int how)
-{
-	homa_sock_shutdown(homa_sk(sock->sk));
-	return 0;
-}
-
 static __poll_t homa_poll(struct file *file, struct socket *sock,
 			  poll_table *wait)
 {
@@ -90,14 +84,22 @@ static int homa_init_sock(struct sock *sk)
 	return homa_sock_init(homa_sk(sk));
 }
 
+/* A closed socket is freed through one of these, which do not hold the module. */
+static struct proto homa_unowned, homa6_unowned;
+
 static void homa_destroy_sock(struct sock *sk)
 {
-	homa_sock_destroy(homa_sk(sk));
+	homa_destroy(homa_sk(sk), sk->sk_family == AF_INET ? &homa_unowned :
+							     &homa6_unowned);
 }
 
-static void homa_close(struct sock *sk, long timeout)
+static int register_proto(struct proto *proto, struct proto *unowned)
 {
-	sk_common_release(sk);
+	int err = proto_register(proto, 1);
+
+	*unowned = *proto;
+	unowned->owner = NULL;
+	return err;
 }
 
 /* sk_common_release() insists on it, but homa_destroy_sock() freed the port. */
@@ -196,7 +198,7 @@ static struct inet_protosw homa6_protosw = {
 
 static int start_ipv6(void)
 {
-	int err = proto_register(&homa6_proto, 1);
+	int err = register_proto(&homa6_proto, &homa6_unowned);
 
 	if (err)
 		return err;
@@ -224,7 +226,7 @@ static void stop_ipv6(void)
 
 int homa_sockets_start(void)
 {
-	int err = proto_register(&homa_proto, 1);
+	int err = register_proto(&homa_proto, &homa_unowned);
 
 	if (err)
 		return err;
@@ -239,6 +241,7 @@ int homa_sockets_start(void)
 void homa_sockets_stop(void)
 {
 	inet_unregister_protosw(&homa_protosw);
+	homa_closed_drain();
 	stop_ipv6();
 	proto_unregister(&homa_proto);
 }

@@ -23,6 +23,12 @@ int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length,
 		 int flags);
 int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs);
 
+/* close.c */
+int homa_shutdown(struct socket *sock, int how);
+void homa_close(struct sock *sk, long timeout);
+void homa_destroy(struct homa_sock *hsk, struct proto *unowned);
+void homa_closed_drain(void);
+
 /* sockopt.c */
 int homa_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
 		    unsigned int length);

@@ -8,25 +8,45 @@
  */
 #define HOMA_MIN_POOL (2 * HOMA_MAX_MESSAGE_LENGTH + HOMA_BPAGE_SIZE)
 
+/* Packets take more memory than their payload, and some wait for pool space. */
+static void size_receive_queue(struct sock *sk, u64 pool_size)
+{
+	lock_sock(sk);
+	if (!(sk->sk_userlocks & SOCK_RCVBUF_LOCK))
+		WRITE_ONCE(sk->sk_rcvbuf, min_t(u64, 3 * pool_size + SZ_32M, SZ_1G));
+	release_sock(sk);
+}
+
+static int create_pool(struct homa_sock *hsk, const struct homa_rcvbuf_args *args)
+{
+	void __user *start = u64_to_user_ptr(args->start);
+
+	if (hsk->pool)
+		return homa_error(hsk, -EINVAL, "the socket already has a pool");
+	if (!PAGE_ALIGNED(args->start) || args->length < HOMA_MIN_POOL ||
+	    args->length > SZ_4G)
+		return homa_error(hsk, -EINVAL,
+				  "the pool is misaligned, too small or too large");
+	if (!current->mm || !access_ok(start, args->length) ||
+	    clear_user(start, sizeof(*args)))
+		return homa_error(hsk, -EFAULT, "cannot write to the pool");
+	size_receive_queue(&hsk->inet.sk, args->length);
+	return homa_buffers_create(hsk, start, args->length);
+}
+
 static int set_pool(struct homa_sock *hsk, sockptr_t value, unsigned int length)
 {
 	struct homa_rcvbuf_args args;
-	void __user *start;
+	int err;
 
 	if (length != sizeof(args))
 		return -EINVAL;
 	if (copy_from_sockptr(&args, value, sizeof(args)))
 		return -EFAULT;
-	if (READ_ONCE(hsk->pool))
-		return homa_error(hsk, -EINVAL, "the socket already has a pool");
-	if (!PAGE_ALIGNED(args.start) || args.length < HOMA_MIN_POOL ||
-	    args.length > SZ_4G)
-		return homa_error(hsk, -EINVAL,
-				  "the pool is misaligned, too small or too large");
-	start = u64_to_user_ptr(args.start);
-	if (!access_ok(start, args.length) || clear_user(start, sizeof(args)))
-		return homa_error(hsk, -EFAULT, "cannot write to the pool");
-	return homa_buffers_create(hsk, start, args.length);
+	mutex_lock(&hsk->name_lock);
+	err = create_pool(hsk, &args);
+	mutex_unlock(&hsk->name_lock);
+	return err;
 }
 
 static int set_server(struct homa_sock *hsk, sockptr_t value, unsigned int length)

@@ -66,8 +66,38 @@ struct homa_link *homa_tx_grant(struct homa_rpc *rpc, u32 offset)
 	return tx->link;
 }
 
-/* On success the RPC owns @message, and homa_tx_push() must follow. A response
- * may lack a @route: the client will ask for it again once there is one.
+static void begin_to_wait(struct homa_rpc *rpc, u64 now)
+{
+	rpc->heard = now;
+	homa_rpc_progress(rpc, now);
+	homa_timer_update(rpc);
+}
+
+/* Allow the unscheduled bytes, now that the receiver is known. homa_tx_push() must
+ * follow.
+ */
+void homa_tx_open(struct homa_rpc *rpc, u64 now)
+{
+	u8 dialect = READ_ONCE(rpc->peer->dialect);
+	struct homa_tx *tx = &rpc->tx;
+	u32 length = tx->message.length;
+
+	rpc->contacted = false;
+	if (!tx->link) {
+		tx->granted = length;
+		return;
+	}
+	tx->announced = length > tx->unsched && homa_dialect_needs_start(dialect);
+	if (tx->announced && homa_dialect_grants_start(dialect)) {
+		tx->unsched = 0;
+		begin_to_wait(rpc, now);
+	}
+	homa_tx_grant(rpc, homa_switch(ignore_grants) ? length : tx->unsched);
+}
+
+/* On success the RPC owns @message. homa_tx_push() must follow, or homa_tx_greet()
+ * if the server is not known. A response may lack a @route: the client will ask
+ * for it again once there is one.
  */
 int homa_tx_start(struct homa_rpc *rpc, const struct homa_message *message,
 		  const struct homa_route *route, u64 now)
@@ -97,11 +127,11 @@ int homa_tx_start(struct homa_rpc *rpc, const struct homa_message *message,
 			tx->labels = kcalloc(DIV_ROUND_UP(length, HOMA_LABEL_BYTES),
 					     sizeof(*tx->labels),
 					     GFP_ATOMIC | __GFP_NOWARN);
-		homa_tx_grant(rpc, homa_switch(ignore_grants) ? length :
-								tx->unsched);
-	} else {
-		tx->granted = length;
 	}
+	if (likely(rpc->server.known))
+		homa_tx_open(rpc, now);
+	else
+		begin_to_wait(rpc, now);
 	homa_add(hn, HOMA_C_sent_msg_bytes, length);
 	trace_homa_rpc_send(rpc);
 	return 0;
@@ -164,7 +194,7 @@ static void describe(struct homa_rpc *rpc, u32 offset, u32 length,
 	burst->pkt = (struct homa_packet) {
 		.type = HOMA_DATA,
 		.id = rpc->key.id,
-		.incarnation = rpc->incarnation,
+		.incarnation = rpc->server.incarnation,
 		.cutoff_version = READ_ONCE(rpc->peer->cutoff_version),
 		.priority = priority_at(rpc, offset),
 		.retransmit = attempt != HOMA_FIRST_ATTEMPT,
@@ -216,9 +246,7 @@ static u32 cut(struct homa_rpc *rpc, u32 most, u64 now, struct homa_burst *burst
 	describe(rpc, offset, length, HOMA_FIRST_ATTEMPT, burst);
 
 	/* Until now the wait was on our side. */
-	rpc->heard = now;
-	homa_rpc_progress(rpc, now);
-	homa_timer_update(rpc);
+	begin_to_wait(rpc, now);
 out:
 	spin_unlock(&rpc->lock);
 	return length;
@@ -241,12 +269,36 @@ static struct homa_ticket *overtake(const struct homa_rpc *rpc,
 	return bytes ? homa_ticket_issue(link, bytes) : NULL;
 }
 
+/* Ask who is at the address, with the probe that every implementation answers. */
+void homa_tx_greet(struct homa_rpc *rpc)
+{
+	struct homa_packet pkt = {
+		.type = HOMA_RESEND,
+		.length = HOMA_RESEND_ALL,
+		.priority = homa_top_priority(rpc->hsk->hn),
+	};
+
+	homa_send_about(rpc, &pkt);
+}
+
+void homa_tx_announce(struct homa_rpc *rpc)
+{
+	struct homa_packet pkt = {
+		.type = HOMA_START_MSG,
+		.message_length = rpc->tx.message.length,
+	};
+
+	homa_send_about(rpc, &pkt);
+}
+
 /* The caller holds the RPC. A one-packet message skips the queue. */
 void homa_tx_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now)
 {
 	struct homa_burst burst;
 
 	if (rpc->tx.link) {
+		if (unlikely(rpc->tx.announced))
+			homa_tx_announce(rpc);
 		homa_ping(rpc, now);
 		homa_transmit(rpc->tx.link);
 	} else if (cut(rpc, U32_MAX, now, &burst)) {

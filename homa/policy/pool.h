@@ -12,7 +12,6 @@ struct homa_bpage {
 };
 
 struct homa_pool {
-	struct rcu_head rcu;	/* for the owner */
 	void __user *start;
 	u32 num_bpages;
 	u32 num_free;

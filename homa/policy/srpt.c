@@ -40,6 +40,11 @@ struct homa_srpt_node *homa_srpt_shortest(const struct homa_srpt *queue)
 	return sized(rb_first_cached(&queue->by_size));
 }
 
+struct homa_srpt_node *homa_srpt_oldest(const struct homa_srpt *queue)
+{
+	return aged(rb_first_cached(&queue->by_age));
+}
+
 struct homa_srpt_node *homa_srpt_longer(const struct homa_srpt_node *node)
 {
 	return sized(rb_next(&node->by_size));
@@ -50,14 +55,14 @@ struct homa_srpt_node *homa_srpt_next(const struct homa_srpt *queue)
 {
 	if (queue->oldest_waits)
 		return homa_srpt_shortest(queue);
-	return aged(rb_first_cached(&queue->by_age));
+	return homa_srpt_oldest(queue);
 }
 
 /* @node need not be queued any more. */
 void homa_srpt_served(struct homa_srpt *queue,
 		      const struct homa_srpt_node *node, u32 bytes)
 {
-	struct homa_srpt_node *oldest = aged(rb_first_cached(&queue->by_age));
+	struct homa_srpt_node *oldest = homa_srpt_oldest(queue);
 
 	if (!oldest || node->birth <= oldest->birth)
 		queue->oldest_waits = (HOMA_OLDEST_SHARE - 1) * bytes;

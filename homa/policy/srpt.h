@@ -27,6 +27,7 @@ struct homa_srpt {
 void homa_srpt_add(struct homa_srpt *queue, struct homa_srpt_node *node);
 void homa_srpt_remove(struct homa_srpt *queue, struct homa_srpt_node *node);
 struct homa_srpt_node *homa_srpt_shortest(const struct homa_srpt *queue);
+struct homa_srpt_node *homa_srpt_oldest(const struct homa_srpt *queue);
 struct homa_srpt_node *homa_srpt_longer(const struct homa_srpt_node *node);
 struct homa_srpt_node *homa_srpt_next(const struct homa_srpt *queue);
 void homa_srpt_served(struct homa_srpt *queue,

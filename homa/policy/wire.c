@@ -3,12 +3,14 @@
 #include <asm/byteorder.h>
 #include <linux/bitops.h>
 #include <linux/errno.h>
+#include <linux/limits.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "wire.h"
 
 #define HOMA_OFFSET_IN_SEQUENCE	0xffffffff
+#define HOMA_OPTION_SERVER	1
 
 struct homa_grant_hdr {
 	struct homa_hdr common;
@@ -35,8 +37,24 @@ struct homa_ack_hdr {
 	struct homa_wire_ack acks[HOMA_ACK_SLOTS];
 } __packed;
 
+struct homa_start_hdr {
+	struct homa_hdr common;
+	__be32 message_length;
+} __packed;
+
+struct homa_option {
+	u8 kind;
+	u8 length;		/* of the whole option */
+} __packed;
+
+struct homa_server_option {
+	struct homa_option option;
+	__be16 incarnation_low;
+	__be64 identity;
+} __packed;
+
 /* Returns 0 for a type that we do not know. */
-unsigned int homa_wire_header_length(u8 type)
+static unsigned int header_length(u8 type)
 {
 	switch (type) {
 	case HOMA_DATA:
@@ -49,6 +67,8 @@ unsigned int homa_wire_header_length(u8 type)
 		return sizeof(struct homa_cutoffs_hdr);
 	case HOMA_ACK:
 		return sizeof(struct homa_ack_hdr);
+	case HOMA_START_MSG:
+		return sizeof(struct homa_start_hdr);
 	case HOMA_RPC_UNKNOWN:
 	case HOMA_BUSY:
 	case HOMA_FREEZE:
@@ -56,6 +76,13 @@ unsigned int homa_wire_header_length(u8 type)
 		return sizeof(struct homa_hdr);
 	}
 	return 0;
+}
+
+/* What homa_wire_encode() will write. */
+unsigned int homa_wire_length(const struct homa_packet *pkt)
+{
+	return header_length(pkt->type) +
+	       (pkt->identity ? sizeof(struct homa_server_option) : 0);
 }
 
 static u32 decode_limit(u8 code)
@@ -104,6 +131,13 @@ static int decode_data(struct homa_packet *pkt, const struct homa_data_hdr *h,
 	if (pkt->offset == HOMA_OFFSET_IN_SEQUENCE)
 		pkt->offset = be32_to_cpu(h->common.sequence);
 	decode_ack(pkt, &h->ack);
+	if (homa_sender_greets(pkt))
+		pkt->incarnation.low = be16_to_cpu(h->incarnation_low);
+
+	/* In the newer format, a message that needs grants announces itself. */
+	pkt->newer = !pkt->marked && !h->incoming;
+	if (pkt->newer)
+		pkt->incoming = pkt->message_length;
 
 	if (!pkt->length || pkt->message_length > HOMA_WIRE_MAX_MESSAGE ||
 	    (u64)pkt->offset + pkt->length > pkt->message_length)
@@ -121,11 +155,52 @@ static void encode_data(struct homa_data_hdr *h, const struct homa_packet *pkt)
 	h->cutoff_version = cpu_to_be16(pkt->cutoff_version);
 	h->retransmit = pkt->retransmit;
 	h->unsched_limit = encode_limit(pkt->unsched_limit);
-	h->reserved = 0;
+	h->incarnation_low = cpu_to_be16(pkt->incarnation.low);
 	h->offset = cpu_to_be32(pkt->offset);
 }
 
-static void decode_control(struct homa_packet *pkt, const void *buf)
+static int decode_start(struct homa_packet *pkt, const struct homa_start_hdr *h)
+{
+	pkt->message_length = be32_to_cpu(h->message_length);
+	pkt->newer = true;
+	if (!pkt->message_length || pkt->message_length > HOMA_WIRE_MAX_MESSAGE)
+		return -EINVAL;
+	return 0;
+}
+
+/* Unknown options are skipped, and a malformed one ends the list. */
+static void decode_options(struct homa_packet *pkt, const void *buf,
+			   unsigned int at, unsigned int end)
+{
+	const struct homa_server_option *server;
+	const struct homa_option *option;
+
+	for (; at + sizeof(*option) <= end; at += option->length) {
+		option = buf + at;
+		server = buf + at;
+		if (option->length < sizeof(*option) || at + option->length > end)
+			return;
+		if (option->kind == HOMA_OPTION_SERVER &&
+		    option->length >= sizeof(*server) && server->identity) {
+			pkt->incarnation.low = be16_to_cpu(server->incarnation_low);
+			pkt->identity = be64_to_cpu(server->identity);
+		}
+	}
+}
+
+static void encode_options(struct homa_server_option *server,
+			   const struct homa_packet *pkt)
+{
+	if (!pkt->identity)
+		return;
+	server->option.kind = HOMA_OPTION_SERVER;
+	server->option.length = sizeof(*server);
+	server->incarnation_low = cpu_to_be16(pkt->incarnation.low);
+	server->identity = cpu_to_be64(pkt->identity);
+}
+
+static void decode_control(struct homa_packet *pkt, const void *buf,
+			   unsigned int length)
 {
 	const struct homa_cutoffs_hdr *cutoffs = buf;
 	const struct homa_resend_hdr *resend = buf;
@@ -143,7 +218,7 @@ static void decode_control(struct homa_packet *pkt, const void *buf)
 	case HOMA_RESEND:
 		pkt->offset = be32_to_cpu(resend->offset);
 		pkt->length = be32_to_cpu(resend->length);
-		pkt->priority = resend->priority;
+		pkt->priority = length < sizeof(*resend) ? U8_MAX : resend->priority;
 		break;
 	case HOMA_CUTOFFS:
 		for (i = 0; i < HOMA_PRIORITIES; i++)
@@ -157,6 +232,9 @@ static void decode_control(struct homa_packet *pkt, const void *buf)
 		break;
 	}
 	pkt->priority = min_t(u8, pkt->priority, HOMA_PRIORITIES - 1);
+	if (homa_sender_greets(pkt))
+		decode_options(pkt, buf, header_length(pkt->type),
+			       min_t(unsigned int, length, HOMA_MAX_HEADER));
 }
 
 static void encode_control(void *buf, const struct homa_packet *pkt)
@@ -164,6 +242,7 @@ static void encode_control(void *buf, const struct homa_packet *pkt)
 	struct homa_cutoffs_hdr *cutoffs = buf;
 	struct homa_resend_hdr *resend = buf;
 	struct homa_grant_hdr *grant = buf;
+	struct homa_start_hdr *start = buf;
 	struct homa_ack_hdr *ack = buf;
 	struct homa_hdr *common = buf;
 	unsigned int i;
@@ -191,7 +270,11 @@ static void encode_control(void *buf, const struct homa_packet *pkt)
 		for (i = 0; i < pkt->num_acks; i++)
 			encode_ack(&ack->acks[i], &pkt->acks[i]);
 		break;
+	case HOMA_START_MSG:
+		start->message_length = cpu_to_be32(pkt->message_length);
+		break;
 	}
+	encode_options(buf + header_length(pkt->type), pkt);
 }
 
 /* @length is that of the whole packet, but only the header is read. On success
@@ -205,7 +288,9 @@ int homa_wire_decode(struct homa_packet *pkt, const void *buf,
 
 	if (length < sizeof(*h))
 		return -EINVAL;
-	needed = homa_wire_header_length(h->type);
+	/* The variant that was posted to netdev has no priority in RESEND. */
+	needed = h->type == HOMA_RESEND ? offsetof(struct homa_resend_hdr, priority) :
+					  header_length(h->type);
 	if (!needed || length < needed)
 		return -EINVAL;
 
@@ -213,7 +298,7 @@ int homa_wire_decode(struct homa_packet *pkt, const void *buf,
 		.id = be64_to_cpu(h->id),
 		.sport = be16_to_cpu(h->sport),
 		.dport = be16_to_cpu(h->dport),
-		.incarnation = be16_to_cpu(h->incarnation),
+		.incarnation.high = be16_to_cpu(h->incarnation),
 		.type = h->type,
 		.flags = h->flags,
 		.version = h->doff_version & 0xf,
@@ -223,7 +308,9 @@ int homa_wire_decode(struct homa_packet *pkt, const void *buf,
 		return -EINVAL;
 	if (pkt->type == HOMA_DATA)
 		return decode_data(pkt, buf, length);
-	decode_control(pkt, buf);
+	if (pkt->type == HOMA_START_MSG)
+		return decode_start(pkt, buf);
+	decode_control(pkt, buf, length);
 	return 0;
 }
 
@@ -234,7 +321,7 @@ void homa_wire_encode(void *buf, const struct homa_packet *pkt)
 
 	h->sport = cpu_to_be16(pkt->sport);
 	h->dport = cpu_to_be16(pkt->dport);
-	h->incarnation = cpu_to_be16(pkt->incarnation);
+	h->incarnation = cpu_to_be16(pkt->incarnation.high);
 	h->flags = pkt->flags;
 	h->type = pkt->type;
 	h->tcp_flags = 0x06;

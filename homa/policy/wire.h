@@ -7,14 +7,18 @@
 
 #define HOMA_PRIORITIES		8
 #define HOMA_ACK_SLOTS		5
-#define HOMA_WIRE_VERSION	1
+#define HOMA_WIRE_VERSION	2
 #define HOMA_WIRE_MAX_MESSAGE	1000000
 #define HOMA_RESEND_ALL		0xffffffff
 #define HOMA_PING_STREAM	0xffffffff
 
+/* Of any packet, the decoder reads no more than this. */
+#define HOMA_MAX_HEADER		160
+
 #define HOMA_FLAG_CHECKSUM	0x01
 #define HOMA_FLAG_FINISHED	0x02
 #define HOMA_FLAG_SPRAYED	0x04
+#define HOMA_FLAG_UNSERVED	0x08
 
 enum homa_type {
 	HOMA_DATA = 0x10,
@@ -26,6 +30,7 @@ enum homa_type {
 	HOMA_FREEZE,
 	HOMA_NEED_ACK,
 	HOMA_ACK,
+	HOMA_START_MSG,
 };
 
 struct homa_hdr {
@@ -56,7 +61,7 @@ struct homa_data_hdr {
 	__be16 cutoff_version;
 	u8 retransmit;
 	u8 unsched_limit;
-	__be16 reserved;
+	__be16 incarnation_low;
 	__be32 offset;
 } __packed;
 
@@ -66,12 +71,21 @@ struct homa_ack {
 	u16 port;		/* the server's */
 } __packed __aligned(4);
 
+/* Names one server's memory of one client. A request runs only where it has
+ * this name, which changes whenever the server forgets anything of that client.
+ */
+struct homa_incarnation {
+	u16 high;		/* in every header; 0 for none */
+	u16 low;		/* in DATA and the server option, from version 2 */
+};
+
 /* A header in host terms. Fields that its type lacks are zero. */
 struct homa_packet {
 	u64 id;			/* as the sender knows it */
+	u64 identity;		/* of a server's host, if it has the option */
 	u16 sport;
 	u16 dport;
-	u16 incarnation;
+	struct homa_incarnation incarnation;
 	u16 cutoff_version;
 	u8 type;
 	u8 flags;
@@ -80,6 +94,7 @@ struct homa_packet {
 	u8 num_acks;
 	bool marked;		/* the sender knows the extensions */
 	bool retransmit;
+	bool newer;		/* in the reference module's newer format */
 	u32 offset;
 	u32 length;		/* of the payload, or of the range to resend */
 	u32 message_length;
@@ -97,7 +112,25 @@ static inline bool homa_is_server_id(u64 id)
 	return id & 1;
 }
 
-unsigned int homa_wire_header_length(u8 type);
+static inline bool homa_same_incarnation(struct homa_incarnation a,
+					 struct homa_incarnation b)
+{
+	return a.high == b.high && a.low == b.low;
+}
+
+/* The types in which a server gives its identity. The others are too frequent. */
+static inline bool homa_type_names_host(u8 type)
+{
+	return type == HOMA_RESEND || type == HOMA_RPC_UNKNOWN || type == HOMA_BUSY;
+}
+
+/* From version 2, a client asks for the server's incarnation before it sends. */
+static inline bool homa_sender_greets(const struct homa_packet *pkt)
+{
+	return pkt->version >= 2;
+}
+
+unsigned int homa_wire_length(const struct homa_packet *pkt);
 int homa_wire_decode(struct homa_packet *pkt, const void *buf,
 		     unsigned int length);
 void homa_wire_encode(void *buf, const struct homa_packet *pkt);

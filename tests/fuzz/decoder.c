@@ -11,11 +11,14 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 /* What the rest of the module relies on without checking again. */
 static void check_promises(const struct homa_packet *pkt, size_t size)
 {
-	assert(pkt->type >= HOMA_DATA && pkt->type <= HOMA_ACK);
-	assert(size >= homa_wire_header_length(pkt->type));
+	assert(pkt->type >= HOMA_DATA && pkt->type <= HOMA_START_MSG);
+	/* A RESEND may lack its last byte. */
+	assert(size + (pkt->type == HOMA_RESEND) >= homa_wire_length(pkt));
 	assert(pkt->id >= 2);
 	assert(pkt->priority < HOMA_PRIORITIES);
 	assert(pkt->num_acks <= HOMA_ACK_SLOTS);
+	if (pkt->type == HOMA_START_MSG)
+		assert(pkt->message_length && pkt->message_length <= HOMA_WIRE_MAX_MESSAGE);
 	if (pkt->type != HOMA_DATA)
 		return;
 	assert(pkt->length && pkt->length == size - sizeof(struct homa_data_hdr));
@@ -28,7 +31,7 @@ static void check_promises(const struct homa_packet *pkt, size_t size)
 /* Encoding writes every byte, and decoding that gives the same packet. */
 static void check_round_trip(struct homa_packet *pkt, size_t size)
 {
-	size_t header = homa_wire_header_length(pkt->type);
+	size_t header = homa_wire_length(pkt);
 	u8 *zeros = calloc(1, header), *ones = malloc(header);
 	struct homa_packet again;
 
@@ -39,10 +42,11 @@ static void check_round_trip(struct homa_packet *pkt, size_t size)
 	assert(!memcmp(zeros, ones, header));
 
 	/* Only the header is there, so a read past it is caught. */
-	if (homa_wire_decode(&again, zeros, size))
+	if (homa_wire_decode(&again, zeros, pkt->type == HOMA_DATA ? size : header))
 		abort();
 	pkt->version = HOMA_WIRE_VERSION;
 	pkt->marked = true;
+	pkt->newer = pkt->type == HOMA_START_MSG;
 	assert(!memcmp(pkt, &again, sizeof(again)));
 	free(zeros);
 	free(ones);

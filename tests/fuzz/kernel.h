@@ -16,6 +16,7 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 
+#define U8_MAX			0xff
 #define __aligned(n)		__attribute__((__aligned__(n)))
 #define __packed		__attribute__((__packed__))
 #define min			MIN

@@ -37,7 +37,7 @@ static void refuses_bad_data(struct kunit *test)
 	} cases[] = {
 		{ "no payload", 0, 0x80, 56 },
 		{ "cut short", 0, 0x80, 55 },
-		{ "unknown type", 11, 0x19, 60 },
+		{ "unknown type", 11, 0x1a, 60 },
 		{ "id 0", 27, 0, 60 },
 		{ "too long", 29, 0x10, 60 },
 		{ "past its end", 30, 0x05, 60 },
@@ -58,7 +58,7 @@ static void refuses_bad_data(struct kunit *test)
 
 static void encodes_every_byte(struct kunit *test)
 {
-	static const u8 lengths[] = { 56, 33, 37, 28, 28, 62, 28, 28, 80 };
+	static const u8 lengths[] = { 56, 33, 37, 28, 28, 62, 28, 28, 80, 32 };
 	struct homa_packet pkt = { .id = 2, .message_length = 1 }, back;
 	u8 zeros[81], ones[81];
 	int i;
@@ -71,7 +71,7 @@ static void encodes_every_byte(struct kunit *test)
 		homa_wire_encode(ones, &pkt);
 		KUNIT_EXPECT_MEMEQ(test, zeros, ones, lengths[i]);
 		KUNIT_EXPECT_EQ(test, ones[lengths[i]], 0xff);
-		KUNIT_EXPECT_NE(test, homa_wire_decode(&back, ones, lengths[i] - 1), 0);
+		KUNIT_EXPECT_NE(test, homa_wire_decode(&back, ones, lengths[i] - 2), 0);
 		KUNIT_EXPECT_EQ(test, homa_wire_decode(&back, ones, lengths[i] + 1), 0);
 		KUNIT_EXPECT_TRUE(test, back.marked);
 	}

@@ -111,6 +111,17 @@ int show_sockets(char **words)
 	return show(rows, columns, ARRAY_SIZE(columns));
 }
 
+/* By socket, and then the oldest first. */
+static int compare_rpcs(const void *left, const void *right)
+{
+	json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
+	double order = (double)get_number(a, "local_port") - get_number(b, "local_port");
+
+	if (!order)
+		order = (double)get_number(b, "age_us") - get_number(a, "age_us");
+	return (order > 0) - (order < 0);
+}
+
 int show_rpcs(char **words)
 {
 	static const struct column columns[] = {
@@ -123,8 +134,10 @@ int show_rpcs(char **words)
 		{ "Received/Granted/Length", "rx_length", format_rx },
 		{ "Waiting-For", "waiting_for", NULL },
 	};
+	json_object *rows = netlink_dump(HOMA_CMD_GET_RPCS);
 
-	return show(netlink_dump(HOMA_CMD_GET_RPCS), columns, ARRAY_SIZE(columns));
+	json_object_array_sort(rows, compare_rpcs);
+	return show(rows, columns, ARRAY_SIZE(columns));
 }
 
 int show_peers(char **words)

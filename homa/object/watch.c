@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "alarm.h"
+#include "watch.h"
+
+#define HOMA_SENT_OUT	2
+
+#define watched(ptr) rb_entry_safe(ptr, struct homa_rpc, watch.node)
+
+static int compare_lines(const void *key, const struct rb_node *node)
+{
+	const struct homa_rpc *a = key, *b = watched(node);
+
+	if (a->peer != b->peer)
+		return a->peer < b->peer ? -1 : 1;
+	if (a->flow.dport != b->flow.dport)
+		return a->flow.dport - b->flow.dport;
+	return a->watch.line - b->watch.line;
+}
+
+/* Requests that are held back wait by age. Others join at the back, so that each
+ * in turn gets to probe.
+ */
+static bool line_before(struct rb_node *a, const struct rb_node *b)
+{
+	int order = compare_lines(watched(a), b);
+
+	if (!order && watched(a)->watch.line == HOMA_LINE_HELD_BACK)
+		return watched(a)->birth < watched(b)->birth;
+	return order < 0;
+}
+
+/* The first in the line that @rpc is in, or was in last. */
+static struct homa_rpc *first_in_line(const struct homa_rpc *rpc)
+{
+	return watched(rb_find_first(rpc, &rpc->hsk->watched, compare_lines));
+}
+
+static void vouch(struct homa_rpc *rpc, u64 heard)
+{
+	if (rpc->watch.line != HOMA_LINE_UNANSWERED && heard > rpc->watch.heard)
+		WRITE_ONCE(rpc->watch.heard, heard);
+}
+
+static void step_out(struct homa_rpc *rpc, enum homa_watch_state state)
+{
+	rb_erase(&rpc->watch.node, &rpc->hsk->watched);
+	WRITE_ONCE(rpc->watch.state, state);
+}
+
+/* The RPC is due to probe. Returns false if another will do that for it. */
+bool homa_watch_join(struct homa_rpc *rpc, enum homa_line line)
+{
+	struct homa_watch *watch = &rpc->watch;
+	struct homa_sock *hsk = rpc->hsk;
+	bool probes = true;
+
+	spin_lock(&hsk->lock);
+	if (watch->state == HOMA_WATCH_SENT_OUT) {
+		WRITE_ONCE(watch->state, HOMA_WATCH_PROBED);
+	} else {
+		if (watch->state != HOMA_WATCH_IN_LINE) {
+			WRITE_ONCE(watch->state, HOMA_WATCH_IN_LINE);
+			watch->line = line;
+			rb_add(&watch->node, &hsk->watched, line_before);
+		}
+		vouch(rpc, rpc->heard);
+		probes = first_in_line(rpc) == rpc;
+	}
+	spin_unlock(&hsk->lock);
+	return probes;
+}
+
+/* Whether another RPC will notice for this one that the peer has gone. */
+bool homa_watch_is_covered(struct homa_rpc *rpc)
+{
+	bool covered;
+
+	if (READ_ONCE(rpc->watch.state) == HOMA_WATCH_OFF)
+		return false;
+	spin_lock(&rpc->hsk->lock);
+	covered = rpc->watch.state == HOMA_WATCH_IN_LINE &&
+		  rpc->watch.line != HOMA_LINE_UNANSWERED && first_in_line(rpc) != rpc;
+	spin_unlock(&rpc->hsk->lock);
+	return covered;
+}
+
+/* We cannot lock the others, so their alarms tell them. */
+static void pass_on(const struct homa_rpc *rpc, u64 heard, int to_send)
+{
+	struct homa_rpc *first;
+	bool news = to_send;
+
+	while ((first = first_in_line(rpc))) {
+		heard = max(heard, first->watch.heard);
+		vouch(first, heard);
+		__homa_alarm_set(first, news ? 0 : heard + homa_heartbeat(rpc->hsk->hn));
+		if (!to_send--)
+			break;
+		step_out(first, HOMA_WATCH_SENT_OUT);
+	}
+}
+
+void __homa_watch_leave(struct homa_rpc *rpc, bool news)
+{
+	struct homa_watch *watch = &rpc->watch;
+	struct homa_rpc *first = rpc;
+
+	if (watch->state == HOMA_WATCH_OFF)
+		return;
+	if (watch->state == HOMA_WATCH_IN_LINE) {
+		first = first_in_line(rpc);
+		vouch(rpc, first->watch.heard);
+		step_out(rpc, HOMA_WATCH_OFF);
+	}
+	WRITE_ONCE(watch->state, HOMA_WATCH_OFF);
+	news |= watch->line != HOMA_LINE_KNOWN;
+	if (first == rpc)
+		pass_on(rpc, max(rpc->heard, watch->heard), news ? HOMA_SENT_OUT : 0);
+}
+
+/* For a new request. If older ones are held back, it must not take the room that
+ * comes free, and the oldest of them tries in its place.
+ */
+bool homa_watch_must_queue(struct homa_rpc *rpc)
+{
+	struct homa_sock *hsk = rpc->hsk;
+	bool behind;
+
+	if (likely(RB_EMPTY_ROOT(&hsk->watched)))
+		return false;
+	spin_lock(&hsk->lock);
+	rpc->watch.line = HOMA_LINE_HELD_BACK;
+	behind = first_in_line(rpc);
+	pass_on(rpc, 0, 1);
+	spin_unlock(&hsk->lock);
+	return behind;
+}
+
+/* The peer has answered, or the RPC's wait is over. */
+void homa_watch_leave(struct homa_rpc *rpc, bool news)
+{
+	if (likely(READ_ONCE(rpc->watch.state) == HOMA_WATCH_OFF))
+		return;
+	spin_lock(&rpc->hsk->lock);
+	__homa_watch_leave(rpc, news);
+	spin_unlock(&rpc->hsk->lock);
+}

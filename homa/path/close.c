@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The end of a socket. A response that sendmsg() accepted is still delivered, so
+ * the socket may outlive its file. Nothing here waits, unless SO_LINGER asks.
+ */
+#include <linux/module.h>
+#include <linux/wait_bit.h>
+
+#include "../edge/metrics.h"
+#include "../object/alarm.h"
+#include "output.h"
+#include "socket.h"
+#include "timer.h"
+
+/* How long responses have after close(), and after the module starts to unload */
+#define HOMA_LINGER_NS		(60ULL * NSEC_PER_SEC)
+#define HOMA_UNLOAD_GRACE	(2 * HZ)
+
+/* Which of a socket's RPCs go on. Its own requests never do, nor unread ones. */
+enum homa_keep {
+	HOMA_KEEP_NONE,
+	HOMA_KEEP_ANSWERED,
+	HOMA_KEEP_READ,
+};
+
+/* Closed sockets do not hold the module, so unloading waits for these to go. */
+static LIST_HEAD(homa_closed);
+static DEFINE_SPINLOCK(homa_closed_lock);
+static atomic_t homa_num_closed;
+
+static bool is_kept(const struct homa_rpc *rpc, enum homa_keep keep)
+{
+	if (homa_is_client(rpc) || keep == HOMA_KEEP_NONE)
+		return false;
+	return keep == HOMA_KEEP_READ ? rpc->rx.delivered : rpc->tx.message.length;
+}
+
+static void keep_rpc(struct homa_rpc *rpc)
+{
+	u64 until = READ_ONCE(rpc->hsk->linger_until);
+
+	if (!rpc->lingering)
+		atomic_inc(&rpc->peer->lingering);
+	rpc->lingering = true;
+	homa_timer_update(rpc);
+	if (until)
+		homa_alarm_set(rpc, until);
+}
+
+/* A client of another implementation is not told: it would send the request again. */
+static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
+{
+	struct homa_packet pkt = { .type = HOMA_RPC_UNKNOWN, .flags = HOMA_FLAG_FINISHED };
+	bool tell = false;
+
+	local_bh_disable();
+	rcu_read_lock();
+	spin_lock(&rpc->lock);
+	if (!rpc->ended && is_kept(rpc, keep)) {
+		keep_rpc(rpc);
+	} else if (!rpc->ended) {
+		tell = !homa_is_client(rpc) &&
+		       READ_ONCE(rpc->peer->dialect) & HOMA_PEER_MARKS;
+		if (!rpc->rx.delivered)
+			pkt.flags |= HOMA_FLAG_UNSERVED;
+		if (!homa_is_client(rpc) && rpc->tx.message.length)
+			homa_count(rpc->hsk->hn, unsent_responses);
+		homa_rpc_end(rpc);
+	}
+	spin_unlock(&rpc->lock);
+	if (tell)
+		homa_send_about(rpc, &pkt);
+	rcu_read_unlock();
+	local_bh_enable();
+}
+
+/* Moving each RPC to the back keeps our place in the list while it is unlocked. */
+static struct homa_rpc *hold_next_rpc(struct homa_sock *hsk)
+{
+	struct homa_rpc *rpc;
+
+	spin_lock_bh(&hsk->lock);
+	rpc = list_first_entry_or_null(&hsk->rpcs, struct homa_rpc, node);
+	if (rpc) {
+		list_del_rcu(&homa_rpc_hold(rpc)->node);
+		list_add_tail_rcu(&rpc->node, &hsk->rpcs);
+	}
+	spin_unlock_bh(&hsk->lock);
+	return rpc;
+}
+
+static void settle(struct homa_sock *hsk, enum homa_keep keep)
+{
+	struct homa_rpc *rpc;
+	u32 count;
+
+	mutex_lock(&hsk->name_lock);
+	homa_sock_stop(hsk);
+	count = READ_ONCE(hsk->num_rpcs);
+	while (count-- && (rpc = hold_next_rpc(hsk))) {
+		settle_rpc(rpc, keep);
+		homa_rpc_put(rpc);
+		cond_resched();
+	}
+	mutex_unlock(&hsk->name_lock);
+}
+
+/* Requests that the application has read may still be answered. */
+int homa_shutdown(struct socket *sock, int how)
+{
+	settle(homa_sk(sock->sk), HOMA_KEEP_READ);
+	sock->sk->sk_state_change(sock->sk);
+	return 0;
+}
+
+/* @timeout is SO_LINGER's, or 0 if that is off or the process is exiting. */
+void homa_close(struct sock *sk, long timeout)
+{
+	bool discard = sock_flag(sk, SOCK_LINGER) && !READ_ONCE(sk->sk_lingertime);
+	struct homa_sock *hsk = homa_sk(sk);
+
+	if (discard || timeout)
+		settle(hsk, discard ? HOMA_KEEP_NONE : HOMA_KEEP_ANSWERED);
+	if (timeout)
+		wait_event_interruptible_timeout(*sk_sleep(sk), !READ_ONCE(hsk->num_rpcs),
+						 timeout);
+	sk_common_release(sk);
+}
+
+/* No process answers for this memory any more, so it has a limit of its own. */
+static bool charge_lingering(struct homa_sock *hsk)
+{
+	long bytes = atomic_long_read(&hsk->send_bytes);
+	struct homa_account *account = hsk->account;
+
+	if (!bytes)
+		return true;
+	if (homa_account_used(account, HOMA_LINGERING) + bytes >
+	    homa_account_room(account, HOMA_LINGERING))
+		return false;
+	hsk->linger_bytes = bytes;
+	homa_account_add(account, HOMA_LINGERING, bytes);
+	return true;
+}
+
+static void release_module(struct homa_sock *hsk)
+{
+	if (atomic_xchg(&hsk->holds_module, 0))
+		module_put(THIS_MODULE);
+}
+
+/* Called as each skb is freed, which leaves a byte charged until we return. */
+static void homa_closed_write_space(struct sock *sk)
+{
+	if (sk_wmem_alloc_get(sk) < SKB_TRUESIZE(0))
+		release_module(homa_sk(sk));
+}
+
+static void homa_closed_destruct(struct sock *sk)
+{
+	struct homa_sock *hsk = homa_sk(sk);
+
+	spin_lock_bh(&homa_closed_lock);
+	list_del(&hsk->closed_node);
+	spin_unlock_bh(&homa_closed_lock);
+	if (hsk->linger_bytes)
+		homa_account_add(hsk->account, HOMA_LINGERING, -hsk->linger_bytes);
+	homa_sock_free(hsk);
+	hsk->inet_destruct(sk);
+	release_module(hsk);
+	if (atomic_dec_and_test(&homa_num_closed))
+		wake_up_var(&homa_num_closed);
+}
+
+/* Otherwise rmmod would fail for a while after each close(). A queue may keep our
+ * packets for ever, though, and rmmod should fail rather than wait for those.
+ */
+static void let_module_go(struct homa_sock *hsk, struct proto *unowned)
+{
+	struct sock *sk = &hsk->inet.sk;
+
+	atomic_inc(&homa_num_closed);
+	spin_lock_bh(&homa_closed_lock);
+	list_add_tail(&hsk->closed_node, &homa_closed);
+	spin_unlock_bh(&homa_closed_lock);
+	hsk->inet_destruct = sk->sk_destruct;
+	sk->sk_destruct = homa_closed_destruct;
+	/* With this, rcu_barrier() waits until the socket is back in its slab. */
+	sock_set_flag(sk, SOCK_RCU_FREE);
+
+	sk->sk_prot_creator = unowned;
+	atomic_set(&hsk->holds_module, 1);
+	WRITE_ONCE(sk->sk_write_space, homa_closed_write_space);
+	sock_reset_flag(sk, SOCK_USE_WRITE_QUEUE);
+	/* An skb that is freed after we look must find the new callback. */
+	smp_mb();
+	homa_closed_write_space(sk);
+}
+
+static void put_after_grace(struct rcu_head *rcu)
+{
+	sock_put(&container_of(rcu, struct homa_sock, rcu)->inet.sk);
+}
+
+/* For any socket that homa_sock_init() has seen. @unowned is a copy of its proto
+ * that names no module.
+ */
+void homa_destroy(struct homa_sock *hsk, struct proto *unowned)
+{
+	WRITE_ONCE(hsk->linger_until, ktime_get_ns() + HOMA_LINGER_NS);
+	settle(hsk, HOMA_KEEP_ANSWERED);
+	if (!charge_lingering(hsk))
+		settle(hsk, HOMA_KEEP_NONE);
+	sock_hold(&hsk->inet.sk);
+	call_rcu(&hsk->rcu, put_after_grace);
+	let_module_go(hsk, unowned);
+}
+
+static struct homa_sock *take_closed(void)
+{
+	struct homa_sock *hsk = NULL;
+
+	spin_lock_bh(&homa_closed_lock);
+	while (!hsk && !list_empty(&homa_closed)) {
+		hsk = list_first_entry(&homa_closed, struct homa_sock, closed_node);
+		list_del_init(&hsk->closed_node);
+		if (!refcount_inc_not_zero(&hsk->inet.sk.sk_refcnt))
+			hsk = NULL;
+	}
+	spin_unlock_bh(&homa_closed_lock);
+	return hsk;
+}
+
+/* At unload, when no socket is open and packets still flow. */
+void homa_closed_drain(void)
+{
+	struct homa_sock *hsk;
+
+	wait_var_event_timeout(&homa_num_closed, !atomic_read(&homa_num_closed),
+			       HOMA_UNLOAD_GRACE);
+	while ((hsk = take_closed())) {
+		settle(hsk, HOMA_KEEP_NONE);
+		sock_put(&hsk->inet.sk);
+	}
+	wait_var_event(&homa_num_closed, !atomic_read(&homa_num_closed));
+	rcu_barrier();
+}
