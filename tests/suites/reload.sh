@@ -58,6 +58,36 @@ namespaces_die_in_use() {
 		fabric_down && wait_for rmmod homa && insmod "$HOMA_KO" && homa_test -n 1
 }
 
+# The response cannot get through, and would be kept for a minute.
+with_a_response_lingering() {
+	local client
+
+	fabric_wire && echo_server node1 || return
+	kill -STOP "$server"
+	spawn node0 homa_test client node1 --sizes 100 -t 0
+	client=$!
+	wait_for metric_is node1 requests_received -eq 1 &&
+		setting timeout_ticks=600000 node1 && fabric_netem 0 loss 100% || return
+	kill -CONT "$server"
+	wait_for metric_is node1 sent_msg_bytes -gt 0 || return
+	stop "$client" "$server"
+	on node1 homactl rpcs | grep ' server .* ack$' && reload
+}
+
+# The namespace lives until its last response is given up, and takes its veth along.
+namespace_goes_after_lingering() {
+	fabric_pair && echo_server node1 || return
+	kill -STOP "$server"
+	spawn node0 homa_test client node1 --sizes 100 -t 0
+	wait_for metric_is node1 requests_received -eq 1 &&
+		setting timeout_ticks=2000 node1 &&
+		on node1 tc qdisc add dev eth0 root netem loss 100% || return
+	kill -CONT "$server"
+	wait_for metric_is node1 sent_msg_bytes -gt 0 || return
+	stop "$server"
+	umount -l /run/netns/node1 && wait_for fails_with 'does not exist' on node0 ip link show eth0
+}
+
 must fabric_wire
 must echo_server node1
 check "an open socket holds the module" fails_with 'in use' rmmod homa
@@ -68,4 +98,6 @@ must insmod "$HOMA_KO"
 check "rmmod with packets still queued" with_packets_queued
 check "rmmod frees the UDP port" frees_udp_port
 check "rmmod after namespaces die in mid-message" namespaces_die_in_use
+check "rmmod while a closed socket still has a response" with_a_response_lingering
+check "a namespace goes once its responses have" namespace_goes_after_lingering
 finish

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The buffer pool. */
-#include <sys/sysinfo.h>
-
 #include "abi.h"
 
 static int set_pool(const struct endpoint *end, void *start, u64 length)
@@ -28,11 +26,11 @@ static long pool_free(const struct endpoint *end)
 TEST(the_pool_is_checked_and_set_once)
 {
 	u8 *region = map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE);
-	long least = 2000000 + HOMA_BPAGE_SIZE * get_nprocs_conf();
+	long least = 2000000 + HOMA_BPAGE_SIZE;
 	struct endpoint end = open_bare(AF_INET);
 
 	CHECK_ERRNO(set_pool(&end, region + 8, least), EINVAL);
-	CHECK_ERRNO(set_pool(&end, region, 1000000), EINVAL);
+	CHECK_ERRNO(set_pool(&end, region, least - 1), EINVAL);
 	CHECK_ERRNO(set_pool(&end, region, (4ULL << 30) + HOMA_BPAGE_SIZE), EINVAL);
 	CHECK_ERRNO(set_pool(&end, (void *)4096, least), EFAULT);
 	CHECK_ERRNO(setsockopt(end.fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, region, 8), EINVAL);

@@ -259,6 +259,8 @@ TEST(shutdown_frees_the_port_and_refuses_calls)
 	CHECK_ERRNO(bind_to(&pair.server, LOOPBACK, 5000), ESHUTDOWN);
 	CHECK_ERRNO(ioctl(pair.server.fd, HOMAIOCINFO, &(struct homa_info){}), ESHUTDOWN);
 	reply(&pair.server, &held, 100, 2);
+	take(&pair.client, 100, 2);
+	request(&pair.client, pair.to, 100, 3);
 	CHECK_ERRNO(receive(&pair.client, &message, 0, 0), ENOTCONN);
 	open_server(AF_INET, SERVER_PORT);
 	WAIT_FOR(!live_rpcs());

@@ -36,6 +36,9 @@ typedef __u64 u64;
 #define PATIENCE_MS		60000
 #define CASE_SECONDS		240
 
+#define NOBODY			65534
+#define MEGABYTE		1000000L
+
 enum company {
 	SHARED,		/* runs beside other cases */
 	ALONE,		/* changes or measures the whole machine */

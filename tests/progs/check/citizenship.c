@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Homa obeys the policies that an operator sets for any socket or packet. */
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "cgroup.h"
 #include "script.h"
 
 #include <linux/bpf.h>
@@ -13,13 +13,9 @@
 
 #define SUITE "citizenship"
 
-#define NOBODY		65534
-#define MEGABYTE	1000000L
-
 static struct endpoint client, server;
 static struct host near, far;
 static union address to;
-static char cgroup[64];
 
 static void start_pair(int family)
 {
@@ -69,29 +65,6 @@ TEST_FAMILIES(low_ports_need_privilege)
 	OK(bind_to(&end, LOOPBACK, 2000));
 }
 
-static void leave_cgroup(void)
-{
-	write_file("/sys/fs/cgroup/cgroup.procs", "0");
-	rmdir(cgroup);
-}
-
-static const char *cgroup_file(const char *name)
-{
-	static char path[128];
-
-	snprintf(path, sizeof(path), "%s/%s", cgroup, name);
-	return path;
-}
-
-static void join_cgroup(void)
-{
-	OK(write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory"));
-	snprintf(cgroup, sizeof(cgroup), "/sys/fs/cgroup/homa%d", getpid());
-	OK(mkdir(cgroup, 0755));
-	atexit(leave_cgroup);
-	OK(write_file(cgroup_file("cgroup.procs"), "0"));
-}
-
 /* Attaches a program that always gives @verdict, in place of any before it. */
 static void set_verdict(enum bpf_prog_type type, enum bpf_attach_type hook, int verdict)
 {
@@ -110,7 +83,7 @@ static void set_verdict(enum bpf_prog_type type, enum bpf_attach_type hook, int 
 	attr.license = (uintptr_t)"GPL";
 	fd = OK(syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr)));
 	memset(&attr, 0, sizeof(attr));
-	attr.target_fd = OK(open(cgroup, O_RDONLY));
+	attr.target_fd = OK(open(cgroup_file("."), O_RDONLY));
 	attr.attach_bpf_fd = fd;
 	attr.attach_type = hook;
 	OK(syscall(SYS_bpf, BPF_PROG_ATTACH, &attr, sizeof(attr)));
@@ -161,6 +134,42 @@ TEST(a_socket_filter_may_drop_or_trim)
 	sleep_ms(100);
 	keep_bytes(ALL_ONES);
 	take(&server, 3000, 3);
+}
+
+/* Such an ack ends an RPC on a socket other than the packet's own. */
+static bool ack_by_way_of_another_port(const struct call *acked)
+{
+	struct call carrier = script_call(2, 100);
+	struct packet packet;
+
+	carrier.host_port = 5000;
+	packet = data_packet(&carrier, 0, 100);
+	packet.h.data.ack_id = acked->id;
+	packet.h.data.ack_port = SERVER_PORT;
+	inject(packet);
+	return !socket_info(&server).num_rpcs;
+}
+
+TEST(an_ack_must_pass_the_filters_of_the_socket_that_it_is_for)
+{
+	struct call call = script_call(2, 100);
+
+	script_start(AF_INET);
+	open_server(AF_INET, 5000);
+	join_cgroup();
+	server = open_server(AF_INET, SERVER_PORT);
+	send_range(&call, 0, 100);
+
+	keep_bytes(0);
+	CHECK(!ack_by_way_of_another_port(&call));
+	set_int(&server, SOL_SOCKET, SO_DETACH_FILTER, 0);
+	set_verdict(BPF_PROG_TYPE_CGROUP_SKB, BPF_CGROUP_INET_INGRESS, 0);
+	CHECK(!ack_by_way_of_another_port(&call));
+	set_verdict(BPF_PROG_TYPE_CGROUP_SKB, BPF_CGROUP_INET_INGRESS, 1);
+	OK(setsockopt(server.fd, SOL_SOCKET, SO_BINDTODEVICE, "lo", 2));
+	CHECK(!ack_by_way_of_another_port(&call));
+	OK(setsockopt(server.fd, SOL_SOCKET, SO_BINDTODEVICE, "", 0));
+	CHECK(ack_by_way_of_another_port(&call));
 }
 
 static void set_rule(const char *hook, const char *rule)
@@ -305,11 +314,6 @@ TEST_FAMILIES(required_esp_refuses_clear_packets)
 	check_passes();
 }
 
-static long memory_current(void)
-{
-	return read_number(cgroup_file("memory.current"), "");
-}
-
 TEST(unsent_messages_are_charged_to_the_cgroup)
 {
 	long before;
@@ -354,7 +358,7 @@ TEST(unread_packets_are_charged_to_the_cgroup)
 	script_start(AF_INET);
 	join_cgroup();
 	server = open_server(AF_INET, SERVER_PORT);
-	OK(write_file("/sys/fs/cgroup/cgroup.procs", "0"));
+	leave_cgroup();
 	before = memory_current();
 	for (int i = 0; i < 3; i++) {
 		struct call call = script_call(2, MEGABYTE);
@@ -383,7 +387,7 @@ TEST_FAMILIES(only_the_peer_called_can_answer)
 		other.node += i;
 		other.port += !i;
 		other.length = 60;
-		other.marked = true;
+		other.version = 1;
 		send_grant(&other, 10000, 0);
 		send_resend(&other, 0, 10000, 0);
 		send_range(&other, 0, 60);
@@ -412,7 +416,7 @@ TEST_FAMILIES(a_required_checksum_refuses_unmarked_packets)
 	call = script_call(2, 200);
 	send_range(&call, 0, 200);
 	CHECK_ERRNO(receive(&server, &message, 0, MSG_DONTWAIT), EAGAIN);
-	call.marked = true;
+	call.version = 1;
 	send_range(&call, 0, 200);
 	take(&server, 200, 200);
 }

@@ -10,12 +10,10 @@
 #define WINDOW		4
 #define OUTAGE_MS	2000
 #define THINK_MS	40
-#define UPTIME_MS	500
 
 /* A request starts with its serial number, which decides everything else. */
 static struct record {
 	u32 request_length, response_length;
-	long started_ms;
 	bool slow, succeeded, may_fail;
 	atomic_int runs;
 } records[MAX_RPCS];
@@ -24,7 +22,6 @@ static struct endpoint client, server;
 static int family, started, outstanding;
 static atomic_bool withholding;
 static pthread_t server_thread;
-static long server_boot_ms;
 static u64 lengths;
 
 static u32 random_length(void)
@@ -110,7 +107,6 @@ static void start_rpc(u32 request_length, u32 response_length)
 	CHECK(serial < MAX_RPCS);
 	records[serial].request_length = request_length;
 	records[serial].response_length = response_length;
-	records[serial].started_ms = now_ms();
 	records[serial].slow = serial % 8 == 3;
 	memcpy(data, pattern(serial), request_length);
 	memcpy(data, &serial, sizeof(serial));
@@ -125,23 +121,10 @@ static void start_random_rpc(void)
 	start_rpc(request_length, random_length());
 }
 
-/*
- * A client cannot rule out a reboot if the server's word took longer to arrive
- * than the server had been up when the RPC began.
- */
+/* Only a request that never ran may fail with ENOTCONN. */
 static bool is_excused(const struct record *record, int error)
 {
-	long life = now_ms() - record->started_ms;
-
-	if (record->may_fail)
-		return error == ECONNRESET || error == ENOTCONN;
-	return error == ECONNRESET && life > record->started_ms - server_boot_ms;
-}
-
-static void note_boot(void)
-{
-	server_boot_ms = now_ms();
-	sleep_ms(UPTIME_MS);
+	return record->may_fail && (error == ECONNRESET || (error == ENOTCONN && !record->runs));
 }
 
 static void finish_rpc(void)
@@ -241,10 +224,8 @@ static void replace_server(bool reboot)
 	strand_requests();
 	network_set((struct faults){ .mute = CLIENT });
 	stop_server();
-	if (reboot) {
+	if (reboot)
 		network_reboot(SERVER);
-		note_boot();
-	}
 	start_server();
 	network_set((struct faults){});
 	finish_all();
@@ -312,16 +293,13 @@ static void run_cell(void)
 	family = column % 2 ? AF_INET6 : AF_INET;
 	lengths = random_start(variant);
 	network_start(column >= 2);
-	note_boot();
 	start_server();
 	start_client();
 	row->run(&row->faults);
 	network_set((struct faults){});
 	network_settle();
 
-	/* A rebooted host has no memory to refuse its predecessor's packets with. */
-	if (row->run != reboot_server)
-		network_replay();
+	network_replay();
 	/* The server takes requests in order, so this one flushes out any repeat. */
 	run_rpcs(1, 0);
 }

@@ -22,15 +22,18 @@ static u32 random_length(void)
 static void replace_call(int i)
 {
 	int node = 2 + roll(FUZZ_NODES);
+	u8 version = (roll(8) ? (u32)node : roll(3)) % 3;
 
 	if (calls[i].id % 2)
 		abort_rpc(&client, calls[i].id - 1, roll(2) * EIO);
 	if (i % 2)
-		calls[i] = script_serve(&client, node, random_length());
+		calls[i] = script_serve_as(&client, node, random_length(), version);
 	else
 		calls[i] = script_call(node, 0);
+	if (!(i % 2) && version == 2 && roll(8))
+		script_greet(&calls[i]);
 	calls[i].length = random_length();
-	calls[i].marked = roll(2);
+	calls[i].version = version;
 	sent[i] = 0;
 }
 
@@ -63,7 +66,7 @@ static struct packet random_data(int i)
 
 static struct packet random_control(int i)
 {
-	struct packet packet = control_packet(&calls[i], GRANT + roll(ACK - DATA));
+	struct packet packet = control_packet(&calls[i], GRANT + roll(START_MSG - DATA));
 	struct header *h = &packet.h;
 
 	h->sequence = awkward_number();
@@ -78,6 +81,8 @@ static struct packet random_control(int i)
 		for (int n = 0; n < 8; n++)
 			h->cutoffs.largest[n] = awkward_number();
 		h->cutoffs.version = awkward_number();
+	} else if (h->type == START_MSG) {
+		h->start.length = roll(4) ? calls[i].length : awkward_number();
 	} else if (h->type == ACK) {
 		h->ack.count = roll(2) ? roll(6) : awkward_number();
 		for (int n = 0; n < 5; n++) {
@@ -115,6 +120,10 @@ static void mangle(struct packet *packet)
 		break;
 	case 7:
 		packet->udp = true;
+		break;
+	case 8:
+		for (int n = roll(6); n && packet->size < MSS; n--)
+			add_option(packet, (u8[12]){ roll(3), roll(16), roll(256) }, roll(13));
 		break;
 	}
 }

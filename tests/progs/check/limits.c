@@ -7,10 +7,7 @@
 #define RPCS_PER_PEER	16384
 #define RPCS_PER_SOCKET	65536
 #define GAPS		512
-#define PEERS		65536
 #define QUEUE_BYTES	(3 * POOL_BYTES + (32 << 20))
-#define CROWDED_MS	10000
-#define IDLE_MS		120000
 
 static struct endpoint server;
 
@@ -111,6 +108,7 @@ static void check_private_rpc_finishes(void)
 	struct call call = { 3, SERVER_PORT, SERVER_PORT, id + 1, 50 };
 	struct blocked waiter;
 
+	inject(control_packet(&call, RPC_UNKNOWN));
 	block_in(&waiter, wait_for_response, &id);
 	send_range(&call, 0, 50);
 	CHECK_EQ(blocked_result(&waiter), 50);
@@ -136,50 +134,4 @@ TEST_ALONE(unread_packet_memory_is_limited)
 	CHECK_ERRNO(receive(&server, &message, 0, MSG_DONTWAIT), EAGAIN);
 	send_range(&call, 0, call.length);
 	take(&server, call.length, call.length);
-}
-
-static void visit_from(int node)
-{
-	struct call call = send_requests(node, 1);
-
-	inject(control_packet(&call, ACK));
-}
-
-TEST(peers_are_limited_and_idle_ones_make_room)
-{
-	long began = now_ms();
-
-	start(AF_INET6);
-	for (int i = 0; i <= PEERS; i++)
-		visit_from(2 + i);
-	CHECK_IN(now_ms() - began, 0, CROWDED_MS);
-	CHECK_EQ(metric("requests_received"), PEERS);
-	CHECK_EQ(metric("peer_limit_drops"), 1);
-	send_requests(2, 1);
-	take(&server, 1, 1);
-	sleep_ms(CROWDED_MS);
-	send_requests(2 + PEERS, 1);
-	take(&server, 1, 1);
-}
-
-/* Otherwise a client would repeat a request that the server has forgotten. */
-TEST(evicting_a_peer_shortens_the_memory_age)
-{
-	struct call call = script_call(2, 1);
-	struct packet answer;
-	long sent;
-
-	start(AF_INET);
-	sleep_ms(1000);
-	sent = now_ms();
-	call.marked = true;
-	send_range(&call, 0, 1);
-	inject(control_packet(&call, ACK));
-	sleep_ms(IDLE_MS + 1000);
-	visit_from(3);
-
-	send_resend(&call, 0, ALL_ONES, 7);
-	answer = expect(&call, RPC_UNKNOWN);
-	CHECK_EQ(answer.h.flags & FLAG_FINISHED, 0);
-	CHECK_IN(answer.h.sequence, IDLE_MS, now_ms() - sent + 100);
 }

@@ -234,7 +234,7 @@ TEST_FAMILIES(icmp_errors_fail_rpcs_unless_they_pass)
 	script_start(variant);
 	set_sysctl("timeout_ticks", 0);
 	client = open_client(variant);
-	script_serve(&client, 2, 100);
+	request(&client, address_of(variant, 2, SERVER_PORT), 100, 1);
 	refuse(ipv4 ? unreachable : ICMP6_PARAM_PROB,
 	       ipv4 ? ICMP_PROT_UNREACH : ICMP6_PARAMPROB_NEXTHEADER, 500);
 	CHECK(poll_now(&client) & POLLIN);

@@ -12,14 +12,14 @@
 #define DUPLICATE_MS	300
 #define IDLE_MS		100
 
-struct host hosts[SERVER + 1];
+struct host hosts[TWIN + 1];
 
 /* The lock guards the hosts too. */
 static struct {
 	pthread_mutex_t lock;
 	struct faults faults;
-	bool udp;
-	u64 random[SERVER + 1];
+	bool udp, twinned;
+	u64 random[TWIN + 1];
 	long passed;
 	atomic_long hits;
 	int num_delayed, num_recorded;
@@ -114,6 +114,8 @@ static void forward(int from, struct frame *frame)
 	if (too_big(from, frame) || lost(from, type, random))
 		return;
 	net.passed++;
+	if (net.twinned && to == SERVER)
+		deliver(TWIN, frame, 0);
 	if (strikes(random, net.faults.duplication))
 		deliver(to, frame, random_below(random, 2) * random_below(random, DUPLICATE_MS));
 	if (strikes(random, net.faults.corruption)) {
@@ -131,13 +133,13 @@ static void forward(int from, struct frame *frame)
 static void *run(void *unused)
 {
 	for (;;) {
-		struct pollfd fds[SERVER + 1] = { { -1 } };
+		struct pollfd fds[TWIN + 1] = { [0] = { -1 }, [TWIN] = { -1 } };
 		struct frame frame;
 		bool busy = false;
 		int wait;
 
 		pthread_mutex_lock(&net.lock);
-		for (int node = CLIENT; node <= SERVER; node++) {
+		for (int node = CLIENT; node <= (net.twinned ? TWIN : SERVER); node++) {
 			fds[node] = (struct pollfd){ hosts[node].wire, POLLIN };
 			for (int i = 0; i < 8 && frame_read(&hosts[node], &frame, 0); i++) {
 				forward(node, &frame);
@@ -186,13 +188,29 @@ long network_hits(void)
 	return net.hits;
 }
 
-void network_reboot(int node)
+struct host network_move(int node, struct host host)
 {
-	struct host host = boot(node);
+	struct host before;
 
 	pthread_mutex_lock(&net.lock);
-	host_destroy(&hosts[node]);
+	before = hosts[node];
 	hosts[node] = host;
+	pthread_mutex_unlock(&net.lock);
+	return before;
+}
+
+void network_reboot(int node)
+{
+	struct host before = network_move(node, boot(node));
+
+	host_destroy(&before);
+}
+
+void network_twin(struct host host)
+{
+	pthread_mutex_lock(&net.lock);
+	hosts[TWIN] = host;
+	net.twinned = true;
 	pthread_mutex_unlock(&net.lock);
 }
 

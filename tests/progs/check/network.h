@@ -7,6 +7,7 @@
 
 #define CLIENT	1
 #define SERVER	2
+#define TWIN	3
 
 struct faults {
 	int loss, duplication, reordering, corruption;	/* percent */
@@ -16,7 +17,7 @@ struct faults {
 	int mtu_after;	/* once so many packets have passed */
 };
 
-extern struct host hosts[SERVER + 1];
+extern struct host hosts[TWIN + 1];
 
 /* With @udp, hosts encapsulate and protocol 146 does not get through. */
 void network_start(bool udp);
@@ -27,6 +28,12 @@ long network_hits(void);
 
 /* Replaces a host by a new one with the same addresses, and enters it. */
 void network_reboot(int node);
+
+/* Gives the node's addresses to @host, and returns the one that had them. */
+struct host network_move(int node, struct host host);
+
+/* From now on @host gets the server's packets too, and may answer them. */
+void network_twin(struct host host);
 
 /* Delivers every packet of every request once more. */
 void network_replay(void);

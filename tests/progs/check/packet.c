@@ -14,14 +14,30 @@
 
 int header_size(int type)
 {
-	static const int sizes[] = { DATA_HEADER, 33, 37, 28, 28, 62, 28, 28, 80 };
+	static const int sizes[] = { DATA_HEADER, 33, 37, 28, 28, 62, 28, 28, 80, 32 };
 
-	return type >= DATA && type <= ACK ? sizes[type - DATA] : 28;
+	return type >= DATA && type <= START_MSG ? sizes[type - DATA] : 28;
 }
 
 u32 data_end(const struct packet *packet)
 {
 	return packet->h.data.offset + packet->size - DATA_HEADER;
+}
+
+struct server_option option_of(const struct packet *packet)
+{
+	int at = header_size(packet->h.type);
+	struct server_option option = {};
+
+	if (packet->h.type != DATA && packet->size == at + (int)sizeof(option))
+		memcpy((u8 *)&option, (const u8 *)&packet->h + at, sizeof(option));
+	return option;
+}
+
+void add_option(struct packet *packet, const void *option, int size)
+{
+	memcpy((u8 *)&packet->h + packet->size, option, size);
+	packet->size += size;
 }
 
 static u16 get16(const u8 *bytes)
@@ -158,11 +174,13 @@ struct frame frame_icmp(const struct frame *cause, int from, u8 type, u8 code, u
 /* Every byte is accounted for, so none can carry stray kernel memory. */
 static void check_header(const struct packet *packet)
 {
+	struct server_option option = option_of(packet);
 	const struct header *h = &packet->h;
 
-	CHECK_IN(h->type, DATA, ACK);
-	CHECK_EQ(h->version, h->type == DATA ? 0xe1 : 0x51);
-	CHECK_EQ(h->flags & ~7, 0);
+	CHECK_IN(h->type, DATA, START_MSG);
+	CHECK_EQ(h->version >> 4, h->type == DATA ? 0xe : 5);
+	CHECK_IN(h->version & 0xf, 1, 2);
+	CHECK_EQ(h->flags & ~0xf, 0);
 	CHECK_EQ(h->flags & FLAG_CHECKSUM, !packet->udp);
 	CHECK_EQ(h->tcp_flags, 6);
 	CHECK_EQ(h->zero, 0);
@@ -174,10 +192,13 @@ static void check_header(const struct packet *packet)
 		CHECK_IN(data_end(packet), h->data.offset + 1, h->data.length);
 		CHECK_EQ(h->sequence, h->data.offset);
 		CHECK_IN(h->data.retransmit, 0, 1);
-		CHECK_EQ(h->data.zero, 0);
+		CHECK(h->incarnation || !h->data.incarnation_low);
 		return;
 	}
-	CHECK_EQ(packet->size, header_size(h->type));
+	if (option.identity)
+		CHECK(h->id % 2 && option.kind == OPTION_SERVER && option.length == sizeof(option));
+	else
+		CHECK_EQ(packet->size, header_size(h->type));
 	if (h->type != RESEND && h->type != RPC_UNKNOWN)
 		CHECK_EQ(h->sequence, 0);
 	if (h->type == GRANT)

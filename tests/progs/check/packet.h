@@ -9,10 +9,14 @@
 #error "The tests need GCC's scalar_storage_order"
 #endif
 
-enum { DATA = 0x10, GRANT, RESEND, RPC_UNKNOWN, BUSY, CUTOFFS, FREEZE, NEED_ACK, ACK };
+enum {
+	DATA = 0x10, GRANT, RESEND, RPC_UNKNOWN, BUSY, CUTOFFS, FREEZE, NEED_ACK, ACK, START_MSG
+};
 
 #define FLAG_CHECKSUM	0x01
 #define FLAG_FINISHED	0x02
+#define FLAG_UNSERVED	0x08
+#define OPTION_SERVER	1
 #define ALL_ONES	0xffffffffU
 #define DATA_HEADER	56
 #define MAX_FRAME	1600
@@ -32,7 +36,7 @@ struct header {
 			u64 ack_id;
 			u16 ack_port, cutoff_version;
 			u8 retransmit, limit;
-			u16 zero;
+			u16 incarnation_low;
 			u32 offset;
 			u8 payload[MAX_FRAME];
 		} data;
@@ -55,7 +59,16 @@ struct header {
 				u16 port;
 			} slots[5];
 		} ack;
+		struct {
+			u32 length;
+		} start;
 	};
+};
+
+struct server_option {
+	u8 kind, length;
+	u16 incarnation_low;
+	u64 identity;
 };
 
 #pragma scalar_storage_order default
@@ -78,6 +91,10 @@ struct packet {
 
 int header_size(int type);
 u32 data_end(const struct packet *packet);
+
+/* All zeros if the packet has none. */
+struct server_option option_of(const struct packet *packet);
+void add_option(struct packet *packet, const void *option, int size);
 
 /* False once @timeout_ms has passed. */
 bool frame_read(const struct host *host, struct frame *frame, int timeout_ms);

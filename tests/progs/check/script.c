@@ -2,7 +2,8 @@
 #include "script.h"
 
 #define SCRIPT_PORT		40000
-#define SCRIPT_INCARNATION	0x1234
+#define SCRIPT_INCARNATION	0x12345678
+#define SCRIPT_IDENTITY		0x0123456789abcdef
 
 struct host script_host;
 static int script_family;
@@ -22,17 +23,47 @@ struct call script_call(int node, u32 length)
 	return (struct call){ node, SCRIPT_PORT, SERVER_PORT, id, length };
 }
 
-struct call script_serve(const struct endpoint *client, int node, u32 request_length)
+void script_greet(struct call *call)
+{
+	struct packet answer;
+
+	call->version = 2;
+	call->incarnation = 0;
+	send_resend(call, 0, ALL_ONES, 7);
+	answer = expect(call, RPC_UNKNOWN);
+	call->incarnation = answer.h.incarnation << 16 | option_of(&answer).incarnation_low;
+	call->identity = option_of(&answer).identity;
+}
+
+struct call script_serve_as(const struct endpoint *client, int node, u32 request_length,
+			    u8 version)
 {
 	union address to = address_of(script_family, node, SERVER_PORT);
+	long greetings = metric("packets_sent_RESEND");
 	u64 id = request(client, to, request_length, request_length);
+	struct call call = { node, SERVER_PORT, local_port(client), id + 1, .version = version };
 
-	return (struct call){ node, SERVER_PORT, local_port(client), id + 1 };
+	call.incarnation = version ? SCRIPT_INCARNATION : 0;
+	call.identity = SCRIPT_IDENTITY;
+	if (metric("packets_sent_RESEND") > greetings && !rpc_info(client, id).tx_granted) {
+		expect(&call, RESEND);
+		inject(control_packet(&call, RPC_UNKNOWN));
+	}
+	return call;
+}
+
+struct call script_serve(const struct endpoint *client, int node, u32 request_length)
+{
+	struct call call = script_serve_as(client, node, request_length, 0);
+
+	if (request_length > MSS)
+		send_grant(&call, 0, 0);
+	return call;
 }
 
 struct packet control_packet(const struct call *call, u8 type)
 {
-	return (struct packet){
+	struct packet packet = {
 		.family = script_family,
 		.from = call->node,
 		.to = script_host.node,
@@ -40,15 +71,23 @@ struct packet control_packet(const struct call *call, u8 type)
 		.h = {
 			.source = call->port,
 			.dest = call->host_port,
-			.incarnation = call->marked && call->id % 2 ? SCRIPT_INCARNATION : 0,
-			.flags = call->marked ? FLAG_CHECKSUM : 0,
+			.incarnation = call->incarnation >> 16,
+			.flags = call->version ? FLAG_CHECKSUM : 0,
 			.type = type,
-			.version = (type == DATA ? 0xe0 : 0x50) | call->marked,
+			.version = (type == DATA ? 0xe0 : 0x50) | call->version,
 			.tcp_flags = 6,
 			.urgent = 0xb97d,
 			.id = call->id,
 		},
 	};
+	struct server_option option = {
+		OPTION_SERVER, sizeof(option), call->incarnation, call->identity
+	};
+
+	if (call->version >= 2 && call->id % 2 &&
+	    (type == RESEND || type == RPC_UNKNOWN || type == BUSY))
+		add_option(&packet, (u8 *)&option, sizeof(option));
+	return packet;
 }
 
 /* It claims that nothing after it may be sent without a grant. */
@@ -61,6 +100,7 @@ struct packet data_packet(const struct call *call, u32 offset, u32 count)
 	packet.h.data.length = call->length;
 	packet.h.data.incoming = offset + count;
 	packet.h.data.offset = offset;
+	packet.h.data.incarnation_low = call->version >= 2 ? call->incarnation : 0;
 	memcpy(packet.h.data.payload, pattern(call->length) + offset, count);
 	return packet;
 }

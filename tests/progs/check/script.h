@@ -16,7 +16,9 @@ struct call {
 	u16 port, host_port;
 	u64 id;
 	u32 length;	/* of the message that the script sends */
-	bool marked;	/* with the extensions */
+	u8 version;	/* of the extensions; 0 for none */
+	u32 incarnation;	/* of the server, whichever end that is */
+	u64 identity;
 };
 
 extern struct host script_host;
@@ -24,8 +26,16 @@ extern struct host script_host;
 /* The host waits for its peers as long as the case may run. */
 void script_start(int family);
 
-/* The script calls SERVER_PORT, or serves a request that @client sends. */
+/* The script calls SERVER_PORT. From version 2 it must greet before it sends. */
 struct call script_call(int node, u32 length);
+void script_greet(struct call *call);
+
+/*
+ * The script serves a request that @client sends, and answers its greeting if it
+ * sends one. Without a version, it shows itself to be a peer that grants.
+ */
+struct call script_serve_as(const struct endpoint *client, int node, u32 request_length,
+			    u8 version);
 struct call script_serve(const struct endpoint *client, int node, u32 request_length);
 
 struct packet control_packet(const struct call *call, u8 type);

@@ -155,10 +155,9 @@ TEST(a_request_is_not_repeated_to_a_server_that_may_have_run_it)
 	struct message message;
 
 	for (int finished = 0; finished < 2; finished++) {
-		struct call call = script_serve(&client, 2, 100);
+		struct call call = script_serve_as(&client, 2, 100, 1);
 		struct packet packet;
 
-		call.marked = true;
 		expect(&call, RESEND);
 		sleep_ms(50);
 		packet = control_packet(&call, RPC_UNKNOWN);
@@ -176,7 +175,7 @@ TEST(a_late_copy_of_a_request_is_refused)
 	struct call call = script_call(2, 100);
 	struct message message;
 
-	call.marked = true;
+	call.version = 1;
 	send_range(&call, 0, 100);
 	message = take(&server, 100, 100);
 	reply(&server, &message, 100, 1);
@@ -270,13 +269,14 @@ TEST_FAMILIES(truncated_packets_are_counted_and_dropped)
 	struct endpoint server = start(variant);
 	struct call call = script_call(2, 100);
 
-	for (int type = DATA; type <= ACK; type++) {
+	for (int type = DATA; type <= START_MSG; type++) {
 		struct packet packet = control_packet(&call, type);
 
-		packet.size--;
+		/* A RESEND may lack its priority. */
+		packet.size -= type == RESEND ? 2 : 1;
 		inject(packet);
 	}
-	CHECK_EQ(metric("short_packets"), ACK - DATA + 1);
+	CHECK_EQ(metric("short_packets"), START_MSG - DATA + 1);
 	call.length = 0;
 	inject(data_packet(&call, 0, 0));
 	CHECK_EQ(metric("rpcs_created"), 0);
@@ -290,7 +290,7 @@ TEST_FAMILIES(no_flipped_bit_gets_past_the_checksum)
 	struct packet packet;
 	struct frame frame;
 
-	call.marked = true;
+	call.version = 1;
 	packet = data_packet(&call, 0, call.length);
 	frame = packet_build(&packet);
 	for (int bit = 8 * (frame.size - packet.size); bit < 8 * frame.size; bit++) {

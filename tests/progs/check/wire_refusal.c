@@ -34,7 +34,7 @@ TEST(a_request_for_another_incarnation_is_refused)
 	u16 incarnation;
 
 	start(AF_INET);
-	call.marked = true;
+	call.version = 1;
 	send_resend(&call, 0, ALL_ONES, 7);
 	incarnation = expect(&call, RPC_UNKNOWN).h.incarnation;
 
@@ -145,5 +145,5 @@ TEST_FAMILIES(icmp_that_quotes_no_live_rpc_is_ignored)
 	check_nothing_to_read();
 
 	report_closed_port(&sent);
-	CHECK_ERRNO(receive(&end, &message, 0, 0), ENOTCONN);
+	CHECK_ERRNO(receive(&end, &message, 0, 0), ECONNRESET);
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <homa.h>
 
@@ -221,6 +222,28 @@ static void threads_share_sockets(void)
 		pthread_join(servers[i], NULL);
 }
 
+/* Long requests are copied in parts, by whichever worker is woken. */
+static void forked_workers_share_a_socket(void)
+{
+	pid_t workers[2];
+
+	for (int i = 0; i < 2; i++) {
+		workers[i] = fork();
+		EXPECT(workers[i] >= 0);
+		if (!workers[i]) {
+			echo(NULL);
+			_exit(0);
+		}
+	}
+	for (size_t i = 0; i < 20; i++) {
+		EXPECT(!homa_call(client, &to.sa, BYTES(i, MAX), 1, &response, FOREVER));
+		expect_bytes(&response, i, MAX);
+	}
+	EXPECT(!shutdown(homa_fd(server), SHUT_RDWR));
+	for (int i = 0; i < 2; i++)
+		EXPECT(waitpid(workers[i], NULL, 0) == workers[i]);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -235,6 +258,7 @@ static const struct {
 	{ "a call times out through signals", a_call_times_out_through_signals },
 	{ "a call times out without send memory", a_call_times_out_without_send_memory },
 	{ "threads share sockets", threads_share_sockets },
+	{ "forked workers share a socket", forked_workers_share_a_socket },
 };
 
 static void set_up(void)
