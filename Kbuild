@@ -25,9 +25,10 @@ homa-features := \
 ccflags-y += $(homa-features)
 
 homa-policy := budget cutoffs grant history pool ranges rtt spray srpt window wire
-homa-object := account alarm buffers link mapping message peer rpc sock watch
-homa-path := address close control granting icmp input ioctl ipv4 offload once \
-	     output receive recvmsg sendmsg socket sockopt ticket timer \
+homa-object := account alarm borrower buffers link mapping message peer rpc \
+	       sock watch
+homa-path := address close control copy granting icmp input ioctl ipv4 offload \
+	     once output receive recvmsg sendmsg socket sockopt ticket timer \
 	     transmit udp
 homa-edge := diag main metrics sysctl
 

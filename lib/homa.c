@@ -43,10 +43,13 @@ static int attach_pool(struct homa_socket *sock, size_t bytes)
 		bytes = DEFAULT_POOL_BYTES;
 	if (bytes < least)
 		bytes = least;
-	/* Shared, since any process that has the socket may copy part of a message. */
+	/*
+	 * Private, so that a forked child keeps the bytes of a message that its
+	 * parent releases. The module puts each message in one process's copy.
+	 */
 	pool = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 		    /* cppcheck-suppress invalidFunctionArg */
-		    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (pool == MAP_FAILED)
 		return -1;
 	sock->pool = pool;

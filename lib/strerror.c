@@ -27,7 +27,8 @@ const char *homa_strerror(int error)
 	case ENETUNREACH:
 		return "network unreachable: there is no route to that host";
 	case ECONNRESET:
-		return "the server restarted or lost the request, which may or may not have run";
+		return "the server restarted, moved or lost the request, which may or may not "
+		       "have run";
 	case EADDRINUSE:
 		return "another Homa socket has that port; 'homactl sockets' shows its owner";
 	case ESHUTDOWN:

@@ -7,7 +7,7 @@
 /* Divisors of the host's RAM, and of a cgroup's limit */
 #define HOMA_UNREAD_OF_HOST	8
 #define HOMA_UNREAD_OF_CGROUP	4
-#define HOMA_LINGERING_OF_HOST	2
+#define HOMA_MESSAGES_OF_HOST	2
 
 static DEFINE_HASHTABLE(homa_accounts, 8);
 static DEFINE_SPINLOCK(homa_accounts_lock);
@@ -33,9 +33,20 @@ static unsigned long memcg_pages(const struct mem_cgroup *memcg)
 	return min(READ_ONCE(memcg->memory.max), READ_ONCE(memcg->memory.high));
 }
 #else
-#define memcg_of(sk)		NULL
-#define memcg_above(memcg)	NULL
-#define memcg_pages(memcg)	0
+static struct mem_cgroup *memcg_of(const struct sock *sk)
+{
+	return NULL;
+}
+
+static struct mem_cgroup *memcg_above(struct mem_cgroup *memcg)
+{
+	return NULL;
+}
+
+static unsigned long memcg_pages(const struct mem_cgroup *memcg)
+{
+	return 0;
+}
 #endif
 
 /* Sets *@is_new if the account has yet to be given its parent. */
@@ -105,13 +116,13 @@ void homa_account_add(struct homa_account *account, enum homa_memory kind,
 		atomic_long_add(bytes, &account->used[kind]);
 }
 
-/* A response's pages stay charged to their cgroup, which limits them itself. */
+/* Messages are allocated in system calls, where a cgroup does refuse what is too much. */
 static long limit_of(const struct homa_account *account, enum homa_memory kind)
 {
 	unsigned long pages = totalram_pages();
 
-	if (kind == HOMA_LINGERING)
-		pages /= HOMA_LINGERING_OF_HOST;
+	if (kind == HOMA_MESSAGES)
+		pages /= HOMA_MESSAGES_OF_HOST;
 	else if (account->memcg)
 		pages = min(pages, memcg_pages(account->memcg) / HOMA_UNREAD_OF_CGROUP);
 	else

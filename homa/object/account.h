@@ -10,9 +10,14 @@
 
 #include <net/sock.h>
 
+/* Accounts are shared among CPUs, so they count a socket in whole units. It may
+ * always hold less than one, which lets it work when others have filled them.
+ */
+#define HOMA_ACCOUNT_UNIT	SZ_16K
+
 enum homa_memory {
 	HOMA_UNREAD,		/* packets and requests that await a reader */
-	HOMA_LINGERING,		/* responses of sockets that are closed */
+	HOMA_MESSAGES,		/* those being sent, and any being gathered */
 	HOMA_MEMORY_KINDS,
 };
 
@@ -36,6 +41,22 @@ static inline long homa_account_used(const struct homa_account *account,
 				     enum homa_memory kind)
 {
 	return atomic_long_read(&account->used[kind]);
+}
+
+static inline bool homa_account_is_within(const struct homa_account *account,
+					  enum homa_memory kind)
+{
+	return homa_account_used(account, kind) <= homa_account_room(account, kind);
+}
+
+/* What one socket holds has changed. */
+static inline void homa_account_follow(struct homa_account *account,
+				       enum homa_memory kind, long before, long after)
+{
+	long units = after / HOMA_ACCOUNT_UNIT - before / HOMA_ACCOUNT_UNIT;
+
+	if (units)
+		homa_account_add(account, kind, units * HOMA_ACCOUNT_UNIT);
 }
 
 #endif /* _HOMA_ACCOUNT_H */

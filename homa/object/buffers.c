@@ -191,11 +191,33 @@ void homa_buffers_filled(struct homa_rpc *rpc)
 	spin_unlock(&rpc->hsk->lock);
 }
 
+/* The calling process's record, which is NULL if it needs none, or an error. */
+struct homa_borrower *homa_buffers_borrower(struct homa_sock *hsk)
+{
+	struct homa_borrower *borrower;
+
+	if (likely(!homa_mapping_is_copy(&hsk->mapping)))
+		return NULL;
+	borrower = homa_borrower_find(hsk);
+	if (borrower)
+		return borrower;
+	mutex_lock(&hsk->name_lock);
+	borrower = homa_borrower_find(hsk) ?: homa_borrower_add(hsk);
+	mutex_unlock(&hsk->name_lock);
+
+	spin_lock_bh(&hsk->lock);
+	admit_waiters(hsk, true);
+	spin_unlock_bh(&hsk->lock);
+	return borrower ?: ERR_PTR(-ENOMEM);
+}
+
 /* Hand the message to the application. */
-void homa_buffers_lend(struct homa_rpc *rpc, struct homa_recvmsg_args *args)
+void homa_buffers_lend(struct homa_rpc *rpc, struct homa_borrower *borrower,
+		       struct homa_recvmsg_args *args)
 {
 	struct homa_sock *hsk = rpc->hsk;
 	struct homa_rx *rx = &rpc->rx;
+	u32 i;
 
 	args->num_bpages = homa_pool_pieces(rx->length);
 	memcpy(args->bpage_offsets, rx->bpages, sizeof(rx->bpages));
@@ -205,9 +227,18 @@ void homa_buffers_lend(struct homa_rpc *rpc, struct homa_recvmsg_args *args)
 
 	spin_lock(&hsk->lock);
 	homa_pool_lend(hsk->pool, rx->length, rx->bpages);
+	for (i = 0; borrower && i < args->num_bpages; i++)
+		borrower->pieces[rx->bpages[i] >> HOMA_BPAGE_SHIFT]++;
 	rx->placed = false;
 	__homa_rpc_unlist(rpc);
 	spin_unlock(&hsk->lock);
+}
+
+static bool take_back(struct homa_sock *hsk, u32 offset)
+{
+	if (unlikely(homa_mapping_is_copy(&hsk->mapping)))
+		return homa_borrower_take_back(hsk, homa_borrower_find(hsk), offset);
+	return homa_pool_take_back(hsk->pool, offset);
 }
 
 /* Stops at the first offset that the application does not hold. */
@@ -218,7 +249,7 @@ int homa_buffers_take_back(struct homa_sock *hsk, const u32 *offsets, u32 count)
 	if (!count)
 		return 0;
 	spin_lock_bh(&hsk->lock);
-	while (i < count && hsk->pool && homa_pool_take_back(hsk->pool, offsets[i]))
+	while (i < count && hsk->pool && take_back(hsk, offsets[i]))
 		i++;
 	admit_waiters(hsk, i);
 	spin_unlock_bh(&hsk->lock);
@@ -227,11 +258,39 @@ int homa_buffers_take_back(struct homa_sock *hsk, const u32 *offsets, u32 count)
 	return 0;
 }
 
+/* In a system call, while rx.copying is ours. */
+int homa_buffers_alloc_gathered(struct homa_rpc *rpc)
+{
+	struct homa_account *account = rpc->hsk->account;
+	struct homa_rx *rx = &rpc->rx;
+
+	if (homa_account_is_within(account, HOMA_MESSAGES))
+		rx->gathered = kvzalloc(struct_size(rx->gathered, bytes, rx->length),
+					GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!rx->gathered)
+		return -ENOMEM;
+	homa_account_add(account, HOMA_MESSAGES, rx->length);
+	return 0;
+}
+
+/* Likewise, or with the last reference, which may be dropped under a spinlock. */
+void homa_buffers_free_gathered(struct homa_rpc *rpc)
+{
+	struct homa_rx *rx = &rpc->rx;
+
+	if (likely(!rx->gathered))
+		return;
+	homa_account_add(rpc->hsk->account, HOMA_MESSAGES, -(long)rx->length);
+	kvfree_rcu(rx->gathered, rcu);
+	rx->gathered = NULL;
+}
+
 /* Only with the last reference: until then a reader may be writing there. */
 void homa_buffers_free(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 
+	homa_buffers_free_gathered(rpc);
 	if (!rpc->rx.placed)
 		return;
 	spin_lock_bh(&hsk->lock);

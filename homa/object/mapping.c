@@ -71,6 +71,12 @@ static bool inherited(const struct homa_mapping *mapping)
 	       current->group_leader->start_time >= mapping->created;
 }
 
+/* Whether the caller can only have a copy of the pool that is not the owner's. */
+bool homa_mapping_is_copy(const struct homa_mapping *mapping)
+{
+	return !mapping->shared && this_process() != mapping->owner;
+}
+
 /* Name the caller's view, or return -EFAULT if it does not have the pool. */
 int homa_mapping_view(struct homa_mapping *mapping, u64 *view)
 {

@@ -37,6 +37,7 @@ struct homa_mapping {
 
 void homa_mapping_init(struct homa_mapping *mapping, void __user *start,
 		       u64 length);
+bool homa_mapping_is_copy(const struct homa_mapping *mapping);
 int homa_mapping_view(struct homa_mapping *mapping, u64 *view);
 
 #endif /* _HOMA_MAPPING_H */

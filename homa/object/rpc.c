@@ -328,7 +328,7 @@ static struct list_head *list_for(struct homa_rpc *rpc)
 	if (homa_rx_complete(rx) || rx->paused)
 		return &hsk->ready;
 
-	/* In a private pool, the process that begins a message must finish it. */
+	/* With several copies of the pool, copying early would mean copying twice. */
 	if (rx->queued_truesize >= HOMA_COPY_TRUESIZE &&
 	    !READ_ONCE(hsk->mapping.forked))
 		return &hsk->partial;

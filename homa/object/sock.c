@@ -3,11 +3,6 @@
 
 #include "rpc.h"
 
-/* Accounts are shared among CPUs, so they count whole units of this size. A socket
- * may always hold less than one, which lets it work when others have filled them.
- */
-#define HOMA_UNREAD_UNIT	SZ_16K
-
 static void homa_write_space(struct sock *sk)
 {
 	struct socket_wq *wq;
@@ -83,6 +78,7 @@ int homa_sock_init(struct homa_sock *hsk)
 
 	hsk->hn = hn;
 	mutex_init(&hsk->name_lock);
+	xa_init(&hsk->borrowers);
 	spin_lock_init(&hsk->lock);
 	INIT_LIST_HEAD(&hsk->rpcs);
 	INIT_LIST_HEAD(&hsk->ready);
@@ -181,17 +177,27 @@ void homa_sock_uncharge_memcg(struct homa_sock *hsk, u32 bytes)
 	spin_unlock_bh(&hsk->lock);
 }
 
-/* An outgoing message keeps its RPC alive, so that counts against SO_SNDBUF. */
-void homa_sock_charge_send(struct homa_sock *hsk, u32 length)
+/* An outgoing message keeps its RPC alive, so that counts against SO_SNDBUF. Returns
+ * false if the user has its share of the host.
+ */
+bool homa_sock_charge_send(struct homa_sock *hsk, u32 length)
 {
-	atomic_long_add(length + sizeof(struct homa_rpc), &hsk->send_bytes);
+	long bytes = length + sizeof(struct homa_rpc);
+	long after = atomic_long_add_return(bytes, &hsk->send_bytes);
+
+	homa_account_follow(hsk->account, HOMA_MESSAGES, after - bytes, after);
+	if (after < HOMA_ACCOUNT_UNIT || homa_account_is_within(hsk->account, HOMA_MESSAGES))
+		return true;
+	homa_sock_uncharge_send(hsk, length);
+	return false;
 }
 
 void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length)
 {
-	long before = atomic_long_fetch_sub(length + sizeof(struct homa_rpc),
-					    &hsk->send_bytes);
+	long bytes = length + sizeof(struct homa_rpc);
+	long before = atomic_long_fetch_sub(bytes, &hsk->send_bytes);
 
+	homa_account_follow(hsk->account, HOMA_MESSAGES, before, before - bytes);
 	if (before >= READ_ONCE(hsk->inet.sk.sk_sndbuf))
 		homa_write_space(&hsk->inet.sk);
 }
@@ -200,10 +206,8 @@ void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length)
 void homa_sock_add_unread(struct homa_sock *hsk, int bytes)
 {
 	int after = atomic_add_return(bytes, &hsk->inet.sk.sk_rmem_alloc);
-	long units = after / HOMA_UNREAD_UNIT - (after - bytes) / HOMA_UNREAD_UNIT;
 
-	if (units)
-		homa_account_add(hsk->account, HOMA_UNREAD, units * HOMA_UNREAD_UNIT);
+	homa_account_follow(hsk->account, HOMA_UNREAD, after - bytes, after);
 }
 
 static enum homa_pressure pressure_of(long used, long limit)
@@ -224,7 +228,7 @@ enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk)
 	enum homa_pressure own, shared;
 
 	own = pressure_of(unread, READ_ONCE(hsk->inet.sk.sk_rcvbuf));
-	if (unread < HOMA_UNREAD_UNIT)
+	if (unread < HOMA_ACCOUNT_UNIT)
 		return own;
 	shared = pressure_of(unread + homa_account_used(hsk->account, HOMA_UNREAD),
 			     homa_account_room(hsk->account, HOMA_UNREAD));

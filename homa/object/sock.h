@@ -53,16 +53,19 @@ struct homa_sock {
 	struct list_head closed_node;
 	struct rcu_head rcu;
 	u64 linger_until;		/* 0 while it is open */
-	long linger_bytes;
 	atomic_t holds_module;
+	bool charged_closed;
 
-	struct mutex name_lock;		/* for writing the next 3, and shutdown */
+	struct mutex name_lock;		/* for writing the next 4, and shutdown */
+	struct xarray borrowers;	/* by process id */
 	struct homa_mapping mapping;
 	struct in6_addr addr;		/* IPv4 is mapped; zero for any */
 	u16 port;
 
 	spinlock_t lock;		/* a leaf; for the rest, and memcg */
 	bool shut_down;
+	bool handed_over;		/* these two: see borrower.h */
+	bool reclaimed;
 	u32 num_rpcs;
 	u32 num_server_rpcs;
 	u32 num_stalled;
@@ -127,7 +130,7 @@ void homa_sock_publish_name(struct homa_sock *hsk);
 
 bool homa_sock_charge_memcg(struct homa_sock *hsk, u32 bytes);
 void homa_sock_uncharge_memcg(struct homa_sock *hsk, u32 bytes);
-void homa_sock_charge_send(struct homa_sock *hsk, u32 length);
+bool homa_sock_charge_send(struct homa_sock *hsk, u32 length);
 void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length);
 void homa_sock_add_unread(struct homa_sock *hsk, int bytes);
 enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk);

@@ -7,6 +7,7 @@
 
 #include "../edge/metrics.h"
 #include "../object/alarm.h"
+#include "../object/borrower.h"
 #include "output.h"
 #include "socket.h"
 #include "timer.h"
@@ -126,19 +127,20 @@ void homa_close(struct sock *sk, long timeout)
 	sk_common_release(sk);
 }
 
-/* No process answers for this memory any more, so it has a limit of its own. */
-static bool charge_lingering(struct homa_sock *hsk)
+/* sendmsg() lets each socket hold a little beyond its user's share, and there is no
+ * limit on closed sockets. So each counts for that much, up to a wider limit.
+ */
+static bool charge_closed(struct homa_sock *hsk)
 {
-	long bytes = atomic_long_read(&hsk->send_bytes);
 	struct homa_account *account = hsk->account;
 
-	if (!bytes)
+	if (!READ_ONCE(hsk->num_rpcs))
 		return true;
-	if (homa_account_used(account, HOMA_LINGERING) + bytes >
-	    homa_account_room(account, HOMA_LINGERING))
+	if (homa_account_used(account, HOMA_MESSAGES) / 2 >
+	    homa_account_room(account, HOMA_MESSAGES))
 		return false;
-	hsk->linger_bytes = bytes;
-	homa_account_add(account, HOMA_LINGERING, bytes);
+	hsk->charged_closed = true;
+	homa_account_add(account, HOMA_MESSAGES, HOMA_ACCOUNT_UNIT);
 	return true;
 }
 
@@ -162,8 +164,8 @@ static void homa_closed_destruct(struct sock *sk)
 	spin_lock_bh(&homa_closed_lock);
 	list_del(&hsk->closed_node);
 	spin_unlock_bh(&homa_closed_lock);
-	if (hsk->linger_bytes)
-		homa_account_add(hsk->account, HOMA_LINGERING, -hsk->linger_bytes);
+	if (hsk->charged_closed)
+		homa_account_add(hsk->account, HOMA_MESSAGES, -HOMA_ACCOUNT_UNIT);
 	homa_sock_free(hsk);
 	hsk->inet_destruct(sk);
 	release_module(hsk);
@@ -208,8 +210,9 @@ void homa_destroy(struct homa_sock *hsk, struct proto *unowned)
 {
 	WRITE_ONCE(hsk->linger_until, ktime_get_ns() + HOMA_LINGER_NS);
 	settle(hsk, HOMA_KEEP_ANSWERED);
-	if (!charge_lingering(hsk))
+	if (!charge_closed(hsk))
 		settle(hsk, HOMA_KEEP_NONE);
+	homa_borrowers_free(hsk);
 	sock_hold(&hsk->inet.sk);
 	call_rcu(&hsk->rcu, put_after_grace);
 	let_module_go(hsk, unowned);

@@ -24,73 +24,10 @@ struct homa_reader {
 	struct homa_sock *hsk;
 	struct homa_recvmsg_args args;
 	struct msghdr *msg;		/* NULL if no address is wanted */
+	struct homa_borrower *borrower;
 	u64 view;			/* of the pool; see mapping.h */
 	ktime_t deadline;		/* 0: do not wait; KTIME_MAX: no limit */
 };
-
-static int copy_packet(struct homa_rpc *rpc, struct sk_buff *skb)
-{
-	u32 done, part, offset, within;
-	struct iov_iter iter;
-	void __user *to;
-	int err;
-
-	for (done = 0; done < skb->len; done += part) {
-		offset = HOMA_SKB_CB(skb)->offset + done;
-		within = offset % HOMA_BPAGE_SIZE;
-		part = min(skb->len - done, HOMA_BPAGE_SIZE - within);
-		to = rpc->hsk->pool->start + within +
-		     rpc->rx.bpages[offset / HOMA_BPAGE_SIZE];
-		if (skb_is_nonlinear(skb)) {
-			iov_iter_ubuf(&iter, ITER_DEST, to, part);
-			err = skb_copy_datagram_iter(skb, done, &iter, part);
-		} else {
-			err = copy_to_user(to, skb->data + done, part) ? -EFAULT : 0;
-		}
-		if (err)
-			return err;
-	}
-	return 0;
-}
-
-/* Copy what has arrived, unless another reader is doing so. Any result but 0
- * leaves rx.copying set, for the caller to clear.
- */
-static int copy_queue(struct homa_rpc *rpc, u64 view)
-{
-	struct homa_rx *rx = &rpc->rx;
-	struct sk_buff_head queue;
-	struct sk_buff *skb;
-	u32 truesize = 0;
-	int err = 0;
-
-	__skb_queue_head_init(&queue);
-	spin_lock_bh(&rpc->lock);
-	WRITE_ONCE(rpc->attention, false);
-	if (!rx->copying && !rx->stalled && rx->queued_truesize) {
-		skb_queue_splice_init(&rx->queue, &queue);
-		swap(truesize, rx->queued_truesize);
-		rx->copying = true;
-		/* The first part may be in another process's copy of the pool. */
-		if (rx->begun && rx->view != view)
-			err = -EFAULT;
-		rx->begun = true;
-		rx->view = view;
-	}
-	spin_unlock_bh(&rpc->lock);
-	if (!truesize)
-		return 0;
-
-	skb_queue_walk(&queue, skb) {
-		if (err)
-			break;
-		err = copy_packet(rpc, skb);
-	}
-	local_bh_disable();
-	homa_rpc_free_packets(rpc->hsk, &queue, truesize);
-	local_bh_enable();
-	return err ?: 1;
-}
 
 static void acknowledge(struct homa_rpc *rpc)
 {
@@ -150,7 +87,7 @@ static int conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error)
 		homa_rpc_notify(rpc);
 		return 0;
 	}
-	homa_buffers_lend(rpc, &reader->args);
+	homa_buffers_lend(rpc, reader->borrower, &reader->args);
 	trace_homa_rpc_deliver(rpc);
 	if (homa_is_client(rpc))
 		homa_rpc_end(rpc);
@@ -160,7 +97,7 @@ static int conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error)
 /* The caller holds the RPC. Returns its length or error, or 0 for not yet. */
 static int collect(struct homa_reader *reader, struct homa_rpc *rpc)
 {
-	int copied = copy_queue(rpc, reader->view), ret;
+	int copied = homa_copy_queue(rpc, reader->view), ret;
 	struct msghdr *msg = reader->msg;
 	struct homa_grant_batch grants;
 
@@ -348,6 +285,9 @@ static int receive(struct homa_reader *reader,
 	ret = homa_buffers_take_back(hsk, args->bpage_offsets, args->num_bpages);
 	if (ret)
 		return ret;
+	reader->borrower = homa_buffers_borrower(hsk);
+	if (IS_ERR(reader->borrower))
+		return PTR_ERR(reader->borrower);
 
 	args->id = 0;
 	args->completion_cookie = 0;

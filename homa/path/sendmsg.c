@@ -65,7 +65,8 @@ static int take_message(struct homa_sock *hsk, struct msghdr *msg, u32 length,
 
 	if (err)
 		return err;
-	homa_sock_charge_send(hsk, length);
+	if (!homa_sock_charge_send(hsk, length))
+		return homa_error(hsk, -ENOMEM, "this user's messages fill its share of the host");
 	err = homa_message_fill(message, &hsk->inet.sk, &msg->msg_iter, length);
 	if (!err)
 		return 0;

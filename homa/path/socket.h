@@ -18,6 +18,9 @@ int homa_address_write(const struct homa_rpc *rpc, void *name);
 /* sendmsg.c */
 int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length);
 
+/* copy.c */
+int homa_copy_queue(struct homa_rpc *rpc, u64 view);
+
 /* recvmsg.c */
 int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length,
 		 int flags);

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # The module unloads and loads again, whatever it was doing.
+# shellcheck disable=SC2119
 # guest: --cpus 1 --timeout 900
 . tests/rig/echo.sh
 

@@ -31,11 +31,13 @@ static struct pair open_pair_with(void *pool)
 }
 
 /* The link is slow enough that workers are woken for parts of each request. */
-static void serve_with_workers(int sharing)
+static void serve_with_workers(int sharing, int receive_limit)
 {
 	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, sharing));
 
 	set_sysctl("link_mbps", 100);
+	if (receive_limit)
+		set_int(&pair.server, SOL_SOCKET, SO_RCVBUF, receive_limit);
 	for (int i = 0; i < 2; i++) {
 		if (OK(fork()))
 			continue;
@@ -48,15 +50,68 @@ static void serve_with_workers(int sharing)
 
 TEST(forked_workers_share_a_shared_pool)
 {
-	serve_with_workers(MAP_SHARED);
+	serve_with_workers(MAP_SHARED, 0);
 }
 
 TEST(forked_workers_each_use_their_copy_of_a_private_pool)
 {
-	serve_with_workers(MAP_PRIVATE);
+	serve_with_workers(MAP_PRIVATE, 0);
 }
 
-TEST(a_message_begun_in_one_private_pool_is_not_finished_in_another)
+TEST(so_they_do_when_a_message_is_longer_than_so_rcvbuf)
+{
+	serve_with_workers(MAP_PRIVATE, LENGTH / 4);
+}
+
+/* Together they hold more than the pool. */
+TEST(a_dead_workers_buffers_come_back)
+{
+	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE));
+
+	for (int i = 0; i < 2 * POOL_BYTES / LENGTH; i++) {
+		pid_t worker;
+
+		request(&pair.client, pair.to, LENGTH, i);
+		worker = OK(fork());
+		if (!worker) {
+			take(&pair.server, LENGTH, i);
+			_exit(0);
+		}
+		reap(worker);
+	}
+}
+
+/* Taking it back at the worker's death would free the next message's space. */
+TEST(a_buffer_that_a_workers_child_released_does_not_come_back_twice)
+{
+	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE));
+	struct message held;
+	pid_t worker;
+
+	request(&pair.client, pair.to, HOMA_BPAGE_SIZE, 1);
+	worker = OK(fork());
+	if (!worker) {
+		held = take(&pair.server, HOMA_BPAGE_SIZE, 1);
+		worker = OK(fork());
+		if (worker)
+			reap(worker);
+		else
+			OK(give_back(&pair.server, &held));
+		_exit(0);
+	}
+	reap(worker);
+	request(&pair.client, pair.to, HOMA_BPAGE_SIZE, 2);
+	take(&pair.server, HOMA_BPAGE_SIZE, 2);
+	worker = OK(fork());
+	if (!worker) {
+		CHECK_ERRNO(receive(&pair.server, &held, 0, MSG_DONTWAIT), EAGAIN);
+		_exit(0);
+	}
+	reap(worker);
+	CHECK_EQ(socket_info(&pair.server).bpool_avail_bytes, POOL_BYTES - HOMA_BPAGE_SIZE);
+}
+
+TEST(a_message_begun_in_one_private_pool_arrives_whole_in_another)
 {
 	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE));
 	struct message message;
@@ -64,7 +119,7 @@ TEST(a_message_begun_in_one_private_pool_is_not_finished_in_another)
 
 	if (!child) {
 		raise(SIGSTOP);
-		CHECK_ERRNO(receive(&pair.server, &message, 0, 0), EFAULT);
+		take(&pair.server, 1000000, 1);
 		_exit(0);
 	}
 	OK(waitpid(child, NULL, WUNTRACED));
@@ -75,7 +130,6 @@ TEST(a_message_begun_in_one_private_pool_is_not_finished_in_another)
 	set_sysctl("link_mbps", 0);
 	kill(child, SIGCONT);
 	reap(child);
-	CHECK_ERRNO(receive(&pair.client, &message, 0, 0), ECONNRESET);
 }
 
 /* The pool's addresses hold something else here, which must stay as it is. */
@@ -142,14 +196,14 @@ TEST(a_passed_socket_works_only_with_the_pools_own_memory)
 	OK(socketpair(AF_UNIX, SOCK_DGRAM, 0, channel));
 	for (int shared = 0; shared < 2; shared++) {
 		int flags = MAP_FIXED | (shared ? MAP_SHARED : MAP_PRIVATE);
-		struct endpoint passed = { -1, AF_INET, POOL_AT, POOL_BYTES };
+		struct endpoint passed = { -1, AF_INET, NULL, POOL_BYTES };
 		pid_t child = OK(fork());
 		struct pair pair;
 
 		if (!child) {
 			passed.fd = pass_descriptor(channel[1], -1);
 			check_refused(passed.fd);
-			CHECK(mmap(POOL_AT, POOL_BYTES, WRITABLE, flags, memory, 0) == POOL_AT);
+			passed.pool = mmap(POOL_AT, POOL_BYTES, WRITABLE, flags, memory, 0);
 			if (shared)
 				take(&passed, LENGTH, 1);
 			_exit(0);

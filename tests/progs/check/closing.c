@@ -225,26 +225,40 @@ TEST(another_implementation_is_not_told_of_a_closed_port_too_soon)
 	CHECK(draws_icmp(&later));
 }
 
+static int try_reply(void)
+{
+	struct call call = script_call(2, 100);
+	struct homa_sendmsg_args args = { .id = call.id + 1 };
+	struct message held;
+
+	send_range(&call, 0, 100);
+	held = take(&server, 100, 100);
+	return send_args(&server, &held.from, pattern(1), MEGABYTE, &args, 0);
+}
+
+/* It is refused before it is accepted, so none is lost. */
 TEST_ALONE(one_user_may_leave_a_quarter_of_the_hosts_memory_behind)
 {
-	long quarter = read_number("/proc/meminfo", "MemTotal:") * 1024 / 4;
+	long quarter = read_number("/proc/meminfo", "MemTotal:") * 1024 / 4, accepted = 0;
 
 	script_start(AF_INET);
-	for (long left = 0; left < 3 * quarter / 2; left += 20 * MEGABYTE) {
-		server = open_server(AF_INET, SERVER_PORT);
-		for (int i = 0; i < 20; i++)
-			reply_to_script(1, MEGABYTE);
+	server = open_server(AF_INET, SERVER_PORT);
+	while (!try_reply()) {
+		CHECK_IN(++accepted * MEGABYTE, 0, quarter);
+		if (accepted % 20)
+			continue;
 		close_endpoint(&server);
+		server = open_server(AF_INET, SERVER_PORT);
 		drain();
 	}
-	CHECK_IN(live_rpcs() * MEGABYTE, quarter - 20 * MEGABYTE, quarter + 20 * MEGABYTE);
+	CHECK_EQ(errno, ENOMEM);
+	close_endpoint(&server);
+	CHECK_IN(accepted * MEGABYTE, quarter - 4 * MEGABYTE, quarter);
+	CHECK_EQ(live_rpcs(), accepted);
 
 	OK(setuid(NOBODY));
 	server = open_server(AF_INET, SERVER_PORT);
-	reply_to_script(1, MEGABYTE);
-	quarter = live_rpcs();
-	close_endpoint(&server);
-	CHECK_EQ(live_rpcs(), quarter);
+	OK(try_reply());
 }
 
 /* The time is that of the instruction clock, so it counts work and sleep alone. */

@@ -122,8 +122,11 @@ static void mangle(struct packet *packet)
 		packet->udp = true;
 		break;
 	case 8:
-		for (int n = roll(6); n && packet->size < MSS; n--)
-			add_option(packet, (u8[12]){ roll(3), roll(16), roll(256) }, roll(13));
+		for (int n = roll(6); n && packet->size < MSS; n--) {
+			u8 option[12] = { roll(3), roll(16), roll(256) };
+
+			add_option(packet, option, roll(13));
+		}
 		break;
 	}
 }

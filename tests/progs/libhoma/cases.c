@@ -222,6 +222,27 @@ static void threads_share_sockets(void)
 		pthread_join(servers[i], NULL);
 }
 
+static void a_child_keeps_a_message_that_its_parent_releases(void)
+{
+	int status, done[2];
+	char byte;
+
+	EXPECT(!pipe(done));
+	EXPECT(!homa_send(client, &to.sa, BYTES(0, 1000), 1, 0, NULL, 0));
+	EXPECT(!homa_recv(server, &request, 0));
+	if (!fork()) {
+		close(done[1]);
+		EXPECT(!read(done[0], &byte, 1));
+		expect_bytes(&request, 0, 1000);
+		_exit(0);
+	}
+	EXPECT(!homa_release(server, &request));
+	EXPECT(!homa_send(client, &to.sa, BYTES(1, 1000), 1, 0, NULL, 0));
+	EXPECT(!homa_recv(server, &request, 0));
+	close(done[1]);
+	EXPECT(wait(&status) > 0 && !status);
+}
+
 /* Long requests are copied in parts, by whichever worker is woken. */
 static void forked_workers_share_a_socket(void)
 {
@@ -258,6 +279,7 @@ static const struct {
 	{ "a call times out through signals", a_call_times_out_through_signals },
 	{ "a call times out without send memory", a_call_times_out_without_send_memory },
 	{ "threads share sockets", threads_share_sockets },
+	{ "a child keeps its parent's message", a_child_keeps_a_message_that_its_parent_releases },
 	{ "forked workers share a socket", forked_workers_share_a_socket },
 };
 

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched/signal.h>
+
+#include "borrower.h"
+
+/* The calling process's record, or NULL. */
+struct homa_borrower *homa_borrower_find(struct homa_sock *hsk)
+{
+	struct homa_borrower *borrower;
+
+	rcu_read_lock();
+	borrower = xa_load(&hsk->borrowers, current->tgid);
+	if (borrower && borrower->process != task_tgid(current))
+		borrower = NULL;
+	rcu_read_unlock();
+	return borrower;
+}
+
+static bool is_dead(const struct homa_borrower *borrower)
+{
+	struct task_struct *leader;
+	bool dead;
+
+	rcu_read_lock();
+	leader = pid_task(borrower->process, PIDTYPE_TGID);
+	dead = !leader || (READ_ONCE(leader->exit_state) && thread_group_empty(leader));
+	rcu_read_unlock();
+	return dead;
+}
+
+static void reclaim(struct homa_sock *hsk, struct homa_borrower *borrower)
+{
+	u32 index;
+
+	spin_lock_bh(&hsk->lock);
+	for (index = 0; index < hsk->pool->num_bpages && !hsk->handed_over; index++) {
+		for (; borrower->pieces[index]; borrower->pieces[index]--) {
+			homa_pool_take_back(hsk->pool, index << HOMA_BPAGE_SHIFT);
+			hsk->reclaimed = true;
+		}
+	}
+	spin_unlock_bh(&hsk->lock);
+}
+
+static void forget(struct homa_sock *hsk, unsigned long tgid)
+{
+	struct homa_borrower *borrower = xa_erase(&hsk->borrowers, tgid);
+
+	put_pid(borrower->process);
+	kvfree_rcu(borrower, rcu);
+}
+
+/* Under name_lock, for a process that has no record. NULL if memory is short. */
+struct homa_borrower *homa_borrower_add(struct homa_sock *hsk)
+{
+	struct homa_borrower *borrower;
+	unsigned long tgid;
+
+	xa_for_each(&hsk->borrowers, tgid, borrower) {
+		if (tgid == current->tgid || is_dead(borrower)) {
+			reclaim(hsk, borrower);
+			forget(hsk, tgid);
+		}
+		cond_resched();
+	}
+	borrower = kvzalloc(struct_size(borrower, pieces, hsk->pool->num_bpages),
+			    GFP_KERNEL_ACCOUNT);
+	if (!borrower)
+		return NULL;
+	borrower->process = get_pid(task_tgid(current));
+	if (!xa_insert(&hsk->borrowers, current->tgid, borrower, GFP_KERNEL_ACCOUNT))
+		return borrower;
+	put_pid(borrower->process);
+	kvfree(borrower);
+	return NULL;
+}
+
+/* When no process has the socket any more. */
+void homa_borrowers_free(struct homa_sock *hsk)
+{
+	struct homa_borrower *borrower;
+	unsigned long tgid;
+
+	xa_for_each(&hsk->borrowers, tgid, borrower)
+		forget(hsk, tgid);
+}
+
+/* As homa_pool_take_back(), for a process other than the pool's owner. */
+bool homa_borrower_take_back(struct homa_sock *hsk, struct homa_borrower *borrower,
+			     u32 offset)
+{
+	u32 index = offset >> HOMA_BPAGE_SHIFT;
+
+	if (index >= hsk->pool->num_bpages)
+		return false;
+	if (borrower && borrower->pieces[index])
+		borrower->pieces[index]--;
+	else if (hsk->reclaimed)
+		return true;
+	else
+		hsk->handed_over = true;
+	return homa_pool_take_back(hsk->pool, offset);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The pool space that forked workers hold in their copies of a private pool. A
+ * worker that exits or is killed gives none back, and the socket outlives it, so
+ * its space is taken back when the next worker first comes to read.
+ *
+ * That would be wrong if it had left a message to another process to release. So a
+ * socket does whichever of the two it sees first, and never the other.
+ */
+#ifndef _HOMA_BORROWER_H
+#define _HOMA_BORROWER_H
+
+#include "sock.h"
+
+/* Lasts until its process is dead, so that process needs no reference. */
+struct homa_borrower {
+	struct rcu_head rcu;
+	struct pid *process;
+	u16 pieces[];		/* in each bpage; under the socket's lock */
+};
+
+struct homa_borrower *homa_borrower_find(struct homa_sock *hsk);
+struct homa_borrower *homa_borrower_add(struct homa_sock *hsk);
+void homa_borrowers_free(struct homa_sock *hsk);
+
+/* Under the socket's lock */
+bool homa_borrower_take_back(struct homa_sock *hsk, struct homa_borrower *borrower,
+			     u32 offset);
+
+#endif /* _HOMA_BORROWER_H */
