@@ -25,8 +25,9 @@ record() {
 			echoes node0 "$host" -s 100,200k || return
 		done
 	done
-	setting udp_port=0 node0 node1 || return
-	! echoes node0 node1-6:4001 && ! echoes node0 node1:4001 || return
+	# The server has stopped taking UDP, so its host answers with ICMP.
+	setting udp_port=0 node1 || return
+	! echoes node0 node1-6 && ! echoes node0 node1 || return
 	wait_for sh -c 'tcpdump -Z root -nr /tmp/pcap icmp | grep -q .' || return
 	kill "$recorder" && wait "$recorder" && cp /tmp/pcap "$own"
 }
@@ -54,12 +55,12 @@ decodes_all() {
 	shark "$1" "$carried" homa.type _ws.malformed _ws.lua.error homa.too_short \
 		homa.bad_range homa.unknown_type >"$work/types" || return
 	echo "$(wc -l <"$work/types") packets"
-	[[ -s $work/types ]] && ! grep -vxE '0x1[0-8] *' "$work/types"
+	[[ -s $work/types ]] && ! grep -vxE '0x1[0-9] *' "$work/types"
 }
 
 # packet TYPE BYTES_4_TO_10 ID_BYTE BODY: from port 32768 to 4000, extended.
 packet() {
-	echo "80000fa0 $2 $1 5106 beef 0000 b97d 01020304000000$3 ${4-}" |
+	echo "80000fa0 $2 $1 5206 beef 0000 b97d 01020304000000$3 ${4-}" |
 		sed 's/ //g; s/../ &/g; s/^/0/; s/^/00000/'
 }
 
@@ -78,7 +79,10 @@ make_packets() {
 	packet 18 "$plain" 06 "0002 $(printf %016x%04x 10 1 12 2 14 3 0 0 0 0)"
 	packet 11 "$plain" 07 00001000
 	packet 10 "$plain" 06 '00000001 00000001 0000000000000000 0000 0000 00 00 0000 00000001 aa'
-	packet 19 "$plain" 06
+	packet 1a "$plain" 06
+	packet 19 "$plain" 06 000186a0
+	packet 12 "$plain" 06 '00000010 00000020'
+	packet 13 '00000001 abcd 09' 07 'c803ff 010c 1234 0123456789abcdef'
 }
 
 # reads FILE FILTER FIELD... <<<EXPECTED
@@ -122,7 +126,10 @@ check "every type has its summary" reads "$work/native" homa _ws.col.Info <<-EOF
 	32768 → 4000 RPC 72623859706101766 ACK and 2 more
 	32768 → 4000 RPC 72623859706101766 GRANT
 	32768 → 4000 RPC 72623859706101766 DATA 1+1 of 1
-	32768 → 4000 RPC 72623859706101766 type 25
+	32768 → 4000 RPC 72623859706101766 type 26
+	32768 → 4000 RPC 72623859706101766 START_MSG of 100000
+	32768 → 4000 RPC 72623859706101766 RESEND 16+32
+	32768 → 4000 RPC 72623859706101766 RPC_UNKNOWN
 EOF
 check "the fields read right inside UDP" reads "$work/udp" \
 	'homa.port == 4000 && frame.number in {1,2,4,5,7,10}' homa.from_server \
@@ -135,6 +142,8 @@ check "the fields read right inside UDP" reads "$work/udp" \
 	1 0xabcd 0xbeef 1 0 0 8,7,6,5,4,3,2,1
 	0 0xabcd 0xbeef 1 0 0 10,12 1,2
 EOF
+check "options are found, past unknown ones" reads "$work/native" homa.identity \
+	homa.flags.unserved homa.incarnation_low homa.identity <<<'1 0x1234 0x0123456789abcdef'
 check "faulty packets are marked, and only those" reads "$work/native" \
 	_ws.expert frame.number _ws.expert.message <<-EOF
 	11 Packet is shorter than its header

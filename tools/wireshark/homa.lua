@@ -16,12 +16,14 @@ local homa = Proto("homa", "Homa Transport Protocol")
 local HEADER_LENGTH = 28
 local ALL_ONES = 0xffffffff
 local ACK_SLOTS = 5
-local RESEND, RPC_UNKNOWN = 0x12, 0x13
+local OPTION_SERVER = 1
+local DATA, RESEND, RPC_UNKNOWN = 0x10, 0x12, 0x13
 
 local name_of = {
 	[0x10] = "DATA", [0x11] = "GRANT", [0x12] = "RESEND",
 	[0x13] = "RPC_UNKNOWN", [0x14] = "BUSY", [0x15] = "CUTOFFS",
 	[0x16] = "FREEZE", [0x17] = "NEED_ACK", [0x18] = "ACK",
+	[0x19] = "START_MSG",
 }
 
 local f = {}
@@ -38,10 +40,13 @@ field("uint64", "rpc", "RPC (the client's id)")
 field("bool", "from_server", "From the server", 8, nil, 0x01)
 field("uint8", "version", "Extension version", base.DEC, nil, 0x0f)
 field("uint16", "incarnation", "Server's incarnation", base.HEX)
+field("uint16", "incarnation_low", "Low half of the incarnation", base.HEX)
+field("uint64", "identity", "Server's identity", base.HEX)
 field("uint8", "flags", "Flags", base.HEX)
 field("bool", "flags.checksum", "Checksum present", 8, nil, 0x01)
 field("bool", "flags.finished", "Finished", 8, nil, 0x02)
 field("bool", "flags.sprayed", "Sprayed", 8, nil, 0x04)
+field("bool", "flags.unserved", "Unserved", 8, nil, 0x08)
 field("uint16", "checksum", "Checksum", base.HEX)
 field("uint32", "memory_age", "Memory age (ms)")
 field("uint32", "offset", "Offset")
@@ -118,7 +123,9 @@ local function resend(packet, tree)
 
 	tree:add(f.offset, packet(28, 4))
 	tree:add(f.resend_length, packet(32, 4))
-	tree:add(f.priority, packet(36, 1))
+	if packet:len() > 36 then
+		tree:add(f.priority, packet(36, 1))
+	end
 	return string.format(" %d+%s", packet(28, 4):uint(),
 		length == ALL_ONES and "all" or length)
 end
@@ -142,20 +149,50 @@ local function ack(packet, tree)
 	return count > 0 and " and " .. count .. " more" or ""
 end
 
+local function start_msg(packet, tree)
+	tree:add(f.message_length, packet(28, 4))
+	return " of " .. packet(28, 4):uint()
+end
+
 local bodies = {
 	DATA = { length = 56, dissect = data },
 	GRANT = { length = 33, dissect = grant },
-	RESEND = { length = 37, dissect = resend },
+	RESEND = { length = 36, options_at = 37, dissect = resend },
 	CUTOFFS = { length = 62, dissect = cutoffs },
 	ACK = { length = 80, dissect = ack },
+	START_MSG = { length = 32, dissect = start_msg },
 }
+
+local function options(packet, tree, at)
+	while at + 2 <= packet:len() do
+		local length = packet(at + 1, 1):uint()
+
+		if length < 2 or at + length > packet:len() then
+			return
+		end
+		if packet(at, 1):uint() == OPTION_SERVER and length >= 12 then
+			tree:add(f.incarnation_low, packet(at + 2, 2))
+			tree:add(f.identity, packet(at + 4, 8))
+		end
+		at = at + length
+	end
+end
+
+local function version_2(packet, tree, kind, body)
+	if kind ~= DATA then
+		options(packet, tree,
+			body and (body.options_at or body.length) or HEADER_LENGTH)
+	elseif packet:len() >= 52 then
+		tree:add(f.incarnation_low, packet(50, 2))
+	end
+end
 
 local function extensions(packet, tree, kind, from_server)
 	local flags
 
 	tree:add(f.incarnation, packet(8, 2))
 	flags = tree:add(f.flags, packet(10, 1))
-	for _, name in ipairs({ "checksum", "finished", "sprayed" }) do
+	for _, name in ipairs({ "checksum", "finished", "sprayed", "unserved" }) do
 		flags:add(f["flags." .. name], packet(10, 1))
 	end
 	tree:add(f.checksum, packet(14, 2))
@@ -217,6 +254,9 @@ local function dissect(packet, pinfo, tree)
 		(name or "type " .. kind))
 	if body and has(packet, pinfo, tree, body.length) then
 		pinfo.cols.info:append(body.dissect(packet, tree))
+	end
+	if name and packet(12, 1):uint() % 16 >= 2 then
+		version_2(packet, tree, kind, body)
 	end
 end
 
