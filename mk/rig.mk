@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # Targets that run in QEMU guests and do their own set-up.
 
-.PHONY: programs test-programs test test-kernels lint shell
+.PHONY: programs test-programs test test-kernels test-upgrade lint shell
 
 # As tools and test-tools, but first install the packages that they need.
 programs:
@@ -17,6 +17,9 @@ test: test-programs
 
 test-kernels: programs
 	@tests/kernels $(KERNEL)
+
+test-upgrade: test-programs
+	@tests/run upgrade
 
 lint:
 	@tests/lint $(LINTER)
