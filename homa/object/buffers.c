@@ -14,10 +14,12 @@ static struct homa_share *share_of(struct homa_rpc *rpc)
 
 /* A peer that starts messages and never finishes them gets half the pool. Both
  * counts are at least what it has, and one is too high only if it shares a record.
+ * The thread that waits for a private response resumes no other message, so that
+ * one must not depend on them.
  */
 static bool within_share(struct homa_rpc *rpc)
 {
-	return rpc->rx.one_packet ||
+	return rpc->rx.one_packet || rpc->private ||
 	       min_t(u32, share_of(rpc)->arriving, atomic_read(&rpc->peer->arriving)) <=
 	       homa_pool_room(rpc->hsk->pool);
 }

@@ -15,6 +15,7 @@
 #define HOMA_PEER_IDLE_NS	(120 * NSEC_PER_SEC)
 #define HOMA_MANY_PEERS		65536
 #define HOMA_FEW_PEERS		256
+#define HOMA_FEW_RECORDS	4096
 #define HOMA_EVICTION_SCAN	8
 #define HOMA_SWEEP_GAP		(30 * HZ)
 
@@ -107,9 +108,10 @@ static void scan_peer(struct homa_net *hn, u64 now)
 }
 
 /* A few idle peers are not worth waking the host for. */
-static void plan_sweep(struct homa_net *hn)
+void homa_peers_plan_sweep(struct homa_net *hn)
 {
-	if (READ_ONCE(hn->num_peers) > HOMA_FEW_PEERS)
+	if (READ_ONCE(hn->num_peers) > HOMA_FEW_PEERS ||
+	    atomic_read(&hn->history_excess) > HOMA_FEW_RECORDS)
 		schedule_delayed_work(&hn->peers_work, HOMA_SWEEP_GAP);
 }
 
@@ -126,7 +128,7 @@ static void homa_peers_sweep(struct work_struct *work)
 		spin_unlock_bh(&hn->peers_lock);
 		cond_resched();
 	}
-	plan_sweep(hn);
+	homa_peers_plan_sweep(hn);
 }
 
 int homa_peers_init(struct homa_net *hn)
@@ -185,7 +187,7 @@ static struct homa_peer *peer_add(struct homa_net *hn,
 	list_add_tail(&peer->node, &hn->peer_list);
 	WRITE_ONCE(hn->num_peers, hn->num_peers + 1);
 	atomic_long_inc(&homa_peers_in_host);
-	plan_sweep(hn);
+	homa_peers_plan_sweep(hn);
 	return peer;
 
 free:

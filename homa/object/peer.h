@@ -80,6 +80,7 @@ int homa_peer_cache_init(void);
 void homa_peer_cache_exit(void);
 int homa_peers_init(struct homa_net *hn);
 void homa_peers_exit(struct homa_net *hn);
+void homa_peers_plan_sweep(struct homa_net *hn);
 
 struct homa_peer *homa_peer_find(struct homa_net *hn,
 				 const struct in6_addr *addr);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/module.h>
 #include <net/ipv6.h>
 
 #include "rpc.h"
@@ -77,6 +78,7 @@ int homa_sock_init(struct homa_sock *hsk)
 	int err;
 
 	hsk->hn = hn;
+	atomic_set(&hsk->holds_module, 1);	/* from sk_alloc() */
 	mutex_init(&hsk->name_lock);
 	xa_init(&hsk->borrowers);
 	spin_lock_init(&hsk->lock);
@@ -114,6 +116,26 @@ void homa_sock_stop(struct homa_sock *hsk)
 	spin_lock_bh(&hsk->lock);
 	WRITE_ONCE(hsk->shut_down, true);
 	spin_unlock_bh(&hsk->lock);
+}
+
+/* A closed socket holds the module only while it has skbs; see close.c. Returns
+ * false if the module is already being unloaded.
+ */
+bool homa_sock_hold_module(struct homa_sock *hsk)
+{
+	if (atomic_read(&hsk->holds_module))
+		return true;
+	if (!try_module_get(THIS_MODULE))
+		return false;
+	if (atomic_xchg(&hsk->holds_module, 1))
+		module_put(THIS_MODULE);
+	return true;
+}
+
+void homa_sock_release_module(struct homa_sock *hsk)
+{
+	if (atomic_xchg(&hsk->holds_module, 0))
+		module_put(THIS_MODULE);
 }
 
 /* Show our name to getsockname() and to BPF programs. */

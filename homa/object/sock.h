@@ -128,6 +128,9 @@ int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr,
 		     u16 port);
 void homa_sock_publish_name(struct homa_sock *hsk);
 
+bool homa_sock_hold_module(struct homa_sock *hsk);
+void homa_sock_release_module(struct homa_sock *hsk);
+
 bool homa_sock_charge_memcg(struct homa_sock *hsk, u32 bytes);
 void homa_sock_uncharge_memcg(struct homa_sock *hsk, u32 bytes);
 bool homa_sock_charge_send(struct homa_sock *hsk, u32 length);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <net/ipv6.h>
+
 #include "alarm.h"
 #include "watch.h"
 
@@ -9,12 +11,16 @@
 static int compare_lines(const void *key, const struct rb_node *node)
 {
 	const struct homa_rpc *a = key, *b = watched(node);
+	int order;
 
 	if (a->peer != b->peer)
 		return a->peer < b->peer ? -1 : 1;
-	if (a->flow.dport != b->flow.dport)
-		return a->flow.dport - b->flow.dport;
-	return a->watch.line - b->watch.line;
+	/* Behind NAT, clients that have one address and port differ in UDP's. */
+	order = a->flow.dport - b->flow.dport ?: a->flow.sport - b->flow.sport ?:
+		a->flow.udp_dport - b->flow.udp_dport ?: a->watch.line - b->watch.line;
+	if (!order && a->flow.scope != b->flow.scope)
+		return a->flow.scope < b->flow.scope ? -1 : 1;
+	return order ?: ipv6_addr_cmp(&a->flow.saddr, &b->flow.saddr);
 }
 
 /* Requests that are held back wait by age. Others join at the back, so that each

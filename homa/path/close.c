@@ -2,7 +2,6 @@
 /* The end of a socket. A response that sendmsg() accepted is still delivered, so
  * the socket may outlive its file. Nothing here waits, unless SO_LINGER asks.
  */
-#include <linux/module.h>
 #include <linux/wait_bit.h>
 
 #include "../edge/metrics.h"
@@ -144,17 +143,11 @@ static bool charge_closed(struct homa_sock *hsk)
 	return true;
 }
 
-static void release_module(struct homa_sock *hsk)
-{
-	if (atomic_xchg(&hsk->holds_module, 0))
-		module_put(THIS_MODULE);
-}
-
 /* Called as each skb is freed, which leaves a byte charged until we return. */
 static void homa_closed_write_space(struct sock *sk)
 {
 	if (sk_wmem_alloc_get(sk) < SKB_TRUESIZE(0))
-		release_module(homa_sk(sk));
+		homa_sock_release_module(homa_sk(sk));
 }
 
 static void homa_closed_destruct(struct sock *sk)
@@ -168,7 +161,7 @@ static void homa_closed_destruct(struct sock *sk)
 		homa_account_add(hsk->account, HOMA_MESSAGES, -HOMA_ACCOUNT_UNIT);
 	homa_sock_free(hsk);
 	hsk->inet_destruct(sk);
-	release_module(hsk);
+	homa_sock_release_module(hsk);
 	if (atomic_dec_and_test(&homa_num_closed))
 		wake_up_var(&homa_num_closed);
 }
@@ -190,7 +183,6 @@ static void let_module_go(struct homa_sock *hsk, struct proto *unowned)
 	sock_set_flag(sk, SOCK_RCU_FREE);
 
 	sk->sk_prot_creator = unowned;
-	atomic_set(&hsk->holds_module, 1);
 	WRITE_ONCE(sk->sk_write_space, homa_closed_write_space);
 	sock_reset_flag(sk, SOCK_USE_WRITE_QUEUE);
 	/* An skb that is freed after we look must find the new callback. */

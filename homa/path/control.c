@@ -149,24 +149,20 @@ enum homa_counter homa_control_unknown(const struct homa_arrival *in)
 static void heard_from_peer(struct homa_rpc *rpc, u64 now)
 {
 	homa_rpc_heard(rpc, now);
-	homa_watch_leave(rpc, false);
 	rpc->contacted = true;
 	rpc->held_back = false;
 	rpc->may_restart = false;
+	homa_timer_update(rpc);
 }
 
-/* One that is held back takes its place in line at once, ahead of newer ones. */
 static void handle_busy(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
-	if (!homa_is_client(rpc) || !(in->pkt.flags & HOMA_FLAG_UNSERVED)) {
+	if (homa_is_client(rpc) && !rpc->rx.length && in->pkt.flags & HOMA_FLAG_UNSERVED) {
+		homa_rpc_heard(rpc, in->now);
+		homa_timer_hold_back(rpc);
+	} else {
 		heard_from_peer(rpc, in->now);
-		return;
 	}
-	homa_rpc_heard(rpc, in->now);
-	if (rpc->watch.line != HOMA_LINE_HELD_BACK)
-		homa_watch_leave(rpc, false);
-	rpc->held_back = true;
-	homa_watch_join(rpc, HOMA_LINE_HELD_BACK);
 }
 
 static void handle_grant(struct homa_rpc *rpc, const struct homa_arrival *in,

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mm.h>
+
 #include "once.h"
 
 /* For so long after a server last answered, it is taken to be still at its address.
@@ -11,12 +13,13 @@
  */
 #define HOMA_UNNAMED_NS		(10ULL * NSEC_PER_SEC)
 
-/* Records of taken requests: for a peer, for the namespace, and for a peer once
- * the namespace has used its allowance.
+/* Records of taken requests: for a peer, and for the namespace. Once that has used
+ * its allowance, each peer may still grow to an equal share, within these bounds.
  */
 #define HOMA_PEER_HISTORY	16384
 #define HOMA_NET_HISTORY	SZ_1M
-#define HOMA_CROWDED_HISTORY	16
+#define HOMA_LEAST_HISTORY	16
+#define HOMA_CROWDED_HISTORY	256
 
 static u64 next_id(struct homa_net *hn, struct homa_peer *peer)
 {
@@ -109,14 +112,21 @@ bool homa_once_check_sender(struct homa_rpc *rpc, const struct homa_packet *pkt)
 	return false;
 }
 
-/* Whether the server has forgotten nothing that it was sent of this request. */
+/* Whether the server has forgotten nothing that it was sent of this request. Its
+ * memory age is measured against our clock, which stands still while we are
+ * suspended. So where the incarnation says that something was forgotten, the age
+ * counts only in the direct answer to our first transmission.
+ */
 static bool server_remembers(const struct homa_rpc *rpc, const struct homa_arrival *in)
 {
 	const struct homa_packet *pkt = &in->pkt;
 
-	if (pkt->identity &&
-	    homa_same_incarnation(rpc->server.incarnation, pkt->incarnation))
-		return true;
+	if (pkt->identity) {
+		if (homa_same_incarnation(rpc->server.incarnation, pkt->incarnation))
+			return true;
+		if (rpc->may_restart || rpc->contacted || rpc->tx.resent)
+			return false;
+	}
 	return rpc->birth + (u64)pkt->memory_age_ms * NSEC_PER_MSEC >= in->now;
 }
 
@@ -163,21 +173,34 @@ int homa_once_refused(const struct homa_rpc *rpc, int error)
 	return rpc->tx.sent < rpc->tx.message.length ? error : -ECONNRESET;
 }
 
+static u32 history_limit(const struct homa_net *hn, const struct homa_peer *peer)
+{
+	u32 allowance, share;
+
+	/* A busy client has one stream and a few gaps, and needs no closer look. */
+	if (likely(peer->history.size < HOMA_LEAST_HISTORY))
+		return HOMA_LEAST_HISTORY + 1;
+	allowance = min_t(unsigned long, totalram_pages(), HOMA_NET_HISTORY);
+	if (atomic_read(&hn->history_excess) < allowance)
+		return HOMA_PEER_HISTORY;
+	share = allowance / (READ_ONCE(hn->num_peers) + 1);
+	return max(peer->history.size, min_t(u32, share, HOMA_CROWDED_HISTORY));
+}
+
 /* With the peer locked. Returns -EEXIST if the id is taken already. */
 static int record_id(const struct homa_arrival *in, struct homa_peer *peer)
 {
 	struct homa_net *hn = in->hn;
 	u64 since = peer->history.since;
-	u32 limit = HOMA_PEER_HISTORY;
 	int err, growth;
 
-	if (atomic_read(&hn->history_excess) >= HOMA_NET_HISTORY)
-		limit = max_t(u32, peer->history.size, HOMA_CROWDED_HISTORY);
 	growth = -homa_peer_history_excess(peer);
-	err = homa_history_take(&peer->history, in->pkt.id, limit, in->now);
+	err = homa_history_take(&peer->history, in->pkt.id, history_limit(hn, peer), in->now);
 	growth += homa_peer_history_excess(peer);
-	if (growth)
+	if (unlikely(growth)) {
 		atomic_add(growth, &hn->history_excess);
+		homa_peers_plan_sweep(hn);
+	}
 	if (peer->history.since != since)
 		homa_peer_reincarnate(peer);
 	return err;
@@ -249,7 +272,7 @@ int homa_once_judge(const struct homa_arrival *in, struct homa_peer *peer,
 	int err = 0;
 
 	spin_lock(&peer->lock);
-	if (unserved && pkt->incarnation.high)
+	if (unserved && pkt->incarnation.high == peer->incarnation.high)
 		err = refuse(in, peer, &reply->flags);
 	else if (homa_history_has(&peer->history, pkt->id))
 		reply->flags = HOMA_FLAG_FINISHED;

@@ -121,6 +121,14 @@ static struct sk_buff *alloc_packet(const struct homa_flow *flow,
 	return skb;
 }
 
+/* While the module unloads, a queue that keeps the skb must not keep us waiting. */
+static void set_owner(struct sk_buff *skb, struct homa_sock *hsk)
+{
+	skb_set_owner_w(skb, &hsk->inet.sk);
+	if (unlikely(!homa_sock_hold_module(hsk)))
+		skb_orphan(skb);
+}
+
 static void push_udp(struct sk_buff *skb, const struct homa_flow *flow, u16 label)
 {
 	struct udphdr *uh = __skb_push(skb, sizeof(*uh));
@@ -226,7 +234,7 @@ static struct sk_buff *build_data(struct homa_rpc *rpc, struct homa_packet *pkt,
 	if (batch)
 		homa_make_batch(skb, 0, route->mss,
 				DIV_ROUND_UP(pkt->length, route->mss));
-	skb_set_owner_w(skb, &rpc->hsk->inet.sk);
+	set_owner(skb, rpc->hsk);
 	return skb;
 }
 
@@ -255,7 +263,7 @@ static struct homa_ticket *send_data(struct homa_rpc *rpc,
 			homa_count(hn, send_errors);
 			break;
 		}
-		if (!left && ticket &&
+		if (!left && ticket && skb->sk &&
 		    homa_ticket_attach(ticket, skb, route->dst, &rpc->flow))
 			ticket = NULL;
 		xmit(hn, skb, &rpc->flow, route, pkt, pkt->priority, urgent);
@@ -309,7 +317,7 @@ static void send_control(struct homa_net *hn, struct homa_sock *hsk,
 		skb = alloc_packet(flow, &route, pkt, 0);
 	if (skb) {
 		if (hsk)
-			skb_set_owner_w(skb, &hsk->inet.sk);
+			set_owner(skb, hsk);
 		xmit(hn, skb, flow, &route, pkt, HOMA_PRIORITIES - 1, true);
 	} else {
 		homa_count(hn, send_errors);

@@ -116,6 +116,16 @@ void homa_timer_update(struct homa_rpc *rpc)
 		homa_alarm_set(rpc, probe_time(rpc, delay));
 }
 
+/* The server has no room. The request takes its place at once, ahead of newer ones. */
+void homa_timer_hold_back(struct homa_rpc *rpc)
+{
+	if (rpc->watch.line != HOMA_LINE_HELD_BACK)
+		homa_watch_leave(rpc, false);
+	rpc->held_back = true;
+	if (homa_watch_join(rpc, HOMA_LINE_HELD_BACK))
+		homa_alarm_set(rpc, probe_time(rpc, response_timeout(rpc)));
+}
+
 void homa_timer_probe_now(struct homa_rpc *rpc)
 {
 	homa_rpc_progress(rpc, 0);

@@ -7,6 +7,7 @@
 
 /* With the RPC locked and live */
 void homa_timer_update(struct homa_rpc *rpc);
+void homa_timer_hold_back(struct homa_rpc *rpc);
 void homa_timer_probe_now(struct homa_rpc *rpc);
 void homa_timer_watch_gap(struct homa_rpc *rpc, u64 now);
 

@@ -38,7 +38,7 @@ with_packets_queued() {
 	spawn node0 homa_test client node1 --sizes 1000000
 	wait_for metric_is node0 packets_sent_DATA -gt 1 || return
 	stop "$!" "$server"
-	on node0 tc -s qdisc show dev eth0 | grep 'backlog [1-9]' || return
+	has_backlog node0 || return
 
 	# A queued packet may hold the module until it is sent or dropped.
 	rmmod homa
@@ -60,7 +60,7 @@ namespaces_die_in_use() {
 }
 
 # The response cannot get through, and would be kept for a minute.
-with_a_response_lingering() {
+leave_a_response() {
 	local client
 
 	fabric_wire && echo_server node1 || return
@@ -72,7 +72,22 @@ with_a_response_lingering() {
 	kill -CONT "$server"
 	wait_for metric_is node1 sent_msg_bytes -gt 0 || return
 	stop "$client" "$server"
-	on node1 homactl rpcs | grep ' server .* ack$' && reload
+	on node1 homactl rpcs | grep ' server .* ack$'
+}
+
+with_a_response_lingering() { leave_a_response && wait_for rmmod homa && insmod "$HOMA_KO"; }
+
+has_backlog() { on "$1" tc -s qdisc show dev eth0 | grep 'backlog [1-9]'; }
+
+# The queue begins to keep packets only after the socket has closed.
+with_a_probe_stuck() {
+	local status=0
+
+	leave_a_response || return
+	on node1 tc qdisc replace dev eth0 root netem delay 600s &&
+		wait_for has_backlog node1 && fails_with 'in use' rmmod homa || status=1
+	on node1 tc qdisc del dev eth0 root && wait_for rmmod homa && insmod "$HOMA_KO" &&
+		return "$status"
 }
 
 # The namespace lives until its last response is given up, and takes its veth along.
@@ -100,5 +115,6 @@ check "rmmod with packets still queued" with_packets_queued
 check "rmmod frees the UDP port" frees_udp_port
 check "rmmod after namespaces die in mid-message" namespaces_die_in_use
 check "rmmod while a closed socket still has a response" with_a_response_lingering
+check "rmmod fails, and does not hang, while a queue keeps its probe" with_a_probe_stuck
 check "a namespace goes once its responses have" namespace_goes_after_lingering
 finish

@@ -268,6 +268,24 @@ TEST(a_server_that_forgot_an_idle_client_is_sent_the_request_again)
 	CHECK_EQ(packet.h.incarnation << 16 | packet.h.data.incarnation_low, served.incarnation);
 }
 
+/* The client may have been suspended meanwhile, and so think its request young. */
+TEST(but_not_if_only_a_probe_found_that_out)
+{
+	struct packet packet;
+	struct call served;
+
+	script_start(AF_INET);
+	client = open_client(AF_INET);
+	served = script_serve_as(&client, 2, 100, 2);
+	expect(&served, RESEND);
+	served.incarnation += 0x10001;
+	packet = control_packet(&served, RPC_UNKNOWN);
+	packet.h.sequence = 1000000;
+	inject(packet);
+	CHECK_EQ(metric("packets_sent_DATA"), 1);
+	check_fails(ECONNRESET);
+}
+
 /* With @mute, the client learns of the close only by asking. */
 static void close_with_requests(bool mute)
 {

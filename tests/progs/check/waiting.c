@@ -249,6 +249,74 @@ TEST(a_lost_response_is_found_though_its_rpc_has_stopped_probing)
 	free(held);
 }
 
+/* The second stands in line behind the first, and a late answer takes it out. */
+TEST(a_late_busy_does_not_leave_an_rpc_unwatched)
+{
+	struct call calls[2];
+
+	script_start(AF_INET);
+	set_sysctl("timeout_ticks", 0);
+	client = open_client(AF_INET);
+	for (int i = 0; i < 2; i++) {
+		calls[i] = script_serve_as(&client, 2, 100, 2);
+		expect(&calls[i], RESEND);
+		inject(control_packet(&calls[i], BUSY));
+		sleep_ms(300);
+	}
+	inject(control_packet(&calls[1], BUSY));
+	check_all_fail(2, ETIMEDOUT);
+}
+
+/* One client calls two of our addresses, and the way by one of them dies. */
+TEST(a_dead_flow_does_not_time_out_a_live_one_to_the_same_port)
+{
+	struct call dead = script_call(2, 100), live = script_call(2, 100);
+	struct message held[2];
+	struct packet packet;
+	long began;
+
+	script_start(AF_INET);
+	set_sysctl("timeout_ticks", 0);
+	shell("exec ip address add 10.0.0.7/16 dev wire");
+	servers[0] = open_server(AF_INET, SERVER_PORT);
+	for (int i = 0; i < 2; i++) {
+		packet = data_packet(i ? &live : &dead, 0, 100);
+		packet.to = i ? 1 : 7;
+		inject(packet);
+		held[i] = take(&servers[0], 100, 100);
+		reply(&servers[0], &held[i], MEGABYTE, 1);
+	}
+	for (began = now_ms(); now_ms() < began + 2 * REPORTED_MS;) {
+		if (!next_packet(&packet, 100) || packet.h.type != RESEND)
+			continue;
+		/* A line forms only while a probe is out. */
+		sleep_ms(20);
+		if (belongs(&packet, &live)) {
+			inject(control_packet(&live, BUSY));
+		} else if (now_ms() < began + 3000) {
+			packet = control_packet(&dead, BUSY);
+			packet.to = 7;
+			inject(packet);
+		}
+	}
+	CHECK_EQ(metric("rpc_timeouts"), 1);
+}
+
+TEST(a_private_response_does_not_wait_for_others_that_have_paused)
+{
+	struct message message;
+	u64 id = 0;
+
+	start_on_veth(1, DEFAULT_POOL);
+	start_echo(&servers[0]);
+	set_int(&client, SOL_SOCKET, SO_RCVBUF, 100000);
+	for (int i = 0; i < 4; i++) {
+		id = request_private(&client, to, 15 * HOMA_BPAGE_SIZE, 1);
+		sleep_ms(100);
+	}
+	CHECK_EQ(receive(&client, &message, id, 0), 15 * HOMA_BPAGE_SIZE);
+}
+
 TEST(requests_sent_into_an_outage_share_their_probes_and_all_arrive)
 {
 	struct message message;
