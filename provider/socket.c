@@ -65,8 +65,8 @@ static bool has_rpcs(int fd)
 }
 
 /*
- * Closing ends a socket's RPCs at once. Programs inject a last message and
- * leave, and peers await our last replies, so give those time to arrive.
+ * Closing abandons a socket's requests. Programs inject a last message and
+ * leave, so give that time to arrive.
  */
 void socket_close(struct homa_socket *sock)
 {
