@@ -45,8 +45,10 @@ static int start_walk(struct netlink_callback *cb, struct rhashtable *table)
 	return 0;
 }
 
-/* If the table changes size meanwhile, the walk starts again and repeats some. */
-static int dump_walk(struct sk_buff *skb, struct netlink_callback *cb, homa_put_fn *put)
+/* Returns true if there is more. If the table changes size meanwhile, the walk
+ * starts again and repeats some.
+ */
+static bool dump_walk(struct sk_buff *skb, struct netlink_callback *cb, homa_put_fn *put)
 {
 	struct rhashtable_iter *walk = (void *)cb->args[CURSOR_WALK];
 	void *object;
@@ -57,7 +59,7 @@ static int dump_walk(struct sk_buff *skb, struct netlink_callback *cb, homa_put_
 		if (!IS_ERR(object) && put_message(skb, cb, put, object))
 			break;
 	rhashtable_walk_stop(walk);
-	return skb->len;
+	return object;
 }
 
 static int end_walk(struct netlink_callback *cb)
@@ -168,12 +170,19 @@ static bool put_rpc(struct sk_buff *skb, struct netlink_callback *cb,
 static int start_rpcs(struct netlink_callback *cb)
 {
 	cb->args[READER_IS_ADMIN] = netlink_net_capable(cb->skb, CAP_NET_ADMIN);
-	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->rpcs);
+	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->rpcs[0]);
 }
 
 static int dump_rpcs(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return dump_walk(skb, cb, put_rpc);
+	struct rhashtable_iter *walk = (void *)cb->args[CURSOR_WALK];
+	struct homa_net *hn = homa_net(sock_net(skb->sk));
+
+	while (!dump_walk(skb, cb, put_rpc) && cb->args[CURSOR_INDEX] + 1 < HOMA_RPC_TABLES) {
+		rhashtable_walk_exit(walk);
+		rhashtable_walk_enter(&hn->rpcs[++cb->args[CURSOR_INDEX]], walk);
+	}
+	return skb->len;
 }
 
 static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
@@ -200,7 +209,8 @@ static int start_peers(struct netlink_callback *cb)
 
 static int dump_peers(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return dump_walk(skb, cb, put_peer);
+	dump_walk(skb, cb, put_peer);
+	return skb->len;
 }
 
 static bool put_counter(struct sk_buff *skb, struct netlink_callback *cb,

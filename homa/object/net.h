@@ -33,6 +33,7 @@ struct homa_settings {
 
 #define HOMA_PATIENCE_MS	8000
 
+#define HOMA_RPC_TABLES	16
 #define HOMA_PORT_HINTS	128
 #define HOMA_LINK_HINTS	32
 
@@ -44,7 +45,6 @@ struct homa_net {
 	u64 identity;			/* random, and not 0 */
 	u64 started;
 
-	struct rhashtable rpcs;
 	struct xarray ports;		/* of struct homa_sock */
 	u32 next_port;
 	struct xarray links;		/* of struct homa_link, by ifindex */
@@ -66,6 +66,9 @@ struct homa_net {
 	struct mutex config_lock;	/* for sysctl writers, and @udp */
 	struct ctl_table_header *sysctls;
 	struct socket *udp;
+
+	/* Several, so that CPUs that serve different peers seldom share a count. */
+	struct rhashtable rpcs[HOMA_RPC_TABLES];
 };
 
 extern unsigned int homa_net_id;

@@ -52,14 +52,37 @@ void homa_rpc_cache_exit(void)
 	kmem_cache_destroy(homa_rpc_cache);
 }
 
+static void destroy_tables(struct homa_net *hn, int count)
+{
+	while (count--)
+		rhashtable_destroy(&hn->rpcs[count]);
+}
+
 int homa_rpcs_init(struct homa_net *hn)
 {
-	return rhashtable_init(&hn->rpcs, &homa_rpc_params);
+	int i, err;
+
+	for (i = 0; i < HOMA_RPC_TABLES; i++) {
+		err = rhashtable_init(&hn->rpcs[i], &homa_rpc_params);
+		if (err) {
+			destroy_tables(hn, i);
+			return err;
+		}
+	}
+	return 0;
 }
 
 void homa_rpcs_exit(struct homa_net *hn)
 {
-	rhashtable_destroy(&hn->rpcs);
+	destroy_tables(hn, HOMA_RPC_TABLES);
+}
+
+/* By stream, or by address for another implementation, which has no streams. */
+static struct rhashtable *table_for(struct homa_net *hn, const struct homa_rpc_key *key)
+{
+	u32 choice = upper_32_bits(key->id) + ntohl(key->client.s6_addr32[3]);
+
+	return &hn->rpcs[choice % HOMA_RPC_TABLES];
 }
 
 /* Under RCU. Returns the only reference; the caller sets the key. */
@@ -164,8 +187,8 @@ int homa_rpc_add(struct homa_rpc *rpc)
 	else if (!homa_is_client(rpc) && !homa_rpc_within_limits(hsk, rpc->peer))
 		err = -ENOSPC;
 	else
-		err = rhashtable_lookup_insert_fast(&hsk->hn->rpcs, &rpc->hash,
-						    homa_rpc_params);
+		err = rhashtable_lookup_insert_fast(table_for(hsk->hn, &rpc->key),
+						    &rpc->hash, homa_rpc_params);
 	if (!err) {
 		list_add_tail_rcu(&rpc->node, &hsk->rpcs);
 		count_rpc(rpc, 1);
@@ -187,7 +210,7 @@ struct homa_rpc *homa_rpc_find(struct homa_net *hn, u64 id,
 
 	if (homa_is_server_id(id))
 		key.client = *client;
-	return rhashtable_lookup(&hn->rpcs, &key, homa_rpc_params);
+	return rhashtable_lookup(table_for(hn, &key), &key, homa_rpc_params);
 }
 
 /* For a system call, which sees only its own socket's. Takes a reference. */
@@ -264,7 +287,8 @@ static void quiesce(struct homa_rpc *rpc, bool remove)
 	__homa_alarm_cancel(rpc);
 	if (remove) {
 		__homa_rpc_unlist(rpc);
-		rhashtable_remove_fast(&hsk->hn->rpcs, &rpc->hash, homa_rpc_params);
+		rhashtable_remove_fast(table_for(hsk->hn, &rpc->key), &rpc->hash,
+				       homa_rpc_params);
 		list_del_rcu(&rpc->node);
 		count_rpc(rpc, -1);
 	}

@@ -194,7 +194,7 @@ TEST_ALONE(one_sender_with_many_addresses_crowds_out_nobody)
 
 	flood_with_visitors(0x10000, 1);
 	flood_with_visitors(0x30000, 1);
-	script_greet(&after);
+	CHECK(script_greet(&after));
 	send_range(&after, 0, 200);
 	take(&server, 200, 200);
 	request(&server, address_of(AF_INET6, 4, SERVER_PORT), 100, 1);

@@ -237,7 +237,7 @@ TEST(a_copy_that_is_later_than_the_servers_memory_is_refused)
 
 	script_start(AF_INET);
 	first = open_server(AF_INET, SERVER_PORT);
-	script_greet(&late);
+	CHECK(script_greet(&late));
 	send_range(&late, 0, 100);
 	take(&first, 100, 100);
 	inject(control_packet(&late, ACK));

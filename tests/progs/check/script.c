@@ -23,16 +23,21 @@ struct call script_call(int node, u32 length)
 	return (struct call){ node, SCRIPT_PORT, SERVER_PORT, id, length };
 }
 
-void script_greet(struct call *call)
+bool script_greet(struct call *call)
 {
 	struct packet answer;
 
 	call->version = 2;
 	call->incarnation = 0;
 	send_resend(call, 0, ALL_ONES, 7);
-	answer = expect(call, RPC_UNKNOWN);
-	call->incarnation = answer.h.incarnation << 16 | option_of(&answer).incarnation_low;
-	call->identity = option_of(&answer).identity;
+	while (next_packet(&answer, 0)) {
+		if (!belongs(&answer, call) || answer.h.type != RPC_UNKNOWN)
+			continue;
+		call->incarnation = answer.h.incarnation << 16 | option_of(&answer).incarnation_low;
+		call->identity = option_of(&answer).identity;
+		return true;
+	}
+	return false;
 }
 
 struct call script_serve_as(const struct endpoint *client, int node, u32 request_length,

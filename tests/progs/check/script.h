@@ -26,9 +26,9 @@ extern struct host script_host;
 /* The host waits for its peers as long as the case may run. */
 void script_start(int family);
 
-/* The script calls SERVER_PORT. From version 2 it must greet before it sends. */
+/* The script calls SERVER_PORT. From version 2 it must first greet, with success. */
 struct call script_call(int node, u32 length);
-void script_greet(struct call *call);
+bool script_greet(struct call *call);
 
 /*
  * The script serves a request that @client sends, and answers its greeting if it
