@@ -130,6 +130,16 @@ static long limit_of(const struct homa_account *account, enum homa_memory kind)
 	return min_t(unsigned long, pages, LONG_MAX >> PAGE_SHIFT) << PAGE_SHIFT;
 }
 
+/* The tightest limit above a user's account. */
+long homa_account_limit(const struct homa_account *account, enum homa_memory kind)
+{
+	long limit = LONG_MAX;
+
+	while ((account = account->parent))
+		limit = min(limit, limit_of(account, kind));
+	return limit;
+}
+
 /* What is left of the tightest limit above a user's account. Callers let the user
  * hold no more than that, so that at least as much remains for the others.
  */

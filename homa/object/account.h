@@ -35,6 +35,7 @@ struct homa_account *homa_account_get(const struct sock *sk);
 void homa_account_put(struct homa_account *account);
 void homa_account_add(struct homa_account *account, enum homa_memory kind,
 		      long bytes);
+long homa_account_limit(const struct homa_account *account, enum homa_memory kind);
 long homa_account_room(const struct homa_account *account, enum homa_memory kind);
 
 static inline long homa_account_used(const struct homa_account *account,

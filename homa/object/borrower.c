@@ -28,26 +28,54 @@ static bool is_dead(const struct homa_borrower *borrower)
 	return dead;
 }
 
-static void reclaim(struct homa_sock *hsk, struct homa_borrower *borrower)
+/* Under the socket's lock. Returns true if any space came back. */
+static bool reclaim(struct homa_sock *hsk, struct homa_borrower *borrower)
 {
 	u32 index;
 
-	spin_lock_bh(&hsk->lock);
-	for (index = 0; index < hsk->pool->num_bpages && !hsk->handed_over; index++) {
-		for (; borrower->pieces[index]; borrower->pieces[index]--) {
+	if (!borrower->total || hsk->handed_over)
+		return false;
+	for (index = 0; index < hsk->pool->num_bpages; index++)
+		for (; borrower->pieces[index]; borrower->pieces[index]--)
 			homa_pool_take_back(hsk->pool, index << HOMA_BPAGE_SHIFT);
-			hsk->reclaimed = true;
-		}
-	}
-	spin_unlock_bh(&hsk->lock);
+	borrower->total = 0;
+	hsk->reclaimed = true;
+	return true;
+}
+
+/* Returns true if any space came back. */
+bool homa_borrowers_reclaim(struct homa_sock *hsk)
+{
+	struct homa_borrower *borrower;
+	unsigned long tgid;
+	bool freed = false;
+
+	if (likely(!READ_ONCE(hsk->num_borrowers)) ||
+	    time_in_range_open(jiffies, hsk->last_reclaim, hsk->last_reclaim + HZ / 10))
+		return false;
+	hsk->last_reclaim = jiffies;
+	rcu_read_lock();
+	xa_for_each(&hsk->borrowers, tgid, borrower)
+		if (borrower->total && is_dead(borrower))
+			freed |= reclaim(hsk, borrower);
+	rcu_read_unlock();
+	return freed;
+}
+
+static void borrower_free_rcu(struct rcu_head *rcu)
+{
+	struct homa_borrower *borrower = container_of(rcu, struct homa_borrower, rcu);
+
+	put_pid(borrower->process);
+	kvfree(borrower);
 }
 
 static void forget(struct homa_sock *hsk, unsigned long tgid)
 {
 	struct homa_borrower *borrower = xa_erase(&hsk->borrowers, tgid);
 
-	put_pid(borrower->process);
-	kvfree_rcu(borrower, rcu);
+	WRITE_ONCE(hsk->num_borrowers, hsk->num_borrowers - 1);
+	call_rcu(&borrower->rcu, borrower_free_rcu);
 }
 
 /* Under name_lock, for a process that has no record. NULL if memory is short. */
@@ -58,7 +86,9 @@ struct homa_borrower *homa_borrower_add(struct homa_sock *hsk)
 
 	xa_for_each(&hsk->borrowers, tgid, borrower) {
 		if (tgid == current->tgid || is_dead(borrower)) {
+			spin_lock_bh(&hsk->lock);
 			reclaim(hsk, borrower);
+			spin_unlock_bh(&hsk->lock);
 			forget(hsk, tgid);
 		}
 		cond_resched();
@@ -68,11 +98,12 @@ struct homa_borrower *homa_borrower_add(struct homa_sock *hsk)
 	if (!borrower)
 		return NULL;
 	borrower->process = get_pid(task_tgid(current));
-	if (!xa_insert(&hsk->borrowers, current->tgid, borrower, GFP_KERNEL_ACCOUNT))
-		return borrower;
-	put_pid(borrower->process);
-	kvfree(borrower);
-	return NULL;
+	if (xa_insert(&hsk->borrowers, current->tgid, borrower, GFP_KERNEL_ACCOUNT)) {
+		borrower_free_rcu(&borrower->rcu);
+		return NULL;
+	}
+	WRITE_ONCE(hsk->num_borrowers, hsk->num_borrowers + 1);
+	return borrower;
 }
 
 /* When no process has the socket any more. */
@@ -93,11 +124,13 @@ bool homa_borrower_take_back(struct homa_sock *hsk, struct homa_borrower *borrow
 
 	if (index >= hsk->pool->num_bpages)
 		return false;
-	if (borrower && borrower->pieces[index])
+	if (borrower && borrower->pieces[index]) {
 		borrower->pieces[index]--;
-	else if (hsk->reclaimed)
+		borrower->total--;
+	} else if (hsk->reclaimed) {
 		return true;
-	else
+	} else {
 		hsk->handed_over = true;
+	}
 	return homa_pool_take_back(hsk->pool, offset);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The pool space that forked workers hold in their copies of a private pool. A
  * worker that exits or is killed gives none back, and the socket outlives it, so
- * its space is taken back when the next worker first comes to read.
+ * its space is taken back when a message waits for some or a new worker reads.
  *
  * That would be wrong if it had left a message to another process to release. So a
  * socket does whichever of the two it sees first, and never the other.
@@ -15,7 +15,10 @@
 struct homa_borrower {
 	struct rcu_head rcu;
 	struct pid *process;
-	u16 pieces[];		/* in each bpage; under the socket's lock */
+
+	/* Under the socket's lock */
+	u32 total;
+	u16 pieces[];		/* in each bpage */
 };
 
 struct homa_borrower *homa_borrower_find(struct homa_sock *hsk);
@@ -23,6 +26,7 @@ struct homa_borrower *homa_borrower_add(struct homa_sock *hsk);
 void homa_borrowers_free(struct homa_sock *hsk);
 
 /* Under the socket's lock */
+bool homa_borrowers_reclaim(struct homa_sock *hsk);
 bool homa_borrower_take_back(struct homa_sock *hsk, struct homa_borrower *borrower,
 			     u32 offset);
 

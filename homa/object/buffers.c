@@ -12,6 +12,24 @@ static struct homa_share *share_of(struct homa_rpc *rpc)
 	return &rpc->hsk->shares[rpc->peer->serial];
 }
 
+/* Clients decide how much of the pool is touched, in every process's copy of it, and
+ * that memory is the cgroup's. So unread messages get only what the cgroup can afford.
+ */
+static u64 room_for_unread(const struct homa_sock *hsk)
+{
+	u64 limit = homa_account_limit(hsk->account, HOMA_UNREAD) /
+		    (READ_ONCE(hsk->num_borrowers) + 1);
+
+	limit = max_t(u64, limit, 2 * HOMA_MAX_MESSAGE_LENGTH);
+	return limit - min(limit, hsk->undelivered);
+}
+
+static bool can_afford(const struct homa_rpc *rpc)
+{
+	return rpc->hsk->undelivered <= HOMA_MAX_MESSAGE_LENGTH || rpc->private ||
+	       rpc->rx.length <= room_for_unread(rpc->hsk);
+}
+
 /* A peer that starts messages and never finishes them gets half the pool. Both
  * counts are at least what it has, and one is too high only if it shares a record.
  * The thread that waits for a private response resumes no other message, so that
@@ -19,9 +37,13 @@ static struct homa_share *share_of(struct homa_rpc *rpc)
  */
 static bool within_share(struct homa_rpc *rpc)
 {
-	return rpc->rx.one_packet || rpc->private ||
-	       min_t(u32, share_of(rpc)->arriving, atomic_read(&rpc->peer->arriving)) <=
-	       homa_pool_room(rpc->hsk->pool);
+	u32 arriving;
+
+	if (rpc->rx.one_packet || rpc->private)
+		return true;
+	arriving = min_t(u32, share_of(rpc)->arriving, atomic_read(&rpc->peer->arriving));
+	return !arriving ||
+	       arriving <= min(homa_pool_room(rpc->hsk->pool), room_for_unread(rpc->hsk));
 }
 
 static void add_arriving(struct homa_rpc *rpc, int bytes)
@@ -74,13 +96,22 @@ static bool may_place(struct homa_rpc *rpc)
 	return rpc == oldest || (rpc->peer != oldest->peer && !within_share(oldest));
 }
 
+static void unplace(struct homa_rpc *rpc)
+{
+	if (!rpc->private)
+		rpc->hsk->undelivered -= rpc->rx.length;
+	rpc->rx.placed = false;
+}
+
 static bool place(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 	struct homa_rx *rx = &rpc->rx;
 
-	if (!hsk->pool || !homa_pool_alloc(hsk->pool, rx->length, rx->bpages))
+	if (!hsk->pool || !can_afford(rpc) || !homa_pool_alloc(hsk->pool, rx->length, rx->bpages))
 		return false;
+	if (!rpc->private)
+		hsk->undelivered += rx->length;
 	if (hsk->num_stalled)
 		hsk->turn.overtaken += rx->length;
 	stop_waiting(rpc);
@@ -163,7 +194,7 @@ bool homa_buffers_claim(struct homa_rpc *rpc)
 	spin_lock(&hsk->lock);
 	if (!rx->placed && !(may_place(rpc) && place(rpc)) && !rx->waiter.queued)
 		start_waiting(rpc, rpc->birth);
-	admit_waiters(hsk, false);
+	admit_waiters(hsk, !rx->placed && homa_borrowers_reclaim(hsk));
 	placed = rx->placed;
 	spin_unlock(&hsk->lock);
 	return placed;
@@ -231,8 +262,11 @@ void homa_buffers_lend(struct homa_rpc *rpc, struct homa_borrower *borrower,
 	homa_pool_lend(hsk->pool, rx->length, rx->bpages);
 	for (i = 0; borrower && i < args->num_bpages; i++)
 		borrower->pieces[rx->bpages[i] >> HOMA_BPAGE_SHIFT]++;
-	rx->placed = false;
+	if (borrower)
+		borrower->total += args->num_bpages;
+	unplace(rpc);
 	__homa_rpc_unlist(rpc);
+	admit_waiters(hsk, false);
 	spin_unlock(&hsk->lock);
 }
 
@@ -260,22 +294,22 @@ int homa_buffers_take_back(struct homa_sock *hsk, const u32 *offsets, u32 count)
 	return 0;
 }
 
-/* In a system call, while rx.copying is ours. */
-int homa_buffers_alloc_gathered(struct homa_rpc *rpc)
+/* In a system call. A full cgroup refuses this, rather than killing a process. */
+u8 *homa_buffers_alloc_gathered(struct homa_rpc *rpc)
 {
 	struct homa_account *account = rpc->hsk->account;
-	struct homa_rx *rx = &rpc->rx;
+	u8 *bytes;
 
-	if (homa_account_is_within(account, HOMA_MESSAGES))
-		rx->gathered = kvzalloc(struct_size(rx->gathered, bytes, rx->length),
-					GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!rx->gathered)
-		return -ENOMEM;
-	homa_account_add(account, HOMA_MESSAGES, rx->length);
-	return 0;
+	if (!homa_account_is_within(account, HOMA_MESSAGES))
+		return NULL;
+	bytes = kvzalloc(rpc->rx.length,
+			 GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	if (bytes)
+		homa_account_add(account, HOMA_MESSAGES, rpc->rx.length);
+	return bytes;
 }
 
-/* Likewise, or with the last reference, which may be dropped under a spinlock. */
+/* Where it may not sleep, BH is disabled, and kvfree() then defers its work. */
 void homa_buffers_free_gathered(struct homa_rpc *rpc)
 {
 	struct homa_rx *rx = &rpc->rx;
@@ -283,7 +317,7 @@ void homa_buffers_free_gathered(struct homa_rpc *rpc)
 	if (likely(!rx->gathered))
 		return;
 	homa_account_add(rpc->hsk->account, HOMA_MESSAGES, -(long)rx->length);
-	kvfree_rcu(rx->gathered, rcu);
+	kvfree(rx->gathered);
 	rx->gathered = NULL;
 }
 
@@ -297,6 +331,7 @@ void homa_buffers_free(struct homa_rpc *rpc)
 		return;
 	spin_lock_bh(&hsk->lock);
 	homa_pool_free(hsk->pool, rpc->rx.length, rpc->rx.bpages);
+	unplace(rpc);
 	admit_waiters(hsk, true);
 	spin_unlock_bh(&hsk->lock);
 }

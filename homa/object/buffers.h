@@ -9,7 +9,7 @@
 int homa_buffers_create(struct homa_sock *hsk, void __user *start, u64 length);
 struct homa_borrower *homa_buffers_borrower(struct homa_sock *hsk);
 int homa_buffers_take_back(struct homa_sock *hsk, const u32 *offsets, u32 count);
-int homa_buffers_alloc_gathered(struct homa_rpc *rpc);
+u8 *homa_buffers_alloc_gathered(struct homa_rpc *rpc);
 void homa_buffers_free_gathered(struct homa_rpc *rpc);
 void homa_buffers_free(struct homa_rpc *rpc);
 

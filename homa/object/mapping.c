@@ -77,21 +77,32 @@ bool homa_mapping_is_copy(const struct homa_mapping *mapping)
 	return !mapping->shared && this_process() != mapping->owner;
 }
 
-/* Name the caller's view, or return -EFAULT if it does not have the pool. */
-int homa_mapping_view(struct homa_mapping *mapping, u64 *view)
+static bool has_pool(const struct homa_mapping *mapping, u64 self)
 {
 	struct homa_backing backing;
-	u64 self = this_process();
 
-	*view = mapping->shared ? 0 : self;
 	if (likely(self == mapping->owner && current->self_exec_id == mapping->exec_id))
-		return 0;
-	if (mapping->shared)
-		return find_backing(mapping, &backing) &&
-		       same_backing(&backing, &mapping->backing) ? 0 : -EFAULT;
-	if (!inherited(mapping))
+		return true;
+	if (!mapping->shared)
+		return inherited(mapping);
+	return find_backing(mapping, &backing) && same_backing(&backing, &mapping->backing);
+}
+
+/* Name a reader's view, or return -EFAULT if it does not have the pool. A race only
+ * delays noticing a second view, which is slower but safe.
+ */
+int homa_mapping_view(struct homa_mapping *mapping, u64 *view)
+{
+	u64 self = this_process(), first = READ_ONCE(mapping->first_view);
+
+	if (!has_pool(mapping, self))
 		return -EFAULT;
-	if (!READ_ONCE(mapping->forked))
+	*view = mapping->shared ? 0 : self;
+	if (likely(*view == first))
+		return 0;
+	if (!first)
+		WRITE_ONCE(mapping->first_view, self);
+	else if (!READ_ONCE(mapping->forked))
 		WRITE_ONCE(mapping->forked, true);
 	return 0;
 }

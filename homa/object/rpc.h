@@ -59,12 +59,6 @@ struct homa_tx {
 	bool sending;		/* a CPU took it off the queue for one burst */
 };
 
-/* Where a message is put together if it cannot be in the pool; see copy.c. */
-struct homa_gathered {
-	struct rcu_head rcu;
-	u8 bytes[];
-};
-
 /* The incoming message; it exists once length is nonzero. */
 struct homa_rx {
 	u32 length;
@@ -81,12 +75,14 @@ struct homa_rx {
 	bool asked;		/* for a retransmission */
 	bool copying;		/* a reader has taken part of the queue */
 	bool delivered;
-	bool begun;		/* part of it is in the pool */
-	u64 view;		/* of the pool, in which that part is */
-	struct homa_gathered *gathered;	/* belongs to whoever is @copying */
 	struct homa_ranges ranges;
 	struct sk_buff_head queue;
 	struct homa_link *link;	/* NULL if the message needs no grant */
+
+	/* These belong to whoever is @copying; see copy.c. */
+	bool begun;		/* part of it is in the pool */
+	u64 view;		/* of the pool, in which that part is */
+	u8 *gathered;
 
 	/* Under the link's rx lock */
 	struct homa_grant_node node;

@@ -243,13 +243,15 @@ static enum homa_pressure pressure_of(long used, long limit)
 	return used < limit ? HOMA_PRESSURE_CRITICAL : HOMA_PRESSURE_FULL;
 }
 
-/* The socket counts beside its user, so that it leaves room for that user's others. */
-enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk)
+/* @slack is added to SO_RCVBUF. Against the other limits the socket counts beside its
+ * user, so that it leaves room for that user's other sockets.
+ */
+enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk, u32 slack)
 {
 	long unread = sk_rmem_alloc_get(&hsk->inet.sk);
 	enum homa_pressure own, shared;
 
-	own = pressure_of(unread, READ_ONCE(hsk->inet.sk.sk_rcvbuf));
+	own = pressure_of(unread, min_t(u32, READ_ONCE(hsk->inet.sk.sk_rcvbuf), SZ_1G) + slack);
 	if (unread < HOMA_ACCOUNT_UNIT)
 		return own;
 	shared = pressure_of(unread + homa_account_used(hsk->account, HOMA_UNREAD),

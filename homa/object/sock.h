@@ -56,16 +56,19 @@ struct homa_sock {
 	atomic_t holds_module;
 	bool charged_closed;
 
-	struct mutex name_lock;		/* for writing the next 4, and shutdown */
+	struct mutex name_lock;		/* for writing the next 5, and shutdown */
 	struct xarray borrowers;	/* by process id */
+	u32 num_borrowers;
 	struct homa_mapping mapping;
 	struct in6_addr addr;		/* IPv4 is mapped; zero for any */
 	u16 port;
 
 	spinlock_t lock;		/* a leaf; for the rest, and memcg */
 	bool shut_down;
-	bool handed_over;		/* these two: see borrower.h */
+	bool handed_over;		/* these three: see borrower.h */
 	bool reclaimed;
+	unsigned long last_reclaim;
+	u64 undelivered;		/* pool bytes of messages not yet read */
 	u32 num_rpcs;
 	u32 num_server_rpcs;
 	u32 num_stalled;
@@ -136,7 +139,7 @@ void homa_sock_uncharge_memcg(struct homa_sock *hsk, u32 bytes);
 bool homa_sock_charge_send(struct homa_sock *hsk, u32 length);
 void homa_sock_uncharge_send(struct homa_sock *hsk, u32 length);
 void homa_sock_add_unread(struct homa_sock *hsk, int bytes);
-enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk);
+enum homa_pressure homa_sock_pressure(const struct homa_sock *hsk, u32 slack);
 
 /* Charge the socket's memory cgroup, if it has one. */
 static inline bool homa_sock_charge(struct homa_sock *hsk, u32 bytes)

@@ -124,10 +124,10 @@ void __homa_watch_leave(struct homa_rpc *rpc, bool news)
 		pass_on(rpc, max(rpc->heard, watch->heard), news ? HOMA_SENT_OUT : 0);
 }
 
-/* For a new request. If older ones are held back, it must not take the room that
- * comes free, and the oldest of them tries in its place.
+/* For a request that is new or has just ended, and so is in no line. Has the oldest
+ * one that its server held back try again, and returns whether there was one.
  */
-bool homa_watch_must_queue(struct homa_rpc *rpc)
+bool homa_watch_retry_held(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 	bool behind;

@@ -17,7 +17,7 @@
 
 /* With the RPC locked */
 bool homa_watch_join(struct homa_rpc *rpc, enum homa_line line);
-bool homa_watch_must_queue(struct homa_rpc *rpc);
+bool homa_watch_retry_held(struct homa_rpc *rpc);
 bool homa_watch_is_covered(struct homa_rpc *rpc);
 void homa_watch_leave(struct homa_rpc *rpc, bool news);
 

@@ -23,7 +23,7 @@ static int copy_packet(struct homa_rpc *rpc, struct sk_buff *skb)
 	int err;
 
 	if (unlikely(rpc->rx.gathered))
-		return skb_copy_bits(skb, 0, rpc->rx.gathered->bytes + offset, skb->len);
+		return skb_copy_bits(skb, 0, rpc->rx.gathered + offset, skb->len);
 	for (done = 0; done < skb->len; done += part, offset += part) {
 		part = min(skb->len - done, HOMA_BPAGE_SIZE - offset % HOMA_BPAGE_SIZE);
 		to = place_of(rpc, offset);
@@ -45,14 +45,14 @@ static int copy_gathered(struct homa_rpc *rpc)
 	u32 offset;
 
 	for (offset = 0; offset < rx->length; offset += HOMA_BPAGE_SIZE)
-		if (copy_to_user(place_of(rpc, offset), rx->gathered->bytes + offset,
+		if (copy_to_user(place_of(rpc, offset), rx->gathered + offset,
 				 min_t(u32, rx->length - offset, HOMA_BPAGE_SIZE)))
 			return -EFAULT;
 	homa_buffers_free_gathered(rpc);
 	return 0;
 }
 
-/* Part of the message went to the owner's pool before we knew of any other copy.
+/* Part of the message went to another copy of the pool, before we knew of this one.
  * Its sender still has it all, and will be asked for it as for any lost bytes.
  */
 static void start_again(struct homa_rpc *rpc)
@@ -69,14 +69,22 @@ static void start_again(struct homa_rpc *rpc)
 	homa_timer_probe_now(rpc);
 }
 
+/* With the RPC locked. A message's first pause is no reason to drain it yet. */
+static bool should_copy(const struct homa_rx *rx, bool forked)
+{
+	if (rx->copying || rx->stalled || !rx->queued_truesize)
+		return false;
+	return !forked || rx->resumed || homa_rx_complete(rx);
+}
+
 /* Copy what has arrived, unless another reader is doing so. Any result but 0
  * leaves rx.copying set, for the caller to clear.
  */
 int homa_copy_queue(struct homa_rpc *rpc, u64 view)
 {
+	bool forked = READ_ONCE(rpc->hsk->mapping.forked), whole;
 	struct homa_rx *rx = &rpc->rx;
 	struct sk_buff_head queue;
-	bool whole, gather = false;
 	struct sk_buff *skb;
 	u32 truesize = 0;
 	int err = 0;
@@ -84,27 +92,26 @@ int homa_copy_queue(struct homa_rpc *rpc, u64 view)
 	__skb_queue_head_init(&queue);
 	spin_lock_bh(&rpc->lock);
 	WRITE_ONCE(rpc->attention, false);
-	if (unlikely(rx->begun && rx->view != view) && !rx->copying && rx->queued_truesize)
+	if (!rx->copying && rx->queued_truesize && unlikely(rx->begun && rx->view != view))
 		start_again(rpc);
 	whole = homa_rx_complete(rx);
-	if (!rx->copying && !rx->stalled && rx->queued_truesize) {
+	if (should_copy(rx, forked)) {
 		skb_queue_splice_init(&rx->queue, &queue);
 		swap(truesize, rx->queued_truesize);
 		rx->copying = true;
-		gather = rx->gathered ||
-			 (!whole && !rx->begun && READ_ONCE(rpc->hsk->mapping.forked));
-		rx->begun = !gather;
-		rx->view = view;
 	}
 	spin_unlock_bh(&rpc->lock);
 	if (!truesize)
 		return 0;
 
-	if (unlikely(gather) && !rx->gathered)
-		err = homa_buffers_alloc_gathered(rpc);
+	/* Without memory to gather it in, we risk having to start again. */
+	if (unlikely(forked) && !whole && !rx->begun && !rx->gathered)
+		rx->gathered = homa_buffers_alloc_gathered(rpc);
+	rx->begun = !rx->gathered;
+	rx->view = view;
 	skb_queue_walk(&queue, skb)
 		err = err ?: copy_packet(rpc, skb);
-	if (unlikely(gather) && whole && !err)
+	if (unlikely(rx->gathered) && whole && !err)
 		err = copy_gathered(rpc);
 	local_bh_disable();
 	homa_rpc_free_packets(rpc->hsk, &queue, truesize);

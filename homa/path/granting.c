@@ -124,6 +124,7 @@ void homa_granting_arrival(struct homa_rpc *rpc, u32 bytes, bool congested,
 	skew = rpc->flow.spray ? min(READ_ONCE(peer->reorder_delay), rtt / 2) : 0;
 	window = homa_window(link_rate(hn, rx->link), rtt + skew, rx->mss,
 			     homa_setting(hn, window), cut);
+	homa_window_limit(&window, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf) / 2);
 	spin_lock(&lrx->lock);
 	if (rtt && bytes)
 		homa_rate_arrival(&lrx->rate, bytes, rtt, now);

@@ -24,13 +24,16 @@
 /* What a message may have queued past all limits, while a thread waits for it */
 #define HOMA_AWAITED_TRUESIZE	SZ_2M
 
+/* How far bytes that we asked for may exceed SO_RCVBUF. Dropping them is waste. */
+#define HOMA_GRANTED_SLACK	SZ_2M
+
 /* Requests wait more fairly here than at their clients, so they are taken even when
  * their packets are not. No reader can drain those that wait for the pool, though,
  * so they must leave memory for the other messages.
  */
 static bool has_memory_for_request(const struct homa_sock *hsk)
 {
-	enum homa_pressure pressure = homa_sock_pressure(hsk);
+	enum homa_pressure pressure = homa_sock_pressure(hsk, 0);
 	size_t stalled = READ_ONCE(hsk->num_stalled) * sizeof(struct homa_rpc);
 
 	return pressure == HOMA_PRESSURE_NONE ||
@@ -89,8 +92,10 @@ static struct homa_rpc *accept_request(struct homa_arrival *in,
 static struct homa_rpc *find_or_accept(struct homa_arrival *in,
 				       enum homa_counter *verdict)
 {
-	if (in->rpc)
-		return in->rpc;
+	struct homa_rpc *rpc = in->rpc;
+
+	if (rpc)
+		return rpc;
 	if (homa_is_server_id(in->pkt.id) || !homa_input_is_served(in))
 		*verdict = homa_control_unknown(in);
 	else if (!READ_ONCE(in->hsk->pool))
@@ -98,8 +103,13 @@ static struct homa_rpc *find_or_accept(struct homa_arrival *in,
 	else if (!has_memory_for_request(in->hsk))
 		*verdict = HOMA_C_queue_limit_drops;
 	else
-		return accept_request(in, verdict);
-	return NULL;
+		rpc = accept_request(in, verdict);
+
+	/* Otherwise the client would ask only when a response was overdue. */
+	if (!rpc && !in->pkt.offset && homa_sender_greets(&in->pkt) &&
+	    (*verdict == HOMA_C_queue_limit_drops || *verdict == HOMA_C_rpc_limit_drops))
+		homa_control_unknown(in);
+	return rpc;
 }
 
 /* With the RPC locked and live. */
@@ -182,10 +192,10 @@ static void learn_reordering(struct homa_rpc *rpc, const struct homa_arrival *in
  * short, or once a reader has reached it, when memory is nearly gone. Even at the
  * limit, each visit of a reader lets one more packet in.
  */
-static bool may_queue(struct homa_rpc *rpc)
+static bool may_queue(struct homa_rpc *rpc, u32 offset)
 {
 	struct homa_sock *hsk = rpc->hsk;
-	enum homa_pressure pressure = homa_sock_pressure(hsk);
+	enum homa_pressure pressure = homa_sock_pressure(hsk, 0);
 	struct homa_rx *rx = &rpc->rx;
 	bool favoured = rx->resumed || rx->one_packet;
 
@@ -197,13 +207,15 @@ static bool may_queue(struct homa_rpc *rpc)
 		return true;
 	if (!favoured || pressure >= HOMA_PRESSURE_SEVERE)
 		rx->paused = true;
+	if (offset < rx->granted && (rx->resumed || (rx->link && offset >= rx->node.unsched)))
+		pressure = homa_sock_pressure(hsk, HOMA_GRANTED_SLACK);
 	return pressure < (favoured ? HOMA_PRESSURE_FULL : HOMA_PRESSURE_SEVERE) ||
 	       xchg(&hsk->invited, 0);
 }
 
-static enum homa_counter charge(struct homa_rpc *rpc, u32 truesize)
+static enum homa_counter charge(struct homa_rpc *rpc, u32 offset, u32 truesize)
 {
-	if (!may_queue(rpc))
+	if (!may_queue(rpc, offset))
 		return HOMA_C_queue_limit_drops;
 	if (!homa_sock_charge(rpc->hsk, truesize))
 		return HOMA_C_no_memory_drops;
@@ -254,7 +266,7 @@ static enum homa_counter add_data(struct homa_rpc *rpc,
 	}
 	if (pkt->offset < rx->ranges.end)
 		learn_reordering(rpc, in);
-	verdict = charge(rpc, skb->truesize);
+	verdict = charge(rpc, pkt->offset, skb->truesize);
 	if (verdict != HOMA_ACCEPTED) {
 		/* We are the ones who are slow; the sender must not fail. */
 		homa_rpc_heard(rpc, in->now);

@@ -8,6 +8,7 @@
 
 #include "../edge/trace.h"
 #include "../object/buffers.h"
+#include "../object/watch.h"
 #include "granting.h"
 #include "output.h"
 #include "socket.h"
@@ -89,8 +90,10 @@ static int conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error)
 	}
 	homa_buffers_lend(rpc, reader->borrower, &reader->args);
 	trace_homa_rpc_deliver(rpc);
-	if (homa_is_client(rpc))
+	if (homa_is_client(rpc)) {
 		homa_rpc_end(rpc);
+		homa_watch_retry_held(rpc);
+	}
 	return rx->length;
 }
 

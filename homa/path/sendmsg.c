@@ -152,7 +152,8 @@ static int launch(struct homa_rpc *rpc, struct homa_message *message)
 		return err;
 
 	spin_lock(&rpc->lock);
-	held_back = homa_watch_must_queue(rpc);
+	/* Room that comes free is for the older ones. */
+	held_back = homa_watch_retry_held(rpc);
 	if (unlikely(held_back)) {
 		rpc->held_back = true;
 		rpc->server = (struct homa_server) {};

@@ -68,6 +68,8 @@ static u64 first_probe_delay(const struct homa_rpc *rpc,
 {
 	const struct homa_sock *hsk = rpc->hsk;
 
+	if (rpc->held_back && (reason == HOMA_WAIT_GRANT || reason == HOMA_WAIT_RESPONSE))
+		return network_timeout(rpc);
 	switch (reason) {
 	case HOMA_WAIT_GRANT:
 		if (!rpc->server.known || client_may_be_unaware(rpc))
@@ -123,7 +125,7 @@ void homa_timer_hold_back(struct homa_rpc *rpc)
 		homa_watch_leave(rpc, false);
 	rpc->held_back = true;
 	if (homa_watch_join(rpc, HOMA_LINE_HELD_BACK))
-		homa_alarm_set(rpc, probe_time(rpc, response_timeout(rpc)));
+		homa_alarm_set(rpc, probe_time(rpc, network_timeout(rpc)));
 }
 
 void homa_timer_probe_now(struct homa_rpc *rpc)

@@ -123,6 +123,13 @@ struct homa_window homa_window(u32 rate, u32 rtt, u32 mss, u32 fixed, u16 cut)
 	return (struct homa_window) { size, min(step, size / 2), mss, pipe };
 }
 
+/* For a receiver that has room for no more, whatever the link could carry. */
+void homa_window_limit(struct homa_window *window, u32 most)
+{
+	window->size = min(window->size, max(most, 2 * window->mss));
+	window->step = min(window->step, window->size / 2);
+}
+
 /* Enough to keep a sender busy until its first grant can arrive. */
 u32 homa_unsched_bytes(u32 rate, u32 rtt, u32 mss)
 {

@@ -43,6 +43,7 @@ void homa_congestion_arrival(struct homa_congestion *congestion, u32 bytes,
 			     bool marked, u32 rtt, u64 now);
 
 struct homa_window homa_window(u32 rate, u32 rtt, u32 mss, u32 fixed, u16 cut);
+void homa_window_limit(struct homa_window *window, u32 most);
 u32 homa_unsched_bytes(u32 rate, u32 rtt, u32 mss);
 u32 homa_reply_limit(u32 unsched, u32 promised, u32 request, u32 mss);
 

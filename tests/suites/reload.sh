@@ -84,7 +84,7 @@ with_a_probe_stuck() {
 	local status=0
 
 	leave_a_response || return
-	on node1 tc qdisc replace dev eth0 root netem delay 600s &&
+	on node1 tc qdisc replace dev eth0 root netem delay 200s &&
 		wait_for has_backlog node1 && fails_with 'in use' rmmod homa || status=1
 	on node1 tc qdisc del dev eth0 root && wait_for rmmod homa && insmod "$HOMA_KO" &&
 		return "$status"

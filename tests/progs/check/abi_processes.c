@@ -81,6 +81,27 @@ TEST(a_dead_workers_buffers_come_back)
 	}
 }
 
+/* Nobody is told that there is something to read until the space has come back. */
+TEST(they_come_back_for_a_reader_that_only_polls)
+{
+	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE));
+	const int length = 15 * HOMA_BPAGE_SIZE, fitting = POOL_BYTES / length;
+	pid_t worker = OK(fork());
+
+	for (int i = 0; i < fitting; i++) {
+		if (worker)
+			request(&pair.client, pair.to, length, 1);
+		else
+			take(&pair.server, length, 1);
+	}
+	if (!worker)
+		_exit(0);
+	reap(worker);
+	request(&pair.client, pair.to, length, 2);
+	WAIT_FOR(poll_now(&pair.server) & POLLIN);
+	take(&pair.server, length, 2);
+}
+
 /* Taking it back at the worker's death would free the next message's space. */
 TEST(a_buffer_that_a_workers_child_released_does_not_come_back_twice)
 {

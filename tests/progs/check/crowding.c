@@ -24,9 +24,9 @@ static void start_pair(void)
 	host_enter(&hosts[SERVER]);
 }
 
-static void open_deaf_servers(void)
+static void open_deaf_servers(int count)
 {
-	for (int i = 0; i < DEAF_SOCKETS; i++) {
+	for (int i = 0; i < count; i++) {
 		deaf[i] = open_bare(AF_INET);
 		add_pool(&deaf[i], DEAF_POOL);
 		set_timeout(&deaf[i], SO_RCVTIMEO, PATIENCE_MS);
@@ -84,7 +84,7 @@ static void fill_cgroup(int count, int length)
 	start_pair();
 	join_cgroup();
 	OK(write_file(cgroup_file("memory.max"), "32M"));
-	open_deaf_servers();
+	open_deaf_servers(DEAF_SOCKETS);
 	leave_cgroup();
 	send_to_deaf_servers(count, length);
 	held = read_number(cgroup_file("memory.stat"), "\nsock ");
@@ -109,11 +109,71 @@ TEST_ALONE(without_a_cgroup_they_get_a_sixteenth_of_the_host)
 	int count = ram / 8 / DEAF_SOCKETS / MEGABYTE;
 
 	start_pair();
-	open_deaf_servers();
+	open_deaf_servers(DEAF_SOCKETS);
 	send_to_deaf_servers(count, MEGABYTE);
 	note("they hold %ld kB of %ld", unread_bytes() / 1000, ram / 1000);
 	CHECK_IN(unread_bytes(), ram / 64, ram / 16);
 	check_nobody_suffers(count, MEGABYTE);
+}
+
+static void serve_slowly(const struct endpoint *server)
+{
+	for (;;) {
+		struct message message = take(server, MEGABYTE, 1);
+
+		sleep_ms(10);
+		reply(server, &message, 1, 2);
+		OK(give_back(server, &message));
+	}
+}
+
+/* The pool is twice the cgroup, and the clients would have all of it touched. */
+static void serve_from_small_cgroup(int workers)
+{
+	start_pair();
+	join_cgroup();
+	OK(write_file(cgroup_file("memory.max"), "32M"));
+	open_deaf_servers(1);
+	for (int i = 0; i < workers; i++)
+		if (!OK(fork()))
+			serve_slowly(&deaf[0]);
+	leave_cgroup();
+	for (int i = 0; i < 150; i++) {
+		if (i < 100)
+			request(&client, address_of(AF_INET, SERVER, 5000), MEGABYTE, 1);
+		if (i >= 50)
+			take(&client, 1, 2);
+	}
+	CHECK_EQ(read_number(cgroup_file("memory.events"), "oom_kill "), 0);
+}
+
+TEST_ALONE(clients_cannot_get_a_slow_server_killed_for_its_pool)
+{
+	serve_from_small_cgroup(1);
+}
+
+TEST_ALONE(nor_its_forked_workers)
+{
+	serve_from_small_cgroup(2);
+}
+
+/* Unscheduled bytes may overflow it, but what was granted must not be dropped. */
+TEST(a_small_so_rcvbuf_slows_senders_without_making_them_repeat)
+{
+	struct endpoint server;
+
+	start_pair();
+	server = open_server(AF_INET, SERVER_PORT);
+	set_int(&server, SOL_SOCKET, SO_RCVBUF, 32768);
+	host_enter(&hosts[CLIENT]);
+	for (int i = 0; i < 20; i++)
+		request(&client, address_of(AF_INET, SERVER, SERVER_PORT), MEGABYTE, 1);
+	for (int i = 0; i < 20; i++) {
+		struct message message = take(&server, MEGABYTE, 1);
+
+		OK(give_back(&server, &message));
+	}
+	CHECK_IN(metric("resent_bytes"), 0, 2 * MEGABYTE);
 }
 
 static long slab_bytes(void)
