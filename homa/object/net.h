@@ -54,11 +54,12 @@ struct homa_net {
 	struct homa_link __rcu *link_hints[HOMA_LINK_HINTS];
 
 	struct rhashtable peers;
-	spinlock_t peers_lock;		/* for changing @peers, and the next 4 */
+	spinlock_t peers_lock;		/* for changing @peers, and the next 5 */
 	struct list_head peer_list;
 	u32 num_peers;
 	u32 peers_created;
 	u64 remembers_since;		/* from peers that have no record */
+	struct homa_incarnation incarnation;	/* for those */
 	atomic_t next_stream;
 	atomic_t history_excess;	/* beyond each peer's first record */
 	struct delayed_work peers_work;	/* forgets idle ones */

@@ -64,11 +64,20 @@ static void peer_free_rcu(struct rcu_head *rcu)
 	kmem_cache_free(homa_peer_cache, peer);
 }
 
+struct homa_incarnation homa_new_incarnation(void)
+{
+	u32 bits = get_random_u32();
+
+	return (struct homa_incarnation) { upper_16_bits(bits) ?: 1, lower_16_bits(bits) };
+}
+
 static void evict(struct homa_net *hn, struct homa_peer *peer)
 {
 	/* This comes first: whoever misses the peer must see what was lost. */
 	if (peer->history.size && peer->last_used > hn->remembers_since)
 		hn->remembers_since = peer->last_used;
+	if (peer->history.size)
+		hn->incarnation = homa_new_incarnation();
 	atomic_sub(homa_peer_history_excess(peer), &hn->history_excess);
 	rhashtable_remove_fast(&hn->peers, &peer->hash, homa_peer_params);
 	list_del(&peer->node);
@@ -137,6 +146,7 @@ int homa_peers_init(struct homa_net *hn)
 	INIT_LIST_HEAD(&hn->peer_list);
 	INIT_DELAYED_WORK(&hn->peers_work, homa_peers_sweep);
 	hn->remembers_since = hn->started;
+	hn->incarnation = homa_new_incarnation();
 	atomic_set(&hn->next_stream, get_random_u32());
 	return rhashtable_init(&hn->peers, &homa_peer_params);
 }
@@ -150,15 +160,6 @@ void homa_peers_exit(struct homa_net *hn)
 	atomic_long_sub(hn->num_peers, &homa_peers_in_host);
 	list_for_each_entry_safe(peer, next, &hn->peer_list, node)
 		call_rcu(&peer->rcu, peer_free_rcu);
-}
-
-/* For a new record, or with the peer locked. */
-void homa_peer_reincarnate(struct homa_peer *peer)
-{
-	u32 bits = get_random_u32();
-
-	peer->incarnation.high = upper_16_bits(bits) ?: 1;
-	peer->incarnation.low = lower_16_bits(bits);
 }
 
 static struct homa_peer *peer_add(struct homa_net *hn,
@@ -179,7 +180,7 @@ static struct homa_peer *peer_add(struct homa_net *hn,
 	peer->scanned = now;
 	refcount_set(&peer->refs, 1);
 	spin_lock_init(&peer->lock);
-	homa_peer_reincarnate(peer);
+	peer->incarnation = hn->incarnation;
 	homa_history_init(&peer->history, hn->remembers_since);
 	homa_spray_init(&peer->spray, get_random_u32());
 	if (rhashtable_insert_fast(&hn->peers, &peer->hash, homa_peer_params))

@@ -21,6 +21,7 @@
 struct homa_server {
 	u64 identity;
 	struct homa_incarnation incarnation;
+	u16 source;		/* a hash of our address, to which it said so */
 	bool known;
 };
 
@@ -53,6 +54,7 @@ struct homa_peer {
 	/* Hints, read and written without a lock */
 	u8 version;			/* of its extensions */
 	u8 dialect;
+	bool by_source;			/* its incarnation differs among our addresses */
 	u16 cutoff_version;
 	u32 cutoffs[HOMA_PRIORITIES];
 	u32 unsched_limit;
@@ -121,7 +123,7 @@ void homa_peer_sample(struct homa_peer *peer, struct homa_rtt *rtt, u64 sample);
 u16 homa_peer_retry_label(struct homa_peer *peer);
 void homa_peer_change_path(struct homa_peer *peer);
 
-void homa_peer_reincarnate(struct homa_peer *peer);
+struct homa_incarnation homa_new_incarnation(void);
 
 static inline int homa_peer_history_excess(const struct homa_peer *peer)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/mm.h>
+#include <net/ipv6.h>
 
 #include "once.h"
 
@@ -58,6 +59,20 @@ void homa_once_address(struct homa_rpc *rpc)
 	spin_unlock_bh(&peer->lock);
 }
 
+static u16 source_of(const struct homa_rpc *rpc)
+{
+	return hash_32(ipv6_addr_hash(&rpc->flow.saddr), 16);
+}
+
+/* Once the request has its source address. A server remembers each of ours apart,
+ * and gives them one incarnation only until it forgets some client.
+ */
+void homa_once_check_source(struct homa_rpc *rpc)
+{
+	if (unlikely(READ_ONCE(rpc->peer->by_source)) && rpc->server.source != source_of(rpc))
+		rpc->server = (struct homa_server) {};
+}
+
 /* Address the request, and later ones, to the sender of this answer. */
 void homa_once_bind(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
@@ -66,6 +81,7 @@ void homa_once_bind(struct homa_rpc *rpc, const struct homa_arrival *in)
 	rpc->server = (struct homa_server) {
 		.identity = in->pkt.identity,
 		.incarnation = in->pkt.incarnation,
+		.source = source_of(rpc),
 		.known = true,
 	};
 	spin_lock(&peer->lock);
@@ -158,6 +174,8 @@ bool homa_once_may_repeat(struct homa_rpc *rpc, const struct homa_arrival *in)
 		return false;
 	}
 	if (!homa_same_incarnation(rpc->server.incarnation, pkt->incarnation)) {
+		if (rpc->server.source != source_of(rpc))
+			WRITE_ONCE(rpc->peer->by_source, true);
 		/* It has refused all that we sent, so no probe is needed. */
 		homa_once_bind(rpc, in);
 		rpc->may_restart = true;
@@ -202,7 +220,7 @@ static int record_id(const struct homa_arrival *in, struct homa_peer *peer)
 		homa_peers_plan_sweep(hn);
 	}
 	if (peer->history.since != since)
-		homa_peer_reincarnate(peer);
+		peer->incarnation = homa_new_incarnation();
 	return err;
 }
 
@@ -222,7 +240,11 @@ static bool is_for_us(const struct homa_arrival *in, const struct homa_peer *pee
 static struct homa_server our_name(const struct homa_arrival *in,
 				   const struct homa_peer *peer)
 {
-	struct homa_server name = { in->hn->identity, peer->incarnation, true };
+	struct homa_server name = {
+		.identity = in->hn->identity,
+		.incarnation = peer->incarnation,
+		.known = true,
+	};
 
 	if (!homa_sender_greets(&in->pkt)) {
 		name.identity = 0;

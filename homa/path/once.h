@@ -10,6 +10,7 @@
 
 /* The client, before the RPC is added */
 void homa_once_address(struct homa_rpc *rpc);
+void homa_once_check_source(struct homa_rpc *rpc);
 
 /* The client, with the RPC locked */
 void homa_once_bind(struct homa_rpc *rpc, const struct homa_arrival *in);

@@ -150,6 +150,7 @@ static int launch(struct homa_rpc *rpc, struct homa_message *message)
 	err = find_route(hsk, &rpc->flow, homa_steady_label(rpc), &route);
 	if (err)
 		return err;
+	homa_once_check_source(rpc);
 
 	spin_lock(&rpc->lock);
 	/* Room that comes free is for the older ones. */

@@ -286,6 +286,28 @@ TEST(but_not_if_only_a_probe_found_that_out)
 	check_fails(ECONNRESET);
 }
 
+TEST(a_clients_addresses_share_one_greeting)
+{
+	struct endpoint ends[2];
+	struct host far = host_bare(SERVER), near = host_bare(CLIENT);
+
+	host_join(&near, &far);
+	shell("exec ip address add 10.0.0.7/16 dev wire");
+	host_enter(&far);
+	first = open_server(AF_INET, SERVER_PORT);
+	host_enter(&near);
+	to = address_of(AF_INET, SERVER, SERVER_PORT);
+	for (int i = 0; i < 2; i++) {
+		ends[i] = open_client(AF_INET);
+		OK(bind_to(&ends[i], i ? 7 : CLIENT, 0));
+	}
+	for (int i = 0; i < 6; i++) {
+		client = ends[i % 2];
+		call(&first);
+	}
+	CHECK_EQ(metric("packets_rcvd_RPC_UNKNOWN"), 1);
+}
+
 /* With @mute, the client learns of the close only by asking. */
 static void close_with_requests(bool mute)
 {
