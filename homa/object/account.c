@@ -8,6 +8,7 @@
 #define HOMA_UNREAD_OF_HOST	8
 #define HOMA_UNREAD_OF_CGROUP	4
 #define HOMA_MESSAGES_OF_HOST	2
+#define HOMA_CLOSED_OF_HOST	8
 
 static DEFINE_HASHTABLE(homa_accounts, 8);
 static DEFINE_SPINLOCK(homa_accounts_lock);
@@ -123,6 +124,8 @@ static long limit_of(const struct homa_account *account, enum homa_memory kind)
 
 	if (kind == HOMA_MESSAGES)
 		pages /= HOMA_MESSAGES_OF_HOST;
+	else if (kind == HOMA_CLOSED)
+		pages /= HOMA_CLOSED_OF_HOST;
 	else if (account->memcg)
 		pages = min(pages, memcg_pages(account->memcg) / HOMA_UNREAD_OF_CGROUP);
 	else

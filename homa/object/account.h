@@ -18,6 +18,7 @@
 enum homa_memory {
 	HOMA_UNREAD,		/* packets and requests that await a reader */
 	HOMA_MESSAGES,		/* those being sent, and any being gathered */
+	HOMA_CLOSED,		/* a unit for each closed socket that has responses */
 	HOMA_MEMORY_KINDS,
 };
 

@@ -28,18 +28,29 @@ static bool is_dead(const struct homa_borrower *borrower)
 	return dead;
 }
 
+static void count_piece(struct homa_sock *hsk, struct homa_borrower *borrower, u32 index,
+			int change)
+{
+	borrower->total += change;
+	borrower->pieces[index] += change;
+	hsk->pool->bpages[index].borrowed += change;
+}
+
 /* Under the socket's lock. Returns true if any space came back. */
 static bool reclaim(struct homa_sock *hsk, struct homa_borrower *borrower)
 {
+	struct homa_pool *pool = hsk->pool;
 	u32 index;
 
 	if (!borrower->total || hsk->handed_over)
 		return false;
-	for (index = 0; index < hsk->pool->num_bpages; index++)
-		for (; borrower->pieces[index]; borrower->pieces[index]--)
-			homa_pool_take_back(hsk->pool, index << HOMA_BPAGE_SHIFT);
-	borrower->total = 0;
-	hsk->reclaimed = true;
+	for (index = 0; borrower->total; index++) {
+		while (borrower->pieces[index]) {
+			count_piece(hsk, borrower, index, -1);
+			homa_pool_take_back(pool, index << HOMA_BPAGE_SHIFT);
+			pool->bpages[index].reclaimed += pool->bpages[index].reclaimed < U16_MAX;
+		}
+	}
 	return true;
 }
 
@@ -103,6 +114,7 @@ struct homa_borrower *homa_borrower_add(struct homa_sock *hsk)
 		return NULL;
 	}
 	WRITE_ONCE(hsk->num_borrowers, hsk->num_borrowers + 1);
+	WRITE_ONCE(hsk->had_borrowers, true);
 	return borrower;
 }
 
@@ -116,21 +128,31 @@ void homa_borrowers_free(struct homa_sock *hsk)
 		forget(hsk, tgid);
 }
 
-/* As homa_pool_take_back(), for a process other than the pool's owner. */
-bool homa_borrower_take_back(struct homa_sock *hsk, struct homa_borrower *borrower,
-			     u32 offset)
+void homa_borrower_lend(struct homa_sock *hsk, struct homa_borrower *borrower, u32 offset)
 {
+	if (borrower->pieces[offset >> HOMA_BPAGE_SHIFT] < U16_MAX)
+		count_piece(hsk, borrower, offset >> HOMA_BPAGE_SHIFT, 1);
+}
+
+/* As homa_pool_take_back(), for a socket that has borrowers. */
+bool homa_borrower_take_back(struct homa_sock *hsk, u32 offset)
+{
+	struct homa_borrower *borrower = homa_borrower_find(hsk);
 	u32 index = offset >> HOMA_BPAGE_SHIFT;
+	struct homa_bpage *bpage;
 
 	if (index >= hsk->pool->num_bpages)
 		return false;
+	bpage = &hsk->pool->bpages[index];
 	if (borrower && borrower->pieces[index]) {
-		borrower->pieces[index]--;
-		borrower->total--;
-	} else if (hsk->reclaimed) {
-		return true;
-	} else {
-		hsk->handed_over = true;
+		count_piece(hsk, borrower, index, -1);
+	} else if (homa_mapping_is_copy(&hsk->mapping) || bpage->lent <= bpage->borrowed) {
+		/* It is not the caller's own. */
+		if (bpage->reclaimed) {
+			bpage->reclaimed--;
+			return true;
+		}
+		hsk->handed_over |= bpage->lent && bpage->borrowed;
 	}
 	return homa_pool_take_back(hsk->pool, offset);
 }

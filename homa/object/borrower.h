@@ -3,8 +3,9 @@
  * worker that exits or is killed gives none back, and the socket outlives it, so
  * its space is taken back when a message waits for some or a new worker reads.
  *
- * That would be wrong if it had left a message to another process to release. So a
- * socket does whichever of the two it sees first, and never the other.
+ * A worker may have left a message to another process to release, and no piece may
+ * come back twice. So such a release is ignored if it comes after we took the piece,
+ * and if it comes before, we take no more.
  */
 #ifndef _HOMA_BORROWER_H
 #define _HOMA_BORROWER_H
@@ -27,7 +28,7 @@ void homa_borrowers_free(struct homa_sock *hsk);
 
 /* Under the socket's lock */
 bool homa_borrowers_reclaim(struct homa_sock *hsk);
-bool homa_borrower_take_back(struct homa_sock *hsk, struct homa_borrower *borrower,
-			     u32 offset);
+void homa_borrower_lend(struct homa_sock *hsk, struct homa_borrower *borrower, u32 offset);
+bool homa_borrower_take_back(struct homa_sock *hsk, u32 offset);
 
 #endif /* _HOMA_BORROWER_H */

@@ -83,7 +83,9 @@ static void stop_waiting(struct homa_rpc *rpc)
 	WRITE_ONCE(hsk->num_stalled, hsk->num_stalled - 1);
 }
 
-/* In its turn, a message whose peer is over its share holds back only that peer. */
+/* In its turn, a message whose peer is over its share holds back only that peer. Nor
+ * does it hold back a private response if the same thread may be its only reader.
+ */
 static bool may_place(struct homa_rpc *rpc)
 {
 	struct homa_rpc *oldest;
@@ -93,7 +95,9 @@ static bool may_place(struct homa_rpc *rpc)
 	if (likely(!rpc->hsk->turn.gained))
 		return true;
 	oldest = oldest_waiter(rpc->hsk);
-	return rpc == oldest || (rpc->peer != oldest->peer && !within_share(oldest));
+	if (rpc == oldest || (rpc->private && !oldest->private))
+		return true;
+	return rpc->peer != oldest->peer && !within_share(oldest);
 }
 
 static void unplace(struct homa_rpc *rpc)
@@ -261,9 +265,7 @@ void homa_buffers_lend(struct homa_rpc *rpc, struct homa_borrower *borrower,
 	spin_lock(&hsk->lock);
 	homa_pool_lend(hsk->pool, rx->length, rx->bpages);
 	for (i = 0; borrower && i < args->num_bpages; i++)
-		borrower->pieces[rx->bpages[i] >> HOMA_BPAGE_SHIFT]++;
-	if (borrower)
-		borrower->total += args->num_bpages;
+		homa_borrower_lend(hsk, borrower, rx->bpages[i]);
 	unplace(rpc);
 	__homa_rpc_unlist(rpc);
 	admit_waiters(hsk, false);
@@ -272,8 +274,8 @@ void homa_buffers_lend(struct homa_rpc *rpc, struct homa_borrower *borrower,
 
 static bool take_back(struct homa_sock *hsk, u32 offset)
 {
-	if (unlikely(homa_mapping_is_copy(&hsk->mapping)))
-		return homa_borrower_take_back(hsk, homa_borrower_find(hsk), offset);
+	if (unlikely(READ_ONCE(hsk->had_borrowers)))
+		return homa_borrower_take_back(hsk, offset);
 	return homa_pool_take_back(hsk->pool, offset);
 }
 

@@ -81,6 +81,7 @@ struct homa_rx {
 
 	/* These belong to whoever is @copying; see copy.c. */
 	bool begun;		/* part of it is in the pool */
+	bool restarted;
 	u64 view;		/* of the pool, in which that part is */
 	u8 *gathered;
 

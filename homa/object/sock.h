@@ -56,17 +56,17 @@ struct homa_sock {
 	atomic_t holds_module;
 	bool charged_closed;
 
-	struct mutex name_lock;		/* for writing the next 5, and shutdown */
+	struct mutex name_lock;		/* for writing the next 6, and shutdown */
 	struct xarray borrowers;	/* by process id */
 	u32 num_borrowers;
+	bool had_borrowers;
 	struct homa_mapping mapping;
 	struct in6_addr addr;		/* IPv4 is mapped; zero for any */
 	u16 port;
 
 	spinlock_t lock;		/* a leaf; for the rest, and memcg */
 	bool shut_down;
-	bool handed_over;		/* these three: see borrower.h */
-	bool reclaimed;
+	bool handed_over;		/* these two: see borrower.h */
 	unsigned long last_reclaim;
 	u64 undelivered;		/* pool bytes of messages not yet read */
 	u32 num_rpcs;

@@ -127,7 +127,7 @@ void homa_close(struct sock *sk, long timeout)
 }
 
 /* sendmsg() lets each socket hold a little beyond its user's share, and there is no
- * limit on closed sockets. So each counts for that much, up to a wider limit.
+ * limit on closed sockets. So those allowances have a limit of their own.
  */
 static bool charge_closed(struct homa_sock *hsk)
 {
@@ -135,19 +135,28 @@ static bool charge_closed(struct homa_sock *hsk)
 
 	if (!READ_ONCE(hsk->num_rpcs))
 		return true;
-	if (homa_account_used(account, HOMA_MESSAGES) / 2 >
-	    homa_account_room(account, HOMA_MESSAGES))
+	if (!homa_account_is_within(account, HOMA_CLOSED))
 		return false;
 	hsk->charged_closed = true;
-	homa_account_add(account, HOMA_MESSAGES, HOMA_ACCOUNT_UNIT);
+	homa_account_add(account, HOMA_CLOSED, HOMA_ACCOUNT_UNIT);
 	return true;
 }
 
-/* Called as each skb is freed, which leaves a byte charged until we return. */
+/* An skb that is being freed leaves a byte charged until its callback returns. */
+static bool has_skbs(const struct sock *sk)
+{
+	return sk_wmem_alloc_get(sk) >= SKB_TRUESIZE(0);
+}
+
+/* Called as each skb is freed. */
 static void homa_closed_write_space(struct sock *sk)
 {
-	if (sk_wmem_alloc_get(sk) < SKB_TRUESIZE(0))
-		homa_sock_release_module(homa_sk(sk));
+	if (has_skbs(sk))
+		return;
+	homa_sock_release_module(homa_sk(sk));
+	/* A sender may have relied on that reference meanwhile. */
+	if (has_skbs(sk))
+		homa_sock_hold_module(homa_sk(sk));
 }
 
 static void homa_closed_destruct(struct sock *sk)
@@ -158,7 +167,7 @@ static void homa_closed_destruct(struct sock *sk)
 	list_del(&hsk->closed_node);
 	spin_unlock_bh(&homa_closed_lock);
 	if (hsk->charged_closed)
-		homa_account_add(hsk->account, HOMA_MESSAGES, -HOMA_ACCOUNT_UNIT);
+		homa_account_add(hsk->account, HOMA_CLOSED, -HOMA_ACCOUNT_UNIT);
 	homa_sock_free(hsk);
 	hsk->inet_destruct(sk);
 	homa_sock_release_module(hsk);

@@ -264,11 +264,17 @@ static void handle_greeting(struct homa_rpc *rpc, const struct homa_arrival *in,
 	}
 }
 
+/* A response that is partly in a private pool may have to be fetched again. */
+static bool may_need_again(const struct homa_rpc *rpc)
+{
+	return (rpc->rx.copying || rpc->rx.begun) && !rpc->hsk->mapping.shared;
+}
+
 static void handle_need_ack(struct homa_rpc *rpc, struct homa_packet *reply)
 {
 	if (!homa_is_client(rpc))
 		return;
-	if (homa_rx_complete(&rpc->rx)) {
+	if (homa_rx_complete(&rpc->rx) && !may_need_again(rpc)) {
 		reply->type = HOMA_ACK;
 		reply->num_acks = homa_peer_take_acks(rpc->peer, reply->acks);
 	} else if (rpc->rx.length) {

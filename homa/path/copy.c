@@ -65,6 +65,8 @@ static void start_again(struct homa_rpc *rpc)
 	rx->ranges.end = 0;
 	rx->received = 0;
 	rx->begun = false;
+	rx->restarted = true;
+	WRITE_ONCE(rpc->hsk->mapping.forked, true);
 	rpc->heard = ktime_get_ns();
 	homa_timer_probe_now(rpc);
 }
@@ -104,9 +106,12 @@ int homa_copy_queue(struct homa_rpc *rpc, u64 view)
 	if (!truesize)
 		return 0;
 
-	/* Without memory to gather it in, we risk having to start again. */
-	if (unlikely(forked) && !whole && !rx->begun && !rx->gathered)
+	/* Without memory to gather it in, we risk having to start again, once. */
+	if (unlikely(forked) && !whole && !rx->begun && !rx->gathered) {
 		rx->gathered = homa_buffers_alloc_gathered(rpc);
+		if (!rx->gathered && rx->restarted)
+			err = -ENOMEM;
+	}
 	rx->begun = !rx->gathered;
 	rx->view = view;
 	skb_queue_walk(&queue, skb)

@@ -125,6 +125,8 @@ static struct sk_buff *alloc_packet(const struct homa_flow *flow,
 static void set_owner(struct sk_buff *skb, struct homa_sock *hsk)
 {
 	skb_set_owner_w(skb, &hsk->inet.sk);
+	/* Pairs with the exchange in homa_sock_release_module(). */
+	smp_mb__after_atomic();
 	if (unlikely(!homa_sock_hold_module(hsk)))
 		skb_orphan(skb);
 }

@@ -9,6 +9,10 @@ struct homa_bpage {
 	u32 next_free;
 	u16 pieces;		/* of messages, wherever those are */
 	u16 lent;		/* those that the application holds */
+
+	/* For the owner: pieces that workers hold, and that dead ones held */
+	u16 borrowed;
+	u16 reclaimed;
 };
 
 struct homa_pool {

@@ -102,34 +102,61 @@ TEST(they_come_back_for_a_reader_that_only_polls)
 	take(&pair.server, length, 2);
 }
 
-/* Taking it back at the worker's death would free the next message's space. */
-TEST(a_buffer_that_a_workers_child_released_does_not_come_back_twice)
+static void release_in_child(const struct endpoint *end, const struct message *held)
 {
-	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE));
-	struct message held;
-	pid_t worker;
+	pid_t child = OK(fork());
 
-	request(&pair.client, pair.to, HOMA_BPAGE_SIZE, 1);
-	worker = OK(fork());
+	if (!child) {
+		OK(give_back(end, held));
+		_exit(0);
+	}
+	reap(child);
+}
+
+/* A new worker's first read takes back what dead ones held. */
+static void start_another_worker(const struct endpoint *end)
+{
+	pid_t worker = OK(fork());
+	struct message message;
+
 	if (!worker) {
-		held = take(&pair.server, HOMA_BPAGE_SIZE, 1);
+		CHECK_ERRNO(receive(end, &message, 0, MSG_DONTWAIT), EAGAIN);
+		_exit(0);
+	}
+	reap(worker);
+}
+
+/* If it came back twice, that would free the next message's space. */
+TEST(a_buffer_that_a_worker_left_to_another_process_comes_back_once)
+{
+	struct message *held = map_memory(NULL, sizeof(*held), WRITABLE, MAP_SHARED);
+
+	for (int i = 0; i < 4; i++) {
+		void *pool = map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE);
+		struct pair pair = open_pair_with(pool);
+		bool by_owner = i % 2, late = i / 2;
+		pid_t worker;
+
+		request(&pair.client, pair.to, HOMA_BPAGE_SIZE, 1);
 		worker = OK(fork());
-		if (worker)
-			reap(worker);
+		if (!worker) {
+			*held = take(&pair.server, HOMA_BPAGE_SIZE, 1);
+			_exit(0);
+		}
+		reap(worker);
+		if (late)
+			start_another_worker(&pair.server);
+		if (by_owner)
+			OK(give_back(&pair.server, held));
 		else
-			OK(give_back(&pair.server, &held));
-		_exit(0);
+			release_in_child(&pair.server, held);
+		request(&pair.client, pair.to, HOMA_BPAGE_SIZE, 2);
+		*held = take(&pair.server, HOMA_BPAGE_SIZE, 2);
+		start_another_worker(&pair.server);
+		CHECK_EQ(socket_info(&pair.server).bpool_avail_bytes, POOL_BYTES - HOMA_BPAGE_SIZE);
+		release_in_child(&pair.server, held);
+		CHECK_EQ(socket_info(&pair.server).bpool_avail_bytes, POOL_BYTES);
 	}
-	reap(worker);
-	request(&pair.client, pair.to, HOMA_BPAGE_SIZE, 2);
-	take(&pair.server, HOMA_BPAGE_SIZE, 2);
-	worker = OK(fork());
-	if (!worker) {
-		CHECK_ERRNO(receive(&pair.server, &held, 0, MSG_DONTWAIT), EAGAIN);
-		_exit(0);
-	}
-	reap(worker);
-	CHECK_EQ(socket_info(&pair.server).bpool_avail_bytes, POOL_BYTES - HOMA_BPAGE_SIZE);
 }
 
 TEST(a_message_begun_in_one_private_pool_arrives_whole_in_another)

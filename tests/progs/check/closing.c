@@ -231,6 +231,7 @@ static int try_reply(void)
 	struct homa_sendmsg_args args = { .id = call.id + 1 };
 	struct message held;
 
+	call.host_port = local_port(&server);
 	send_range(&call, 0, 100);
 	held = take(&server, 100, 100);
 	return send_args(&server, &held.from, pattern(1), MEGABYTE, &args, 0);
@@ -259,6 +260,32 @@ TEST_ALONE(one_user_may_leave_a_quarter_of_the_hosts_memory_behind)
 	OK(setuid(NOBODY));
 	server = open_server(AF_INET, SERVER_PORT);
 	OK(try_reply());
+}
+
+static void fill_share_of(uid_t user)
+{
+	OK(seteuid(user));
+	server = open_server(AF_INET, SERVER_PORT + user);
+	OK(seteuid(0));
+	set_int(&server, SOL_SOCKET, SO_SNDBUFFORCE, 1 << 29);
+	while (!try_reply())
+		drain();
+}
+
+TEST_ALONE(other_users_cannot_make_a_closing_socket_lose_its_responses)
+{
+	struct endpoint first;
+	long before;
+
+	script_start(AF_INET);
+	fill_share_of(1);
+	first = server;
+	fill_share_of(2);
+	fill_share_of(3);
+	before = live_rpcs();
+	close_endpoint(&first);
+	/* Only the request whose reply was refused has gone. */
+	CHECK_EQ(live_rpcs(), before - 1);
 }
 
 /* The time is that of the instruction clock, so it counts work and sleep alone. */

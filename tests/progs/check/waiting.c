@@ -87,6 +87,27 @@ TEST(a_long_request_that_cannot_fit_does_not_stop_short_ones)
 		;
 }
 
+/* The server makes a call of its own before it reads or releases anything more. */
+TEST(a_turn_does_not_hold_back_a_nested_call)
+{
+	struct message held[4];
+	long began;
+
+	start_on_veth(2, POOL_BYTES);
+	start_echo(&servers[1]);
+	for (int i = 0; i < 4; i++) {
+		request(&client, to, 14 * HOMA_BPAGE_SIZE, 1);
+		held[i] = take(&servers[0], 14 * HOMA_BPAGE_SIZE, 1);
+	}
+	request(&client, to, 100, 1);
+	request(&client, to, MEGABYTE, 2);
+	began = now_ms();
+	for (int i = 0; i < 500; i++)
+		echo(&servers[0], address_of(AF_INET, SERVER, SERVER_PORT + 1), 60000);
+	CHECK_IN(now_ms() - began, 0, 1000);
+	OK(give_back(&servers[0], &held[0]));
+}
+
 /* It was allowed fewer unscheduled bytes than the ones that keep coming after it. */
 TEST(a_message_is_granted_before_younger_ones_of_its_size)
 {
