@@ -33,7 +33,7 @@ static socklen_t addr_length(const struct sockaddr *addr)
 
 static int attach_pool(struct homa_socket *sock, size_t bytes)
 {
-	/* Two full messages, and a partly filled bpage for each CPU. */
+	/* Two full messages. Other modules also want a bpage for each CPU. */
 	size_t least = (2 * HOMA_MAX_BPAGES + sysconf(_SC_NPROCESSORS_CONF)) *
 		       HOMA_BPAGE_SIZE;
 	struct homa_rcvbuf_args args;

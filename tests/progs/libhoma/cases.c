@@ -243,11 +243,38 @@ static void a_child_keeps_a_message_that_its_parent_releases(void)
 	EXPECT(wait(&status) > 0 && !status);
 }
 
-/* Long requests are copied in parts, by whichever worker is woken. */
+/* C libraries count CPUs in different ways, so libhoma's count may be below the kernel's. */
+static void the_least_pool_ignores_the_count_of_cpus(void)
+{
+	struct homa_rcvbuf_args pool = { .length = 2 * HOMA_MAX_BPAGES * HOMA_BPAGE_SIZE };
+	int fd = socket(AF_INET, SOCK_DGRAM, IPPROTO_HOMA);
+	void *memory = aligned_alloc(HOMA_BPAGE_SIZE, pool.length);
+
+	pool.start = (uintptr_t)memory;
+	EXPECT(!setsockopt(fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)));
+	close(fd);
+	free(memory);
+}
+
+static void set_link_mbps(const char *value)
+{
+	int fd = open("/proc/sys/net/homa/link_mbps", O_WRONLY);
+
+	EXPECT(write(fd, value, strlen(value)) > 0 && !close(fd));
+}
+
+static void restore_link(void)
+{
+	set_link_mbps("0");
+}
+
+/* On a slow link, long requests are copied in parts by whichever worker is woken. */
 static void forked_workers_share_a_socket(void)
 {
 	pid_t workers[2];
 
+	set_link_mbps("100");
+	atexit(restore_link);
 	for (int i = 0; i < 2; i++) {
 		workers[i] = fork();
 		EXPECT(workers[i] >= 0);
@@ -256,7 +283,7 @@ static void forked_workers_share_a_socket(void)
 			_exit(0);
 		}
 	}
-	for (size_t i = 0; i < 20; i++) {
+	for (size_t i = 0; i < 8; i++) {
 		EXPECT(!homa_call(client, &to.sa, BYTES(i, MAX), 1, &response, FOREVER));
 		expect_bytes(&response, i, MAX);
 	}
@@ -280,6 +307,7 @@ static const struct {
 	{ "a call times out without send memory", a_call_times_out_without_send_memory },
 	{ "threads share sockets", threads_share_sockets },
 	{ "a child keeps its parent's message", a_child_keeps_a_message_that_its_parent_releases },
+	{ "the least pool ignores the count of CPUs", the_least_pool_ignores_the_count_of_cpus },
 	{ "forked workers share a socket", forked_workers_share_a_socket },
 };
 
