@@ -182,6 +182,7 @@ static void handle_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	const struct homa_packet *pkt = &in->pkt;
 	struct homa_tx *tx = &rpc->tx;
 	u32 end = min_t(u64, (u64)pkt->offset + pkt->length, tx->message.length);
+	u32 start = pkt->offset;
 
 	answer->burst.pkt.type = HOMA_BUSY;
 	if (!tx->message.length) {
@@ -198,7 +199,7 @@ static void handle_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 
 	/* A request for our latest bytes may have crossed them on the wire. */
 	end = min(end, tx->sent);
-	if (pkt->offset >= end ||
+	if (start >= end ||
 	    (end == tx->sent &&
 	     in->now < tx->last_sent + homa_rtt_unloaded(&rpc->peer->rtt)))
 		return;
@@ -208,9 +209,15 @@ static void handle_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		answer->burst.pkt.type = 0;
 		return;
 	}
-	homa_tx_repeat(rpc, pkt->offset,
-		       min_t(u32, end - pkt->offset, HOMA_MAX_RESEND),
-		       HOMA_REPEAT, &answer->burst);
+
+	/* So may a probe that took longer. If the rest was lost, the last packet
+	 * will show that.
+	 */
+	if (pkt->length == HOMA_RESEND_ALL && end - start > tx->mss &&
+	    in->now < tx->last_sent + homa_rtt_timeout(&rpc->peer->rtt))
+		start = end - tx->mss;
+	homa_tx_repeat(rpc, start, min_t(u32, end - start, HOMA_MAX_RESEND), HOMA_REPEAT,
+		       &answer->burst);
 	answer->burst.pkt.priority = pkt->priority;
 }
 

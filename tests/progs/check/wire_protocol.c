@@ -104,6 +104,22 @@ TEST(a_retransmission_covers_exactly_what_was_asked)
 	CHECK_EQ(next, 3700);
 }
 
+TEST(a_probe_that_crosses_a_response_draws_only_its_last_packet)
+{
+	struct endpoint server = start(AF_INET);
+	struct call call = script_call(2, 100);
+	struct message message;
+
+	send_range(&call, 0, 100);
+	message = take(&server, 100, 100);
+	reply(&server, &message, 10000, 1);
+	send_resend(&call, 0, ALL_ONES, 7);
+	CHECK_EQ(metric("resent_packets"), 1);
+	sleep_ms(100);
+	send_resend(&call, 0, ALL_ONES, 7);
+	CHECK_IN(metric("resent_bytes"), 10001, 10000 + 1500);
+}
+
 TEST(a_resend_stands_in_for_a_lost_grant)
 {
 	struct endpoint client = start(AF_INET);
