@@ -88,21 +88,17 @@ static bool has_pool(const struct homa_mapping *mapping, u64 self)
 	return find_backing(mapping, &backing) && same_backing(&backing, &mapping->backing);
 }
 
-/* Name a reader's view, or return -EFAULT if it does not have the pool. A race only
- * delays noticing a second view, which is slower but safe.
+/* Name a reader's view, or return -EFAULT if it does not have the pool. A child may
+ * have siblings that are yet to read, so the first one counts as several views.
  */
 int homa_mapping_view(struct homa_mapping *mapping, u64 *view)
 {
-	u64 self = this_process(), first = READ_ONCE(mapping->first_view);
+	u64 self = this_process();
 
 	if (!has_pool(mapping, self))
 		return -EFAULT;
 	*view = mapping->shared ? 0 : self;
-	if (likely(*view == first))
-		return 0;
-	if (!first)
-		WRITE_ONCE(mapping->first_view, self);
-	else if (!READ_ONCE(mapping->forked))
+	if (unlikely(self != mapping->owner) && !mapping->shared && !READ_ONCE(mapping->forked))
 		WRITE_ONCE(mapping->forked, true);
 	return 0;
 }

@@ -19,7 +19,7 @@ struct homa_backing {
 	u32 generation;
 };
 
-/* Constant once the socket has a pool, but for the last two. Holds no references. */
+/* Constant once the socket has a pool, but for @forked. Holds no references. */
 struct homa_mapping {
 	unsigned long start;
 	unsigned long end;
@@ -32,8 +32,7 @@ struct homa_mapping {
 	u64 created;
 
 	bool shared;
-	bool forked;		/* it has been read through several views */
-	u64 first_view;
+	bool forked;		/* a child has read through its own view */
 };
 
 void homa_mapping_init(struct homa_mapping *mapping, void __user *start,

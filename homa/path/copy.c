@@ -52,8 +52,9 @@ static int copy_gathered(struct homa_rpc *rpc)
 	return 0;
 }
 
-/* Part of the message went to another copy of the pool, before we knew of this one.
- * Its sender still has it all, and will be asked for it as for any lost bytes.
+/* Part of the message went to another copy of the pool: the owner's before any child
+ * had read, or one that had no memory to gather it. Its sender still has it all, and
+ * will be asked for it as for any lost bytes.
  */
 static void start_again(struct homa_rpc *rpc)
 {
@@ -66,7 +67,6 @@ static void start_again(struct homa_rpc *rpc)
 	rx->received = 0;
 	rx->begun = false;
 	rx->restarted = true;
-	WRITE_ONCE(rpc->hsk->mapping.forked, true);
 	rpc->heard = ktime_get_ns();
 	homa_timer_probe_now(rpc);
 }
