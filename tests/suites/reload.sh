@@ -84,7 +84,7 @@ with_a_probe_stuck() {
 	local status=0
 
 	leave_a_response || return
-	on node1 tc qdisc replace dev eth0 root netem delay 200s &&
+	on node1 tc qdisc replace dev eth0 root tbf rate 16bit burst 100 limit 1mb &&
 		wait_for has_backlog node1 && fails_with 'in use' rmmod homa || status=1
 	on node1 tc qdisc del dev eth0 root && wait_for rmmod homa && insmod "$HOMA_KO" &&
 		return "$status"
