@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# HOMA_TESTING=1 adds the switches of homa/edge/switches.h.
+# HOMA_TESTING=1 adds the switches of homa/base/switches.h.
 # HOMA_KUNIT=1 also builds the unit tests.
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
-CFLAGS_homa/edge/main.o := -I$(src)/homa/edge
 ccflags-$(HOMA_TESTING:1=y) += -DHOMA_TESTING
 
-# For homa/compat.h. $(call homa-probe,NAME,FILE,REGEX) defines HOMA_HAS_NAME if
+# For homa/base/compat.h. $(call homa-probe,NAME,FILE,REGEX) defines HOMA_HAS_NAME if
 # the kernel's FILE has a match, which may span lines.
 homa-probe = $(shell grep -Eqsz '$(3)' $(2) && echo -DHOMA_HAS_$(1))
 homa-header = $(call homa-probe,$(1),$(srctree)/include/$(2),$(3))
@@ -24,18 +23,18 @@ homa-features := \
 	$(call homa-probe,SK_UPDATE_PMTU,$(objtree)/Module.symvers,\<ipv4_sk_update_pmtu\>)
 ccflags-y += $(homa-features)
 
-homa-policy := budget cutoffs grant history pool ranges rtt spray srpt window wire
-homa-object := account alarm borrower buffers link mapping message peer rpc \
-	       sock watch
-homa-path := address close control copy granting icmp input ioctl ipv4 offload \
-	     once output receive recvmsg sendmsg socket sockopt ticket timer \
-	     transmit udp
-homa-edge := diag main metrics sysctl
+homa-policy := budget cutoffs grant history once pool ranges recovery rtt spray srpt \
+	       window wire
+homa-base := alarm metrics namespace $(if $(filter 1,$(HOMA_TESTING)),switches)
+homa-msg := account borrower charge inbox mapping sink source
+homa-net := gro gso input output route ticket udp
+homa-sched := grantq link sendq
+homa-rpc := ack arrival control granting input once output peer receive recovery rpc \
+	    sock spray table timer transmit watch
+homa-api := address close diag ioctl main recvmsg sendmsg socket sockopt sysctl
 
 obj-m += homa.o
-homa-y := $(foreach layer,policy object path edge, \
+homa-y := $(foreach layer,policy base msg net sched rpc api, \
 		$(homa-$(layer):%=homa/$(layer)/%.o))
-homa-$(if $(CONFIG_IPV6),y) += homa/path/ipv6.o
-homa-$(HOMA_TESTING:1=y) += homa/edge/switches.o
 
 obj-$(HOMA_KUNIT:1=m) += tests/kunit/

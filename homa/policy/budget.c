@@ -46,9 +46,10 @@ u32 homa_budget_burst(struct homa_budget *budget, u32 in_flight, u32 mss,
 	return min_t(u32, limit, HOMA_MAX_BURST);
 }
 
-/* How much to count as in flight for @bytes that skip the queue: enough that one
- * full packet spends the least budget. Only so many count between bursts, which
- * thus keep a share under a flood. Needs no lock: a lost update lets more count.
+/* Returns how much to count as in flight for @bytes that skip the queue. They are
+ * weighted so that one full packet uses up the smallest budget. Between two bursts only
+ * a limited amount counts, so a flood of short messages cannot starve the queue. This
+ * needs no lock, because a lost update only lets a little more count.
  */
 u32 homa_budget_yield(struct homa_budget *budget, u32 bytes)
 {

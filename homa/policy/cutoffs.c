@@ -125,7 +125,7 @@ void homa_cutoffs_fix(struct homa_cutoffs *cutoffs, int levels,
 		adopt(cutoffs, levels, table);
 }
 
-/* For a sender. The table may be changing: any mix of two is good enough. */
+/* A sender reads the table without a lock, since any mix of two is good enough. */
 u8 homa_cutoffs_priority(const u32 largest[HOMA_PRIORITIES], int levels,
 			 u32 length)
 {

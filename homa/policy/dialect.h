@@ -10,16 +10,16 @@
 #include "wire.h"
 
 /* What a peer has shown of itself; 0 for nothing yet. */
-#define HOMA_PEER_MARKS		0x01	/* it has our extensions */
+#define HOMA_PEER_EXTENDED		0x01	/* it has our extensions */
 #define HOMA_PEER_OLDER		0x02
 #define HOMA_PEER_NEWER		0x04
 #define HOMA_PEER_GRANTS	0x08
 
 static inline u8 homa_dialect_learn(u8 dialect, const struct homa_packet *pkt)
 {
-	if (pkt->marked)
-		return HOMA_PEER_MARKS | HOMA_PEER_OLDER | HOMA_PEER_GRANTS;
-	if (dialect & HOMA_PEER_MARKS)
+	if (pkt->extended)
+		return HOMA_PEER_EXTENDED | HOMA_PEER_OLDER | HOMA_PEER_GRANTS;
+	if (dialect & HOMA_PEER_EXTENDED)
 		dialect = 0;
 	if (pkt->type == HOMA_DATA && !pkt->newer)
 		return HOMA_PEER_OLDER | HOMA_PEER_GRANTS;

@@ -8,8 +8,8 @@
 #include "grant.h"
 #include "srpt.h"
 
-/* Links' worth that may be owed at once. More fill the link when some senders are
- * busy elsewhere, and fill the switch's buffer when none is.
+/* This many times what fills the link may be outstanding. A higher value keeps it
+ * full when some senders are busy elsewhere, but queues more in the switch.
  */
 #define HOMA_OVERCOMMIT		3
 
@@ -96,15 +96,15 @@ static void leave(struct homa_grants *grants, struct homa_grant_node *node)
 	rb_erase_cached(&node->by_age, &grants->by_age);
 }
 
-/* Unscheduled bytes do not count: a sender could claim any number of them. */
+/* Unscheduled bytes are never outstanding, since a sender may claim any number. */
 static void recount(struct homa_grants *grants, struct homa_grant_node *node)
 {
 	u32 settled = clamp(node->received, node->unsched, node->granted);
-	u32 owed = node->active ? node->granted - settled : 0;
+	u32 outstanding = node->active ? node->granted - settled : 0;
 
-	grants->owed += owed - node->owed;
-	atomic_add(owed - node->owed, node->sender);
-	node->owed = owed;
+	grants->outstanding += outstanding - node->outstanding;
+	atomic_add(outstanding - node->outstanding, node->sender);
+	node->outstanding = outstanding;
 }
 
 void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u32 length,
@@ -135,7 +135,7 @@ void homa_grant_update(struct homa_grants *grants, struct homa_grant_node *node,
 	recount(grants, node);
 }
 
-/* Take a message's rank and its share of the budget, until the next update. */
+/* The message loses its rank and its share of the budget until its next update. */
 void homa_grant_remove(struct homa_grants *grants, struct homa_grant_node *node)
 {
 	if (!node->active)
@@ -151,7 +151,7 @@ static u32 left_of(u32 limit, u32 used)
 	return limit - min(limit, used);
 }
 
-/* Trim @room to whole packets. Less than a step must finish the message. */
+/* Trim @room to whole packets. A grant below one step must finish the message. */
 static u32 grantable(const struct homa_grant_node *node, u32 room)
 {
 	u32 rest = node->length - node->granted;
@@ -176,21 +176,21 @@ static struct homa_grant give(struct homa_grants *grants,
 	return (struct homa_grant) { node, node->granted, priority };
 }
 
-/* A sender may owe for a preempted message too, but not the whole budget. */
+/* A sender's preempted message may have bytes outstanding too, up to a limit. */
 static u32 room_for(const struct homa_grants *grants,
 		    const struct homa_grant_node *node, bool best)
 {
 	u32 pipe = max(grants->pipe, node->window.step);
 	u32 size = node->window.size, budget = HOMA_OVERCOMMIT * pipe;
 
-	/* The best need not wait for the messages that it preempts. */
-	if (grants->max_owed)
-		budget = max(grants->max_owed, node->window.step);
+	/* The best message need not wait for the messages that it preempts. */
+	if (grants->max_outstanding)
+		budget = max(grants->max_outstanding, node->window.step);
 	else if (best)
 		budget += pipe / 2;
 	return min3(left_of(node->received + size, node->granted),
 		    left_of(size + min(size, pipe), atomic_read(node->sender)),
-		    left_of(budget, grants->owed));
+		    left_of(budget, grants->outstanding));
 }
 
 /* A short message that has yet to be granted needs nobody ranked above it.
@@ -198,7 +198,7 @@ static u32 room_for(const struct homa_grants *grants,
  */
 static bool competes(const struct homa_grant_node *node)
 {
-	return node->owed || node->length - node->granted > node->window.size;
+	return node->outstanding || node->length - node->granted > node->window.size;
 }
 
 /* Use the lowest priorities that tell the ranks apart: the higher ones are then
@@ -230,14 +230,14 @@ static bool grant_by_rank(struct homa_grants *grants, struct homa_grant *grant)
 	return true;
 }
 
-/* One whose sender does not use its grants must not keep the turn from others. */
+/* Skip messages whose senders do not use their grants, or those would keep the turn. */
 static struct homa_grant_node *oldest_willing(const struct homa_grants *grants)
 {
 	struct homa_grant_node *node = dated(rb_first_cached(&grants->by_age));
 	int i;
 
 	for (i = 0; node && i < HOMA_MAX_GRANTS; i++) {
-		if (node->owed < 2 * node->window.size)
+		if (node->outstanding < 2 * node->window.size)
 			return node;
 		node = dated(rb_next(&node->by_age));
 	}

@@ -14,14 +14,14 @@ struct homa_grant_node {
 	struct rb_node by_sender;
 	struct rb_node by_rank;	/* empty unless this is its sender's best */
 	struct rb_node by_age;
-	atomic_t *sender;	/* @owed, summed over the sender's messages */
+	atomic_t *sender;	/* @outstanding, summed over the sender's messages */
 	struct homa_window window;
 	u64 birth;
 	u32 length;
 	u32 unsched;
 	u32 received;
 	u32 granted;
-	u32 owed;		/* scheduled bytes that have not arrived */
+	u32 outstanding;		/* scheduled bytes that have not arrived */
 	u32 rank;		/* the sort key: bytes left, roughly */
 	bool active;
 };
@@ -32,12 +32,12 @@ struct homa_grants {
 	struct rb_root_cached by_rank;
 	struct rb_root_cached by_age;
 	u32 num_active;
-	u32 owed;
+	u32 outstanding;
 	u32 pipe;		/* from the latest window */
 	u32 since_oldest;	/* bytes granted since the oldest had a turn */
 
-	/* For the owner to set */
-	u32 max_owed;		/* 0: follow the windows */
+	/* The owner sets these. */
+	u32 max_outstanding;		/* 0: follow the windows */
 	u8 top_priority;
 	bool ignore_size;
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Which requests a server has taken from one client: the core of at-most-once. */
+/* The set of request ids that a server has taken from one client. */
 #ifndef _HOMA_HISTORY_H
 #define _HOMA_HISTORY_H
 

@@ -4,10 +4,10 @@
 
 #include "pool.h"
 
-/* Threads that work on neighbouring messages then share no cache line. */
+/* Pieces are aligned so that neighbouring messages share no cache line. */
 #define HOMA_PIECE_ALIGN	64
 
-/* Last in, first out: that bpage is likeliest to be in a cache. */
+/* The free list is a stack, because the latest bpage is likeliest to be cached. */
 static void push_bpage(struct homa_pool *pool, u32 index)
 {
 	pool->bpages[index].next_free = pool->first_free;
@@ -79,7 +79,7 @@ bool homa_pool_alloc(struct homa_pool *pool, u32 length, u32 *offsets)
 	return true;
 }
 
-/* For a message that the application never got. */
+/* Free the space of a message that the application never received. */
 void homa_pool_free(struct homa_pool *pool, u32 length, const u32 *offsets)
 {
 	unsigned int i;

@@ -10,7 +10,7 @@ struct homa_bpage {
 	u16 pieces;		/* of messages, wherever those are */
 	u16 lent;		/* those that the application holds */
 
-	/* For the owner: pieces that workers hold, and that dead ones held */
+	/* Pieces that forked workers hold, and that dead ones held; see msg/borrower.h. */
 	u16 borrowed;
 	u16 reclaimed;
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A set of integers that mostly arrive in order: a high mark and its gaps. */
+/* A set of integers that mostly arrive in order: the highest, and the gaps below it. */
 #ifndef _HOMA_RANGES_H
 #define _HOMA_RANGES_H
 
@@ -10,7 +10,7 @@ struct homa_gap {
 	u32 start;
 	u32 end;
 	u64 noticed;
-	u64 requested;		/* for the owner to set; starts as 0 */
+	u64 requested;		/* the owner sets this; it starts as 0 */
 };
 
 /* All zeros is the empty set. */

@@ -23,7 +23,7 @@ void homa_rtt_sample(struct homa_rtt *rtt, u64 sample)
 	WRITE_ONCE(rtt->smoothed, rtt->smoothed + error / 8);
 }
 
-/* For sizing windows, which must not grow with the queues that they cause. */
+/* Windows are sized from this, so that they do not grow with the queues they cause. */
 u32 homa_rtt_unloaded(const struct homa_rtt *rtt)
 {
 	return min(READ_ONCE(rtt->smoothed), 2 * READ_ONCE(rtt->least));
@@ -38,29 +38,4 @@ u32 homa_rtt_timeout(const struct homa_rtt *rtt)
 		return HOMA_FIRST_TIMEOUT;
 	return clamp_t(u64, smoothed + max(smoothed, margin),
 		       HOMA_MIN_TIMEOUT, HOMA_MAX_TIMEOUT);
-}
-
-/* Double @timeout for each try, but not beyond @limit. */
-u64 homa_backoff(u64 timeout, unsigned int tries, u64 limit)
-{
-	return max(timeout, min(timeout << min(tries, 20U), limit));
-}
-
-u32 homa_reorder_allowance(const struct homa_rtt *rtt, u32 learned)
-{
-	return max(learned, homa_rtt_timeout(rtt) / 8);
-}
-
-/* A packet was overtaken by @lateness. Returns the new learned delay. */
-u32 homa_reorder_late(const struct homa_rtt *rtt, u32 learned, u64 lateness)
-{
-	u64 wanted = max_t(u64, learned, lateness + lateness / 4);
-
-	return min(wanted, 4ULL * homa_rtt_timeout(rtt));
-}
-
-/* A retransmission filled a gap, so the wait for it was wasted. */
-u32 homa_reorder_lost(u32 learned)
-{
-	return learned - learned / 16;
 }

@@ -19,11 +19,5 @@ struct homa_rtt {
 void homa_rtt_sample(struct homa_rtt *rtt, u64 sample);
 u32 homa_rtt_unloaded(const struct homa_rtt *rtt);
 u32 homa_rtt_timeout(const struct homa_rtt *rtt);
-u64 homa_backoff(u64 timeout, unsigned int tries, u64 limit);
-
-/* How long a gap may be reordering and not loss, given the @learned delay. */
-u32 homa_reorder_allowance(const struct homa_rtt *rtt, u32 learned);
-u32 homa_reorder_late(const struct homa_rtt *rtt, u32 learned, u64 lateness);
-u32 homa_reorder_lost(u32 learned);
 
 #endif /* _HOMA_RTT_H */

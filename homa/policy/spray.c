@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/bitmap.h>
 #include <linux/gfp.h>
+#include <linux/math.h>
 
 #include "spray.h"
 
@@ -20,8 +21,8 @@ void homa_spray_clear(struct homa_spray *spray)
 	spray->num_lossy = 0;
 }
 
-/* One for each pass over the labels. So a path that stays dead is offered one
- * burst in hundreds, at any link rate, and one that recovers is soon refilled.
+/* Each pass over the labels pardons one. So a path that stays dead is offered one
+ * burst in hundreds, at any link rate, and one that recovers is soon used again.
  */
 static void pardon_one(struct homa_spray *spray)
 {
@@ -42,15 +43,8 @@ static u16 advance(struct homa_spray *spray, bool skip_lossy)
 	return HOMA_FIRST_LABEL + spray->cursor;
 }
 
-/* For new bytes. */
-u16 homa_spray_next(struct homa_spray *spray)
-{
-	spray->retries = 0;
-	return advance(spray, true);
-}
-
-/* For what follows a loss. Blame outlasts a fault, and by now only the blamed
- * paths may work. So a long run of retries tries every label.
+/* Returns a label for what follows a loss. A fault may have moved since we blamed a
+ * label, so that only blamed ones work. A long run of retries therefore tries them all.
  */
 u16 homa_spray_retry(struct homa_spray *spray)
 {
@@ -61,7 +55,7 @@ u16 homa_spray_retry(struct homa_spray *spray)
 }
 
 /* A burst that carried @label was lost. */
-void homa_spray_blame(struct homa_spray *spray, u16 label)
+static void blame(struct homa_spray *spray, u16 label)
 {
 	if (!spray->lossy)
 		spray->lossy = bitmap_zalloc(HOMA_LABELS, GFP_ATOMIC | __GFP_NOWARN);
@@ -80,4 +74,28 @@ void homa_spray_blame(struct homa_spray *spray, u16 label)
 void homa_spray_move_steady(struct homa_spray *spray)
 {
 	WRITE_ONCE(spray->steady, homa_spray_retry(spray));
+}
+
+/* Choose the label for a burst, and write it to the message's @trail. Any label that
+ * is already there has lost these bytes. A restart takes the label of the probe before
+ * it, which is known to work.
+ */
+u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u32 offset, u32 length,
+		     enum homa_attempt attempt)
+{
+	u32 part = DIV_ROUND_UP(offset, HOMA_TRAIL_BYTES);
+	u16 label = spray->steady;
+
+	if (attempt == HOMA_FIRST_ATTEMPT) {
+		spray->retries = 0;
+		label = advance(spray, true);
+	} else if (attempt == HOMA_REPEAT) {
+		label = homa_spray_retry(spray);
+	}
+	for (; part * HOMA_TRAIL_BYTES < offset + length; part++) {
+		if (trail[part])
+			blame(spray, trail[part]);
+		trail[part] = label;
+	}
+	return label;
 }

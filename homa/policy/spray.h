@@ -1,15 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Labels that choose among the paths to a peer, as a UDP source port or an IPv6
- * flow label. Which label takes which path is the switches' secret, so each
- * label is judged alone.
+/* Spraying spreads a message over the paths to a peer. Each burst carries a label, as
+ * its UDP source port or IPv6 flow label, from which the switches choose a path. We
+ * cannot know which labels share a path, so each label is judged alone.
  */
-#ifndef _HOMA_SPRAY_H
-#define _HOMA_SPRAY_H
+#ifndef _HOMA_POLICY_SPRAY_H
+#define _HOMA_POLICY_SPRAY_H
 
 #include <linux/types.h>
 
 #define HOMA_FIRST_LABEL	49152
 #define HOMA_LABELS		512
+
+/* A message's trail records the label that last carried each part of this size. */
+#define HOMA_TRAIL_BYTES	1024
+
+/* Why bytes are being sent */
+enum homa_attempt {
+	HOMA_FIRST_ATTEMPT,
+	HOMA_REPEAT,		/* the receiver asked for them */
+	HOMA_RESTART,		/* a probe reached a server that had none of them */
+};
 
 struct homa_spray {
 	unsigned long *lossy;	/* a bitmap; NULL while it would be empty */
@@ -22,9 +32,9 @@ struct homa_spray {
 
 void homa_spray_init(struct homa_spray *spray, u32 seed);
 void homa_spray_clear(struct homa_spray *spray);
-u16 homa_spray_next(struct homa_spray *spray);
 u16 homa_spray_retry(struct homa_spray *spray);
-void homa_spray_blame(struct homa_spray *spray, u16 label);
 void homa_spray_move_steady(struct homa_spray *spray);
+u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u32 offset, u32 length,
+		     enum homa_attempt attempt);
 
-#endif /* _HOMA_SPRAY_H */
+#endif /* _HOMA_POLICY_SPRAY_H */

@@ -12,8 +12,8 @@
 
 #include "srpt.h"
 
-/* How long a turn lasts after space last came back, if the application has no
- * other message to read and if it has; and the pause after a turn that failed.
+/* After space last came back, a turn lasts IDLE if the application has nothing else
+ * to read, and BUSY if it has. A turn that fails is followed by REST.
  */
 #define HOMA_TURN_IDLE_NS	(1ULL * NSEC_PER_SEC)
 #define HOMA_TURN_BUSY_NS	(30ULL * NSEC_PER_SEC)

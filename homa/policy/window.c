@@ -10,14 +10,11 @@
 #define HOMA_MIN_SAMPLE_NS	(100 * NSEC_PER_USEC)
 #define HOMA_FIRST_SAMPLES	4	/* grants take this long to fill a link */
 #define HOMA_EPOCH_SAMPLES	256
-#define HOMA_CUT_SCALE		1024
+#define HOMA_FULL_WINDOW		1024
 
 /* On a fast link, CPU time decides how often a grant is worth sending. */
 #define HOMA_BATCH_NS		(250 * NSEC_PER_USEC)
 #define HOMA_BATCH_BYTES	64000
-
-/* A reply this short costs hardly more than announcing it would. */
-#define HOMA_TINY_REPLY		256
 
 static u64 sample_interval(u32 rtt)
 {
@@ -36,7 +33,7 @@ void homa_rate_arrival(struct homa_rate *rate, u32 bytes, u32 rtt, u64 now)
 	if (now < rate->start + sample_interval(rtt))
 		return;
 
-	/* Packets that were held up come in a bunch; it spoils one sample. */
+	/* Delayed packets arrive in a bunch, so a rate must hold for two samples. */
 	sample = div64_u64((u64)rate->bytes * NSEC_PER_MSEC, now - rate->start);
 	sustained = min(sample, rate->latest);
 	rate->latest = sample;
@@ -76,7 +73,7 @@ bool homa_rate_saturated(const struct homa_rate *rate, u32 rtt, u64 now)
 void homa_congestion_arrival(struct homa_congestion *congestion, u32 bytes,
 			     bool marked, u32 rtt, u64 now)
 {
-	u32 kept = HOMA_CUT_SCALE - congestion->cut, share;
+	u32 kept = HOMA_FULL_WINDOW - congestion->reduction, share;
 
 	congestion->bytes += bytes;
 	if (marked)
@@ -84,14 +81,14 @@ void homa_congestion_arrival(struct homa_congestion *congestion, u32 bytes,
 	if (now < congestion->start + sample_interval(rtt))
 		return;
 
-	share = div_u64((u64)HOMA_CUT_SCALE * congestion->marked,
+	share = div_u64((u64)HOMA_FULL_WINDOW * congestion->marked,
 			congestion->bytes);
 	if (share)
-		kept -= kept * share * share / HOMA_CUT_SCALE / HOMA_CUT_SCALE / 2;
+		kept -= kept * share * share / HOMA_FULL_WINDOW / HOMA_FULL_WINDOW / 2;
 	else
-		kept += HOMA_CUT_SCALE / 32;
-	kept = clamp_t(u32, kept, HOMA_CUT_SCALE / 64, HOMA_CUT_SCALE);
-	WRITE_ONCE(congestion->cut, HOMA_CUT_SCALE - kept);
+		kept += HOMA_FULL_WINDOW / 32;
+	kept = clamp_t(u32, kept, HOMA_FULL_WINDOW / 64, HOMA_FULL_WINDOW);
+	WRITE_ONCE(congestion->reduction, HOMA_FULL_WINDOW - kept);
 	congestion->start = now;
 	congestion->bytes = 0;
 	congestion->marked = 0;
@@ -111,41 +108,29 @@ static u32 batch_bytes(u32 rate)
 /* The window exceeds what the measured rate needs, which lets that rate climb
  * until the link limits it. A nonzero @fixed overrides its size.
  */
-struct homa_window homa_window(u32 rate, u32 rtt, u32 mss, u32 fixed, u16 cut)
+struct homa_window homa_window(u32 rate, u32 rtt, u32 mss, u32 fixed, u16 reduction)
 {
 	u32 product = rate && rtt ? bytes_in(rate, rtt) : HOMA_FIRST_WINDOW;
 	u32 step = max3(2 * mss, product / 2, batch_bytes(rate));
 	u32 size = fixed ?: product + product / 8 + 2 * mss + step;
 	u32 pipe = fixed ?: max(size - step, step);
 
-	size -= (u64)size * cut / HOMA_CUT_SCALE;
+	size -= (u64)size * reduction / HOMA_FULL_WINDOW;
 	size = max(size, 2 * mss);
 	return (struct homa_window) { size, min(step, size / 2), mss, pipe };
 }
 
-/* For a receiver that has room for no more, whatever the link could carry. */
+/* Shrink the window to what the receiver has room for. */
 void homa_window_limit(struct homa_window *window, u32 most)
 {
 	window->size = min(window->size, max(most, 2 * window->mss));
 	window->step = min(window->step, window->size / 2);
 }
 
-/* Enough to keep a sender busy until its first grant can arrive. */
+/* Returns enough bytes to keep a sender busy until its first grant can arrive. */
 u32 homa_unsched_bytes(u32 rate, u32 rtt, u32 mss)
 {
 	if (!rate || !rtt)
 		return max_t(u32, HOMA_FIRST_WINDOW, 2 * mss);
 	return max(bytes_in(rate, rtt) + 2 * mss, batch_bytes(rate));
-}
-
-/* Incast control: the unscheduled bytes to allow one more reply, when others
- * have been @promised some. However many there are, their limits sum to three
- * times @unsched, plus a floor for each that the client's own link paces.
- */
-u32 homa_reply_limit(u32 unsched, u32 promised, u32 request, u32 mss)
-{
-	u32 spare = 3 * unsched - min(3 * unsched, promised);
-
-	return max3(min(unsched, spare / 2), min(request, mss),
-		    (u32)HOMA_TINY_REPLY);
 }

@@ -20,19 +20,19 @@ struct homa_rate {
 	u64 start;		/* of the current sample; 0 if there is none */
 };
 
-/* One sender's answer to ECN marks. Readers of @cut need no lock. */
+/* One sender's answer to ECN marks. Readers of @reduction need no lock. */
 struct homa_congestion {
 	u64 start;
 	u32 bytes;
 	u32 marked;
-	u16 cut;		/* of the window, in 1024ths */
+	u16 reduction;		/* of the window, in 1024ths */
 };
 
 struct homa_window {
 	u32 size;
 	u32 step;		/* the smallest grant worth a packet */
 	u32 mss;
-	u32 pipe;		/* fills the link; marks do not cut it */
+	u32 pipe;		/* fills the link; ECN marks do not reduce it */
 };
 
 void homa_rate_arrival(struct homa_rate *rate, u32 bytes, u32 rtt, u64 now);
@@ -42,9 +42,8 @@ bool homa_rate_saturated(const struct homa_rate *rate, u32 rtt, u64 now);
 void homa_congestion_arrival(struct homa_congestion *congestion, u32 bytes,
 			     bool marked, u32 rtt, u64 now);
 
-struct homa_window homa_window(u32 rate, u32 rtt, u32 mss, u32 fixed, u16 cut);
+struct homa_window homa_window(u32 rate, u32 rtt, u32 mss, u32 fixed, u16 reduction);
 void homa_window_limit(struct homa_window *window, u32 most);
 u32 homa_unsched_bytes(u32 rate, u32 rtt, u32 mss);
-u32 homa_reply_limit(u32 unsched, u32 promised, u32 request, u32 mss);
 
 #endif /* _HOMA_WINDOW_H */

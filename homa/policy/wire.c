@@ -2,6 +2,7 @@
 /* Conversion between headers on the wire and struct homa_packet. */
 #include <asm/byteorder.h>
 #include <linux/bitops.h>
+#include <linux/build_bug.h>
 #include <linux/errno.h>
 #include <linux/limits.h>
 #include <linux/minmax.h>
@@ -52,6 +53,14 @@ struct homa_server_option {
 	__be16 incarnation_low;
 	__be64 identity;
 } __packed;
+
+static_assert(sizeof(struct homa_hdr) == 28 && offsetof(struct homa_hdr, type) == 11);
+static_assert(offsetof(struct homa_hdr, check) == 14 && offsetof(struct homa_hdr, id) == 20);
+static_assert(sizeof(struct homa_data_hdr) == 56 && offsetof(struct homa_data_hdr, ack) == 36);
+static_assert(offsetof(struct homa_data_hdr, offset) == 52 && sizeof(struct homa_wire_ack) == 10);
+static_assert(sizeof(struct homa_grant_hdr) == 33 && sizeof(struct homa_resend_hdr) == 37);
+static_assert(sizeof(struct homa_cutoffs_hdr) == 62 && sizeof(struct homa_ack_hdr) == 80);
+static_assert(sizeof(struct homa_start_hdr) == 32 && sizeof(struct homa_server_option) == 12);
 
 /* Returns 0 for a type that we do not know. */
 static unsigned int header_length(u8 type)
@@ -135,7 +144,7 @@ static int decode_data(struct homa_packet *pkt, const struct homa_data_hdr *h,
 		pkt->incarnation.low = be16_to_cpu(h->incarnation_low);
 
 	/* In the newer format, a message that needs grants announces itself. */
-	pkt->newer = !pkt->marked && !h->incoming;
+	pkt->newer = !pkt->extended && !h->incoming;
 	if (pkt->newer)
 		pkt->incoming = pkt->message_length;
 
@@ -303,7 +312,7 @@ int homa_wire_decode(struct homa_packet *pkt, const void *buf,
 		.flags = h->flags,
 		.version = h->doff_version & 0xf,
 	};
-	pkt->marked = pkt->version || h->flags || h->incarnation || h->check;
+	pkt->extended = pkt->version || h->flags || h->incarnation || h->check;
 	if (pkt->id < 2)
 		return -EINVAL;
 	if (pkt->type == HOMA_DATA)

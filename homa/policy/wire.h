@@ -92,7 +92,7 @@ struct homa_packet {
 	u8 version;
 	u8 priority;
 	u8 num_acks;
-	bool marked;		/* the sender knows the extensions */
+	bool extended;		/* the sender knows the extensions */
 	bool retransmit;
 	bool newer;		/* in the reference module's newer format */
 	u32 offset;

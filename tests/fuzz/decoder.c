@@ -45,7 +45,7 @@ static void check_round_trip(struct homa_packet *pkt, size_t size)
 	if (homa_wire_decode(&again, zeros, pkt->type == HOMA_DATA ? size : header))
 		abort();
 	pkt->version = HOMA_WIRE_VERSION;
-	pkt->marked = true;
+	pkt->extended = true;
 	pkt->newer = pkt->type == HOMA_START_MSG;
 	assert(!memcmp(pkt, &again, sizeof(again)));
 	free(zeros);

@@ -17,6 +17,7 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 
+#define static_assert(x)	_Static_assert(x, #x)
 #define U8_MAX			0xff
 #define __aligned(n)		__attribute__((__aligned__(n)))
 #define __packed		__attribute__((__packed__))

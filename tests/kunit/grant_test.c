@@ -87,7 +87,7 @@ static void one_sender_cannot_take_the_budget(struct kunit *test)
 		start(s, i, 1, 11000);
 	while (homa_grant_plan(&s->grants, s->plan))
 		;
-	KUNIT_EXPECT_EQ(test, s->grants.owed, 2 * WINDOW);
+	KUNIT_EXPECT_EQ(test, s->grants.outstanding, 2 * WINDOW);
 	start(s, 0, 0, 900000);
 	KUNIT_ASSERT_EQ(test, homa_grant_plan(&s->grants, s->plan), 1);
 	KUNIT_EXPECT_PTR_EQ(test, s->plan[0].node, &s->nodes[0]);
@@ -127,7 +127,7 @@ static void an_idle_sender_does_not_keep_the_oldest_share(struct kunit *test)
 	s->nodes[2].window.size = MSS;
 	s->grants.since_oldest = U32_MAX;
 	homa_grant_plan(&s->grants, s->plan);
-	KUNIT_ASSERT_GE(test, s->nodes[2].owed, 2 * MSS);
+	KUNIT_ASSERT_GE(test, s->nodes[2].outstanding, 2 * MSS);
 	the_oldest_is_not_starved(test);
 }
 
@@ -137,7 +137,7 @@ static void random_runs_finish_within_the_budget(struct kunit *test)
 	struct rnd_state rnd = seeded(1);
 	struct scene *s = test->priv;
 	struct homa_grant_node *node;
-	u32 step, i, owed, received;
+	u32 step, i, outstanding, received;
 
 	for (step = 0; step < 4000 || s->grants.num_active; step++) {
 		KUNIT_ASSERT_LT(test, step, 40000);
@@ -152,13 +152,13 @@ static void random_runs_finish_within_the_budget(struct kunit *test)
 			homa_grant_update(&s->grants, node, received, window);
 
 		homa_grant_plan(&s->grants, s->plan);
-		for (owed = 0, i = 0; i < NODES; i++) {
+		for (outstanding = 0, i = 0; i < NODES; i++) {
 			node = &s->nodes[i];
 			KUNIT_ASSERT_LE(test, node->granted, node->length);
-			owed += node->active ? node->granted - node->received : 0;
+			outstanding += node->active ? node->granted - node->received : 0;
 		}
-		KUNIT_ASSERT_EQ(test, s->grants.owed, owed);
-		KUNIT_ASSERT_LE(test, owed, 5 * WINDOW);
+		KUNIT_ASSERT_EQ(test, s->grants.outstanding, outstanding);
+		KUNIT_ASSERT_LE(test, outstanding, 5 * WINDOW);
 	}
 	for (i = 0; i < NODES; i++)
 		KUNIT_EXPECT_EQ(test, atomic_read(&s->senders[i]), 0);

@@ -126,6 +126,19 @@ static void bursts_yield_to_lone_packets_for_a_while(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, has_room(&budget, homa_budget_yield(&budget, MSS)));
 }
 
+static u16 send_new(struct homa_spray *spray)
+{
+	u16 trail = 0;
+
+	return homa_spray_burst(spray, &trail, 0, MSS / 2, HOMA_FIRST_ATTEMPT);
+}
+
+/* A restart blames the label in the trail, and uses up no other. */
+static void lose(struct homa_spray *spray, u16 trail)
+{
+	homa_spray_burst(spray, &trail, 0, MSS / 2, HOMA_RESTART);
+}
+
 /* Send @count bursts, and return how many took the first of four paths. */
 static int spray_bursts(struct homa_spray *spray, int count, bool dead)
 {
@@ -133,12 +146,12 @@ static int spray_bursts(struct homa_spray *spray, int count, bool dead)
 	u16 label;
 
 	while (count--) {
-		label = homa_spray_next(spray);
+		label = send_new(spray);
 		if (label % 4)
 			continue;
 		on_path++;
 		if (dead)
-			homa_spray_blame(spray, label);
+			lose(spray, label);
 	}
 	return on_path;
 }
@@ -167,7 +180,7 @@ static void only_a_run_of_retries_tries_a_blamed_path(struct kunit *test)
 	homa_spray_init(&spray, 0);
 	spray_bursts(&spray, HOMA_LABELS, true);
 	for (i = 0; i < HOMA_LABELS / 4; i++) {
-		homa_spray_next(&spray);
+		send_new(&spray);
 		blamed += homa_spray_retry(&spray) % 4 == 0;
 	}
 	KUNIT_EXPECT_LE(test, blamed, 2);
@@ -185,7 +198,7 @@ static void spraying_always_has_a_label_to_try(struct kunit *test)
 
 	homa_spray_init(&spray, 0);
 	for (i = 0; i < 4 * HOMA_LABELS; i++) {
-		homa_spray_blame(&spray, homa_spray_next(&spray));
+		lose(&spray, send_new(&spray));
 		KUNIT_EXPECT_LE(test, spray.num_lossy, HOMA_LABELS * 7 / 8);
 	}
 	homa_spray_clear(&spray);

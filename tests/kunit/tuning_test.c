@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Self-tuning, including at rates that no emulated link can reach. */
+#include "homa/policy/allowance.h"
 #include "homa/policy/cutoffs.h"
 #include "homa/policy/rtt.h"
 #include "homa/policy/window.h"
@@ -55,29 +56,33 @@ static void the_rate_ignores_a_bunch_and_follows_a_drop(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rate.best, 1000);
 }
 
-static void marks_cut_the_window_until_they_stop(struct kunit *test)
+static void marks_reduce_the_window_until_they_stop(struct kunit *test)
 {
 	struct homa_congestion congestion = {};
 	u64 ms;
 
 	for (ms = 1; ms < 20; ms++)
 		homa_congestion_arrival(&congestion, MSS, true, 1, ms * NSEC_PER_MSEC);
-	KUNIT_EXPECT_EQ(test, homa_window(12500, 2000000, MSS, 0, congestion.cut).size,
+	KUNIT_EXPECT_EQ(test, homa_window(12500, 2000000, MSS, 0, congestion.reduction).size,
 			2 * MSS);
 	for (; ms < 200; ms++)
 		homa_congestion_arrival(&congestion, MSS, false, 1, ms * NSEC_PER_MSEC);
-	KUNIT_EXPECT_EQ(test, congestion.cut, 0);
+	KUNIT_EXPECT_EQ(test, congestion.reduction, 0);
 }
 
 static void many_replies_share_a_few_windows(struct kunit *test)
 {
+	struct homa_allowance allowance = {};
 	u32 promised = 0, i;
 
-	KUNIT_EXPECT_EQ(test, homa_reply_limit(25000, 0, 50, MSS), 25000);
+	KUNIT_EXPECT_EQ(test, homa_allowance_promise(&allowance, 25000, 50, MSS), 25000);
+	homa_allowance_release(&allowance, 25000);
 	for (i = 0; i < 200; i++)
-		promised += homa_reply_limit(25000, promised, 50, MSS);
+		promised += homa_allowance_promise(&allowance, 25000, 50, MSS);
 	KUNIT_EXPECT_LE(test, promised, 3 * 25000 + 200 * 256);
-	KUNIT_EXPECT_EQ(test, homa_reply_limit(25000, promised, 9000, MSS), MSS);
+	KUNIT_EXPECT_EQ(test, homa_allowance_promise(&allowance, 25000, 9000, MSS), MSS);
+	homa_allowance_release(&allowance, promised);
+	KUNIT_EXPECT_EQ(test, homa_allowance_promise(&allowance, 25000, 50, MSS), 25000);
 }
 
 static void timeouts_follow_the_round_trip(struct kunit *test)
@@ -95,25 +100,6 @@ static void timeouts_follow_the_round_trip(struct kunit *test)
 	for (i = 0; i < 200; i++)
 		homa_rtt_sample(&rtt, 5000);
 	KUNIT_EXPECT_EQ(test, homa_rtt_timeout(&rtt), HOMA_MIN_TIMEOUT);
-	KUNIT_EXPECT_EQ(test, homa_backoff(10, 3, 1000), 80);
-	KUNIT_EXPECT_EQ(test, homa_backoff(10, 255, 1000), 1000);
-}
-
-static void the_reordering_allowance_adapts(struct kunit *test)
-{
-	struct homa_rtt rtt = {};
-	u32 learned;
-	int i;
-
-	homa_rtt_sample(&rtt, 2000000);
-	KUNIT_EXPECT_LT(test, homa_reorder_allowance(&rtt, 0), 2000000);
-	learned = homa_reorder_late(&rtt, 0, 3000000);
-	KUNIT_EXPECT_GT(test, homa_reorder_allowance(&rtt, learned), 3000000);
-	KUNIT_EXPECT_LE(test, homa_reorder_late(&rtt, 0, NSEC_PER_SEC), 16000000);
-	for (i = 0; i < 100; i++)
-		learned = homa_reorder_lost(learned);
-	KUNIT_EXPECT_EQ(test, homa_reorder_allowance(&rtt, learned),
-			homa_reorder_allowance(&rtt, 0));
 }
 
 static void feed(struct homa_cutoffs *cutoffs, int levels, u32 largest, u64 seed)
@@ -185,10 +171,9 @@ static void a_first_short_message_leaves_levels_for_grants(struct kunit *test)
 static struct kunit_case tuning_cases[] = {
 	KUNIT_CASE(windows_find_the_link_rate),
 	KUNIT_CASE(the_rate_ignores_a_bunch_and_follows_a_drop),
-	KUNIT_CASE(marks_cut_the_window_until_they_stop),
+	KUNIT_CASE(marks_reduce_the_window_until_they_stop),
 	KUNIT_CASE(many_replies_share_a_few_windows),
 	KUNIT_CASE(timeouts_follow_the_round_trip),
-	KUNIT_CASE(the_reordering_allowance_adapts),
 	KUNIT_CASE(cutoffs_suit_any_number_of_queues),
 	KUNIT_CASE(cutoffs_follow_the_workload_and_then_rest),
 	KUNIT_CASE(a_first_short_message_leaves_levels_for_grants),

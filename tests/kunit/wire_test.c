@@ -2,7 +2,7 @@
 #include "homa/policy/wire.h"
 #include "seeded.h"
 
-/* Laid out by hand from the protocol's tables, as an unmarked peer sends it. */
+/* Laid out by hand from the protocol's tables, as a plain peer sends it. */
 static const u8 plain_data[60] = {
 	0x80, 0x01, 0x0f, 0xa0, 0, 0, 0x05, 0x90, 0, 0, 0, 0x10, 0xe0, 0x06, 0, 0,
 	0x12, 0x34, 0xb9, 0x7d, 0, 0, 0, 0, 0, 0, 0, 42,
@@ -10,12 +10,12 @@ static const u8 plain_data[60] = {
 	0, 3, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff,
 };
 
-static void decodes_unmarked_data(struct kunit *test)
+static void decodes_plain_data(struct kunit *test)
 {
 	struct homa_packet pkt;
 
 	KUNIT_ASSERT_EQ(test, homa_wire_decode(&pkt, plain_data, 60), 0);
-	KUNIT_EXPECT_FALSE(test, pkt.marked);
+	KUNIT_EXPECT_FALSE(test, pkt.extended);
 	KUNIT_EXPECT_EQ(test, pkt.sport, 32769);
 	KUNIT_EXPECT_EQ(test, pkt.dport, 4000);
 	KUNIT_EXPECT_EQ(test, pkt.id, 42);
@@ -36,7 +36,7 @@ static void refuses_bad_data(struct kunit *test)
 		unsigned int at, value, length;
 	} cases[] = {
 		{ "no payload", 0, 0x80, 56 },
-		{ "cut short", 0, 0x80, 55 },
+		{ "truncated", 0, 0x80, 55 },
 		{ "unknown type", 11, 0x1a, 60 },
 		{ "id 0", 27, 0, 60 },
 		{ "too long", 29, 0x10, 60 },
@@ -73,7 +73,7 @@ static void encodes_every_byte(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, ones[lengths[i]], 0xff);
 		KUNIT_EXPECT_NE(test, homa_wire_decode(&back, ones, lengths[i] - 2), 0);
 		KUNIT_EXPECT_EQ(test, homa_wire_decode(&back, ones, lengths[i] + 1), 0);
-		KUNIT_EXPECT_TRUE(test, back.marked);
+		KUNIT_EXPECT_TRUE(test, back.extended);
 	}
 }
 
@@ -110,7 +110,7 @@ static void random_control_is_in_range(struct kunit *test)
 }
 
 static struct kunit_case wire_cases[] = {
-	KUNIT_CASE(decodes_unmarked_data),
+	KUNIT_CASE(decodes_plain_data),
 	KUNIT_CASE(refuses_bad_data),
 	KUNIT_CASE(encodes_every_byte),
 	KUNIT_CASE(limits_round_up_a_little),

@@ -16,7 +16,7 @@ fuzz() {
 
 # tests/fuzz/kernel.h stands in for the kernel's headers.
 mkdir -p "$out/linux"
-touch "$out"/linux/{bitops,limits,minmax,string}.h
+touch "$out"/linux/{bitops,build_bug,limits,minmax,string}.h
 must clang -g -O1 -Wall -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	-I"$out" -include tests/fuzz/kernel.h -o "$out/fuzzer" \
 	tests/fuzz/decoder.c homa/policy/wire.c

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Starts the parts of the module, and stops them in the opposite order. */
+#include <linux/module.h>
+#include <linux/netdevice.h>
+#include <net/genetlink.h>
+
+#include "../base/hash.h"
+#include "../net/gro.h"
+#include "../rpc/input.h"
+#include "../rpc/table.h"
+#include "../rpc/transmit.h"
+#include "diag.h"
+#include "socket.h"
+#include "sysctl.h"
+
+static int __net_init homa_net_init(struct net *net)
+{
+	struct homa_net *hn = homa_net(net);
+	int err;
+
+	hn->net = net;
+	xa_init_flags(&hn->ports, XA_FLAGS_ALLOC);
+	err = homa_metrics_init(hn);
+	if (err)
+		return err;
+	err = homa_rpcs_init(hn);
+	if (err)
+		goto exit_metrics;
+	err = homa_peers_init(hn);
+	if (err)
+		goto exit_rpcs;
+	err = homa_sysctl_init(hn);
+	if (err)
+		goto exit_peers;
+	return 0;
+
+exit_peers:
+	homa_peers_exit(hn);
+exit_rpcs:
+	homa_rpcs_exit(hn);
+exit_metrics:
+	homa_metrics_exit(hn);
+	return err;
+}
+
+/* A grace period separates this from homa_net_exit(). */
+static void __net_exit homa_net_pre_exit(struct net *net)
+{
+	homa_sysctl_exit(homa_net(net));
+	homa_input_set_udp_port(homa_net(net), 0);
+}
+
+static void __net_exit homa_net_exit(struct net *net)
+{
+	struct homa_net *hn = homa_net(net);
+
+	homa_peers_exit(hn);
+	homa_rpcs_exit(hn);
+	homa_metrics_exit(hn);
+	xa_destroy(&hn->ports);
+}
+
+static struct pernet_operations homa_net_ops = {
+	.init = homa_net_init,
+	.pre_exit = homa_net_pre_exit,
+	.exit = homa_net_exit,
+	.id = &homa_net_id,
+	.size = sizeof(struct homa_net),
+};
+
+static int homa_nets_start(void)
+{
+	return register_pernet_subsys(&homa_net_ops);
+}
+
+static void homa_nets_stop(void)
+{
+	unregister_pernet_subsys(&homa_net_ops);
+	rcu_barrier();
+}
+
+/* Adding or removing the notifier replays these events for the devices that exist. */
+static int homa_device_event(struct notifier_block *block, unsigned long event,
+			     void *info)
+{
+	struct net_device *dev = netdev_notifier_info_to_dev(info);
+
+	if (event == NETDEV_REGISTER)
+		return notifier_from_errno(homa_link_add(homa_net(dev_net(dev)), dev->ifindex,
+							 homa_transmit_work, homa_grant_work));
+	if (event == NETDEV_UNREGISTER)
+		homa_link_remove(homa_net(dev_net(dev)), dev->ifindex);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block homa_device_notifier = {
+	.notifier_call = homa_device_event,
+};
+
+static int homa_devices_start(void)
+{
+	return register_netdevice_notifier(&homa_device_notifier);
+}
+
+static void homa_devices_stop(void)
+{
+	unregister_netdevice_notifier(&homa_device_notifier);
+}
+
+static const struct {
+	int (*start)(void);
+	void (*stop)(void);
+} homa_parts[] = {
+	{ homa_peer_cache_init, homa_peer_cache_exit },
+	{ homa_rpc_cache_init, homa_rpc_cache_exit },
+	{ homa_links_start, homa_links_stop },
+	{ homa_nets_start, homa_nets_stop },
+	{ homa_devices_start, homa_devices_stop },
+	{ homa_diag_start, homa_diag_stop },
+	{ homa_offload_start, homa_offload_stop },
+	{ homa_input_start, homa_input_stop },
+	/* Sockets come last, because nothing else may be stopped while there is one. */
+	{ homa_sockets_start, homa_sockets_stop },
+};
+
+static void homa_stop(size_t started)
+{
+	while (started--)
+		homa_parts[started].stop();
+}
+
+static int __init homa_init(void)
+{
+	size_t i;
+	int err;
+
+	get_random_bytes(homa_hash_secret, sizeof(homa_hash_secret));
+	for (i = 0; i < ARRAY_SIZE(homa_parts); i++) {
+		err = homa_parts[i].start();
+		if (err) {
+			homa_stop(i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static void __exit homa_exit(void)
+{
+	homa_stop(ARRAY_SIZE(homa_parts));
+}
+
+module_init(homa_init);
+module_exit(homa_exit);
+
+MODULE_DESCRIPTION("The Homa transport protocol");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION("1.0.0");
+MODULE_ALIAS_GENL_FAMILY(HOMA_GENL_NAME);
+/* The last number is SOCK_DGRAM, which as an enum cannot be made a string. */
+MODULE_ALIAS_NET_PF_PROTO_TYPE(PF_INET, IPPROTO_HOMA, 2);
+MODULE_ALIAS_NET_PF_PROTO_TYPE(PF_INET6, IPPROTO_HOMA, 2);

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "../rpc/sock.h"
+#include "sockopt.h"
+
+/* A pool must have room for two messages of the greatest length. This does not depend on
+ * the number of CPUs, because C libraries count those in different ways.
+ */
+#define HOMA_MIN_POOL (2 * HOMA_MAX_MESSAGE_LENGTH + HOMA_BPAGE_SIZE)
+
+/* Packets take more memory than their payload, and some wait for pool space. */
+static void size_receive_queue(struct sock *sk, u64 pool_size)
+{
+	lock_sock(sk);
+	if (!(sk->sk_userlocks & SOCK_RCVBUF_LOCK))
+		WRITE_ONCE(sk->sk_rcvbuf, min_t(u64, 3 * pool_size + SZ_32M, SZ_1G));
+	release_sock(sk);
+}
+
+static int create_pool(struct homa_sock *hsk, const struct homa_rcvbuf_args *args)
+{
+	void __user *start = u64_to_user_ptr(args->start);
+
+	lockdep_assert_held(&hsk->name_lock);
+	if (hsk->inbox.pool)
+		return homa_error(hsk, -EINVAL, "the socket already has a pool");
+	if (!PAGE_ALIGNED(args->start) || args->length < HOMA_MIN_POOL ||
+	    args->length > SZ_4G)
+		return homa_error(hsk, -EINVAL,
+				  "the pool is misaligned, too small or too large");
+	if (!current->mm || !access_ok(start, args->length) ||
+	    clear_user(start, sizeof(*args)))
+		return homa_error(hsk, -EFAULT, "cannot write to the pool");
+	size_receive_queue(&hsk->inet.sk, args->length);
+	return homa_inbox_set_pool(&hsk->inbox, start, args->length);
+}
+
+static int set_pool(struct homa_sock *hsk, sockptr_t value, unsigned int length)
+{
+	struct homa_rcvbuf_args args;
+	int err;
+
+	if (length != sizeof(args))
+		return -EINVAL;
+	if (copy_from_sockptr(&args, value, sizeof(args)))
+		return -EFAULT;
+	mutex_lock(&hsk->name_lock);
+	err = create_pool(hsk, &args);
+	mutex_unlock(&hsk->name_lock);
+	return err;
+}
+
+static int set_server(struct homa_sock *hsk, sockptr_t value, unsigned int length)
+{
+	int on;
+
+	if (length != sizeof(on))
+		return -EINVAL;
+	if (copy_from_sockptr(&on, value, sizeof(on)))
+		return -EFAULT;
+	WRITE_ONCE(hsk->is_server, !!on);
+	return 0;
+}
+
+static bool is_honoured(int name)
+{
+	switch (name) {
+	case SO_REUSEADDR:	/* a closed socket never holds its port */
+	case SO_KEEPALIVE:	/* a peer is always watched */
+	case SO_LINGER:
+	case SO_SNDBUF:
+	case SO_SNDBUFFORCE:
+	case SO_RCVBUF:
+	case SO_RCVBUFFORCE:
+	case SO_BUF_LOCK:
+	case SO_SNDTIMEO_OLD:
+	case SO_SNDTIMEO_NEW:
+	case SO_RCVTIMEO_OLD:
+	case SO_RCVTIMEO_NEW:
+	case SO_PRIORITY:
+	case SO_MARK:
+	case SO_BINDTODEVICE:
+	case SO_BINDTOIFINDEX:
+	case SO_ATTACH_FILTER:
+	case SO_ATTACH_BPF:
+	case SO_DETACH_FILTER:
+	case SO_LOCK_FILTER:
+	case SO_BUSY_POLL:
+	case SO_PREFER_BUSY_POLL:
+	case SO_BUSY_POLL_BUDGET:
+		return true;
+	}
+	return false;
+}
+
+int homa_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
+		    unsigned int length)
+{
+	struct homa_sock *hsk = homa_sk(sock->sk);
+
+	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
+		return set_pool(hsk, value, length);
+	if (level == IPPROTO_HOMA && name == SO_HOMA_SERVER)
+		return set_server(hsk, value, length);
+	if (level == SOL_SOCKET && is_honoured(name))
+		return sock_setsockopt(sock, level, name, value, length);
+	return homa_error(hsk, -ENOPROTOOPT, "Homa does not have that option");
+}
+
+static int put_option(char __user *dest, int __user *ulength, const void *value,
+		      int size)
+{
+	int length;
+
+	if (get_user(length, ulength))
+		return -EFAULT;
+	if (length < size)
+		return -EINVAL;
+	if (copy_to_user(dest, value, size))
+		return -EFAULT;
+	return put_user(size, ulength);
+}
+
+int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
+		    int __user *ulength)
+{
+	struct homa_sock *hsk = homa_sk(sock->sk);
+	/* Pairs with the release in homa_inbox_set_pool(). */
+	struct homa_pool *pool = smp_load_acquire(&hsk->inbox.pool);
+	struct homa_rcvbuf_args args = {
+		.start = pool ? (uintptr_t)pool->start : 0,
+		.length = homa_pool_size(pool),
+	};
+	int on = READ_ONCE(hsk->is_server);
+
+	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
+		return put_option(dest, ulength, &args, sizeof(args));
+	if (level == IPPROTO_HOMA && name == SO_HOMA_SERVER)
+		return put_option(dest, ulength, &on, sizeof(on));
+	return -ENOPROTOOPT;
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* All differences between kernels. Stable and enterprise kernels take features
+ * from newer ones, so Kbuild looks for each in the headers and defines its
+ * HOMA_HAS_ name. The shims have names of our own, which no backport can take.
+ */
+#ifndef _HOMA_COMPAT_H
+#define _HOMA_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/local_lock.h>
+#include <linux/sysctl.h>
+#include <linux/workqueue.h>
+#include <net/sock.h>
+
+#ifdef HOMA_HAS_GSO_H
+#include <net/gso.h>
+#endif
+
+#ifdef HOMA_HAS_PINFO_OFFSET
+#define HOMA_IPV6_PINFO_OFFSET(offset)	.ipv6_pinfo_offset = (offset),
+#else
+#define HOMA_IPV6_PINFO_OFFSET(offset)
+#endif
+
+#ifdef HOMA_HAS_SYSCTL_SIZE
+#define homa_register_sysctls register_net_sysctl_sz
+#else
+#define homa_register_sysctls(net, path, table, size) \
+	register_net_sysctl(net, path, table)
+#endif
+
+#ifdef HOMA_HAS_BH_WQ
+#define homa_bh_wq system_bh_wq
+#else
+#define homa_bh_wq system_highpri_wq
+#endif
+
+/* Kernels without this lock let one task at a time run with BH disabled. */
+#ifdef HOMA_HAS_NESTED_BH_LOCK
+#define homa_lock_nested_bh local_lock_nested_bh
+#define homa_unlock_nested_bh local_unlock_nested_bh
+#else
+#define homa_lock_nested_bh(lock) lockdep_assert_in_softirq()
+#define homa_unlock_nested_bh(lock) do { } while (0)
+#endif
+
+#ifdef HOMA_HAS_CONST_CTL_TABLE
+#define homa_ctl_table const struct ctl_table
+#else
+#define homa_ctl_table struct ctl_table
+#endif
+
+static inline void homa_hrtimer_setup(struct hrtimer *timer,
+				      enum hrtimer_restart (*fn)(struct hrtimer *),
+				      enum hrtimer_mode mode)
+{
+#ifdef HOMA_HAS_HRTIMER_SETUP
+	hrtimer_setup(timer, fn, CLOCK_MONOTONIC, mode);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	timer->function = fn;
+#endif
+}
+
+#ifdef HOMA_HAS_UNSIZED_BIND
+#define homa_sockaddr sockaddr_unsized
+#else
+#define homa_sockaddr sockaddr
+#endif
+
+#ifdef HOMA_HAS_SK_UPDATE_PMTU
+#define homa_ipv4_update_pmtu ipv4_sk_update_pmtu
+#define homa_ipv6_update_pmtu ip6_sk_update_pmtu
+#else
+#include <net/ip6_route.h>
+#include <net/route.h>
+
+static inline void homa_ipv4_update_pmtu(struct sk_buff *skb, struct sock *sk,
+					 u32 mtu)
+{
+	ipv4_update_pmtu(skb, sock_net(sk), mtu, READ_ONCE(sk->sk_bound_dev_if),
+			 sk->sk_protocol);
+}
+
+static inline void homa_ipv6_update_pmtu(struct sk_buff *skb, struct sock *sk,
+					 __be32 mtu)
+{
+	ip6_update_pmtu(skb, sock_net(sk), mtu, READ_ONCE(sk->sk_bound_dev_if),
+			READ_ONCE(sk->sk_mark), READ_ONCE(sk->sk_uid));
+}
+#endif
+
+#ifdef HOMA_HAS_TUNNEL_SK
+#define homa_tunnel_sock(sock)	((sock)->sk)
+#else
+#define homa_tunnel_sock(sock)	(sock)
+#endif
+
+/* Without the flag, the kernel sets SOL_SOCKET options and never asks us. */
+static inline void homa_claim_sockopts(struct socket *sock)
+{
+#ifdef HOMA_HAS_CUSTOM_SOCKOPT
+	set_bit(SOCK_CUSTOM_SOCKOPT, &sock->flags);
+#endif
+}
+
+#endif /* _HOMA_COMPAT_H */

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Counters, per CPU and namespace. Their names are part of the interface. */
+#ifndef _HOMA_METRICS_H
+#define _HOMA_METRICS_H
+
+#include <linux/percpu.h>
+
+#include "namespace.h"
+
+#define HOMA_COUNTERS(X) \
+	X(requests_received, "Requests that began to arrive") \
+	X(responses_received, "Responses that began to arrive") \
+	X(sent_msg_bytes, "Bytes of outgoing messages") \
+	X(received_msg_bytes, "Bytes of messages given to applications") \
+	X(rpcs_created, "RPCs created, as client or server") \
+	X(rpcs_freed, "RPCs freed") \
+	X(rpc_timeouts, "RPCs whose peer fell silent") \
+	X(rpc_resets, "RPCs failed because repeating them was not safe") \
+	X(icmp_errors, "ICMP errors about our packets") \
+	X(unsent_responses, "Responses given up after their socket closed") \
+	X(peers_evicted, "Peers forgotten early, to make room") \
+	X(resent_packets, "DATA packets sent again") \
+	X(resent_bytes, "Payload bytes sent again") \
+	X(ecn_marks, "DATA packets that arrived marked") \
+	X(buffer_alloc_failures, "Messages that had to wait for pool space") \
+	X(send_errors, "Packets not sent for lack of a route or memory") \
+	X(short_packets, "Dropped: malformed, or not unicast") \
+	X(checksum_errors, "Dropped: wrong checksum") \
+	X(unchecked_drops, "Dropped: no checksum, but one is required") \
+	X(filtered_drops, "Dropped: by a filter or an IPsec policy") \
+	X(no_socket_drops, "Dropped: no server at that port") \
+	X(unknown_rpcs, "Dropped: for no live RPC, or from the wrong sender") \
+	X(packet_discards, "Dropped: DATA that was held or made no sense") \
+	X(repeated_requests, "Dropped: requests that may have run before") \
+	X(dropped_data_no_bufs, "Dropped: DATA for which there was no pool") \
+	X(rpc_limit_drops, "Dropped: too many server RPCs") \
+	X(queue_limit_drops, "Dropped: too much unread packet memory") \
+	X(gap_limit_drops, "Dropped: too many gaps in a message") \
+	X(peer_limit_drops, "Dropped: no memory for a new peer") \
+	X(no_memory_drops, "Dropped: allocation or memory cgroup refused")
+
+#define HOMA_NUM_TYPES (HOMA_START_MSG - HOMA_DATA + 1)
+
+enum homa_counter {
+#define HOMA_COUNTER_ID(name, text) HOMA_C_##name,
+	HOMA_COUNTERS(HOMA_COUNTER_ID)
+#undef HOMA_COUNTER_ID
+	HOMA_C_packets_sent,
+	HOMA_C_packets_rcvd = HOMA_C_packets_sent + HOMA_NUM_TYPES,
+	HOMA_NUM_COUNTERS = HOMA_C_packets_rcvd + HOMA_NUM_TYPES,
+};
+
+/* The verdict on a packet is this, or else the counter of the reason to drop it. */
+#define HOMA_ACCEPTED HOMA_NUM_COUNTERS
+
+struct homa_metrics {
+	u64 values[HOMA_NUM_COUNTERS];
+};
+
+static inline void homa_add(struct homa_net *hn, enum homa_counter counter,
+			    u32 amount)
+{
+	this_cpu_add(hn->metrics->values[counter], amount);
+}
+
+#define homa_count(hn, name) homa_add(hn, HOMA_C_##name, 1)
+
+int homa_metrics_init(struct homa_net *hn);
+void homa_metrics_exit(struct homa_net *hn);
+const char *homa_counter_name(enum homa_counter counter);
+u64 homa_counter_sum(const struct homa_net *hn, enum homa_counter counter);
+
+#endif /* _HOMA_METRICS_H */

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What Homa keeps for each network namespace, which acts as a separate host. */
+#ifndef _HOMA_NAMESPACE_H
+#define _HOMA_NAMESPACE_H
+
+#include <linux/hashtable.h>
+#include <linux/rhashtable-types.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+#include <net/netns/generic.h>
+
+#include "../policy/once.h"
+#include "../policy/recovery.h"
+
+/* See Documentation/settings.md. Written under homa_net.config_lock. */
+struct homa_settings {
+	int link_mbps;
+	int unsched_bytes;
+	int window;
+	int max_incoming;
+	int max_gso_size;
+	int num_priorities;
+	int priority_map[HOMA_PRIORITIES];
+	int unsched_cutoffs[HOMA_PRIORITIES];
+	int poll_usecs;
+	int timeout_ticks;
+	int wmem_max;
+	int require_checksum;
+	int udp_port;
+	int spray;
+	int generation;		/* counts writes */
+};
+
+#define homa_setting(hn, name) READ_ONCE((hn)->settings.name)
+
+#define HOMA_RPC_TABLES	16
+#define HOMA_PORT_HINTS	128
+
+/* Sockets pin their namespace, so this outlives them and their RPCs. */
+struct homa_net {
+	struct net *net;
+	struct homa_metrics __percpu *metrics;
+	struct homa_settings settings;
+
+	DECLARE_HASHTABLE(links, 8);	/* by ifindex; changed under RTNL */
+
+	struct xarray ports;		/* of struct homa_sock */
+	u32 next_port;
+	struct homa_sock __rcu *port_hints[HOMA_PORT_HINTS];	/* shortcuts into @ports */
+
+	struct rhashtable peers;
+	spinlock_t peers_lock;		/* for changing @peers, and the next 4 */
+	struct list_head peer_list;
+	u32 num_peers;
+	u32 peers_created;
+	struct homa_once_host once;
+	struct delayed_work peers_work;	/* forgets idle peers */
+
+	struct mutex config_lock;	/* for sysctl writers, and @udp */
+	struct ctl_table_header *sysctls;
+	struct socket *udp;
+
+	/* Several, so that CPUs that serve different peers seldom share a count. */
+	struct rhashtable rpcs[HOMA_RPC_TABLES];
+};
+
+extern unsigned int homa_net_id;
+
+static inline struct homa_net *homa_net(const struct net *net)
+{
+	return net_generic(net, homa_net_id);
+}
+
+static inline u8 homa_top_priority(const struct homa_net *hn)
+{
+	return homa_setting(hn, num_priorities) - 1;
+}
+
+/* Returns how long a peer may be silent. */
+static inline u64 homa_patience(const struct homa_net *hn)
+{
+	return (u64)(homa_setting(hn, timeout_ticks) ?: HOMA_PATIENCE_MS) *
+	       NSEC_PER_MSEC;
+}
+
+/* Returns the configured link rate, in bytes per millisecond, or 0. */
+static inline u32 homa_fixed_rate(const struct homa_net *hn)
+{
+	return homa_setting(hn, link_mbps) * 125;
+}
+
+#endif /* _HOMA_NAMESPACE_H */

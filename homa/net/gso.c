@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A module cannot have a GSO type of its own, so batches borrow SKB_GSO_SCTP. Only
+ * software devices claim that type, and they pass batches on whole. For any other device
+ * the stack picks the segmenter by IP protocol, and so comes here.
+ */
+#include <linux/sctp.h>
+#include <net/xfrm.h>
+
+#include "../base/compat.h"
+#include "gso.h"
+#include "ticket.h"
+
+/* The stack checks gso_size against the MTU, adding the headers that it knows
+ * of: SCTP's, or a tunnel's. So gso_size includes the rest of ours.
+ */
+static u32 gso_padding(const struct homa_data_hdr *h)
+{
+	return HOMA_DATA_HLEN - (homa_is_native(h) ? sizeof(struct sctphdr) : 0);
+}
+
+/* The Homa header is at @offset from skb->data. */
+void homa_make_batch(struct sk_buff *skb, unsigned int offset, u32 mss, u32 count)
+{
+	const struct homa_data_hdr *h = (void *)skb->data + offset;
+	struct skb_shared_info *shinfo = skb_shinfo(skb);
+
+	shinfo->gso_type |= SKB_GSO_SCTP;
+	shinfo->gso_size = mss + gso_padding(h);
+	shinfo->gso_segs = count;
+	if (homa_is_native(h))
+		return;
+	shinfo->gso_type |= SKB_GSO_UDP_TUNNEL_CSUM;
+	skb->encapsulation = 1;
+	skb_set_inner_ipproto(skb, IPPROTO_HOMA);
+	skb_set_inner_mac_header(skb, offset);
+	skb_set_inner_network_header(skb, offset);
+	skb_set_inner_transport_header(skb, offset);
+}
+
+/* Returns the payload of each packet. skb->data must be at the Homa header. */
+u32 homa_segment_size(const struct sk_buff *skb)
+{
+	u32 padding = gso_padding((const void *)skb->data);
+
+	if (skb_shinfo(skb)->gso_size > padding)
+		return skb_shinfo(skb)->gso_size - padding;
+	return skb->len - HOMA_DATA_HLEN;
+}
+
+/* Leave the checksum of the header at @offset to be finished further down. */
+void homa_defer_checksum(struct sk_buff *skb, const void *ip_header,
+			 unsigned int offset, u8 protocol)
+{
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_headroom(skb) + offset;
+	skb->csum_offset = protocol == IPPROTO_UDP ?
+			   offsetof(struct udphdr, check) :
+			   offsetof(struct homa_hdr, check);
+	*(__sum16 *)(skb->data + offset + skb->csum_offset) =
+		~homa_checksum(ip_header, skb->len - offset, protocol, 0);
+}
+
+/* Whether skb_segment() may skip summing the payload. It may for UDP whenever the tunnel
+ * code, which runs after us, will leave the checksum to the device. It never may for native
+ * packets: a bond, a bridge or a veth would pass the job on to a NIC, and some NICs that
+ * claim to sum any protocol know only TCP and UDP.
+ */
+static bool may_defer(struct sk_buff *skb, bool native)
+{
+	netdev_features_t enough = NETIF_F_HW_CSUM;
+
+	if (native || !skb->dev)
+		return false;
+	if (skb_sec_path(skb) || (skb_dst(skb) && dst_xfrm(skb_dst(skb))))
+		return false;
+	if (skb->protocol == htons(ETH_P_IP))
+		enough |= NETIF_F_IP_CSUM;
+	else if (skb->protocol == htons(ETH_P_IPV6))
+		enough |= NETIF_F_IPV6_CSUM;
+	return skb->dev->features & enough;
+}
+
+/* Inside UDP, the tunnel code has hidden the link header but left its protocol. If
+ * that is a VLAN's, skb_segment() would look for the tag in our header. It asks only
+ * about checksums, which @features settles for any kind of IP, and the tunnel code
+ * gives the segments their true protocol.
+ */
+static struct sk_buff *split_payload(struct sk_buff *skb, u32 mss, bool native,
+				     netdev_features_t features)
+{
+	unsigned int gso_size = skb_shinfo(skb)->gso_size;
+	__be16 protocol = skb->protocol;
+	struct sk_buff *segs;
+
+	__skb_pull(skb, HOMA_DATA_HLEN);
+	skb_shinfo(skb)->gso_size = mss;
+	if (!native)
+		skb->protocol = htons(ETH_P_IP);
+	segs = skb_segment(skb, features & ~NETIF_F_GSO_MASK);
+	skb->protocol = protocol;
+	skb_shinfo(skb)->gso_size = gso_size;
+	return segs;
+}
+
+/* @base is the pseudo-header's sum without the length. */
+static void finish_segment(struct sk_buff *seg, u32 offset, __wsum base)
+{
+	struct homa_data_hdr *h = (void *)skb_transport_header(seg);
+	u32 length = seg->len - skb_transport_offset(seg);
+	__wsum pseudo = csum_add(base, (__force __wsum)htonl(length));
+
+	h->offset = htonl(offset);
+	h->common.sequence = h->offset;
+	if (!homa_is_native(h)) {
+		seg->ip_summed = CHECKSUM_NONE;
+		return;
+	}
+	h->common.check = ~csum_fold(pseudo);
+	h->common.check = gso_make_checksum(seg, ~pseudo);
+}
+
+struct sk_buff *homa_gso_segment(struct sk_buff *skb, netdev_features_t features)
+{
+	const struct homa_data_hdr *h;
+	struct sk_buff *segs, *seg;
+	u32 mss, offset;
+	__wsum base;
+
+	if (!skb_is_gso_sctp(skb) || !pskb_may_pull(skb, HOMA_DATA_HLEN) ||
+	    skb_unclone(skb, GFP_ATOMIC))
+		return ERR_PTR(-EINVAL);
+	/* A device that passed the batch on whole has left this at UDP's header. */
+	skb_reset_transport_header(skb);
+	h = (const void *)skb->data;
+	mss = homa_segment_size(skb);
+	offset = ntohl(h->offset);
+	base = csum_sub(csum_unfold(h->common.check),
+			(__force __wsum)htonl(skb->len));
+	if (may_defer(skb, homa_is_native(h)))
+		features |= NETIF_F_HW_CSUM;
+	else
+		features &= ~NETIF_F_CSUM_MASK;
+
+	segs = split_payload(skb, mss, homa_is_native(h), features);
+	if (IS_ERR(segs))
+		return segs;
+	for (seg = segs; seg; seg = seg->next, offset += mss)
+		finish_segment(seg, offset, base);
+	homa_ticket_move(skb, segs->prev);
+	return segs;
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/module.h>
+#include <net/inet_ecn.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
+
+#include "../policy/budget.h"
+#include "gso.h"
+#include "output.h"
+#include "trace.h"
+
+/* Up to this length, copying a payload is cheaper than sharing its pages. */
+#define HOMA_MAX_LINEAR		1500
+
+#define HOMA_MAX_SEGMENTS	64
+
+/* Returns false if the module is already being unloaded. */
+bool homa_outlet_hold_module(struct homa_outlet *outlet)
+{
+	if (atomic_read(&outlet->holds_module))
+		return true;
+	if (!try_module_get(THIS_MODULE))
+		return false;
+	if (atomic_xchg(&outlet->holds_module, 1))
+		module_put(THIS_MODULE);
+	return true;
+}
+
+void homa_outlet_release_module(struct homa_outlet *outlet)
+{
+	if (atomic_xchg(&outlet->holds_module, 0))
+		module_put(THIS_MODULE);
+}
+
+static struct sk_buff *alloc_packet(const struct homa_flow *flow, const struct homa_route *route,
+				    struct homa_packet *pkt, u32 linear)
+{
+	unsigned int length = homa_wire_length(pkt);
+	unsigned int headroom = LL_RESERVED_SPACE(route->dst->dev) + route->dst->header_len +
+				sizeof(struct ipv6hdr) + sizeof(struct udphdr);
+	struct sk_buff *skb;
+
+	/* With BH disabled we may share the per-CPU skbs that GRO recycles. */
+	lockdep_assert_in_softirq();
+	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the route needs RCU");
+	skb = __alloc_skb(headroom + length + linear, GFP_ATOMIC | __GFP_NOWARN,
+			  SKB_ALLOC_NAPI, NUMA_NO_NODE);
+	if (!skb)
+		return NULL;
+	skb_reserve(skb, headroom);
+	pkt->sport = flow->sport;
+	pkt->dport = flow->dport;
+	if (!flow->udp_dport)
+		pkt->flags |= HOMA_FLAG_CHECKSUM;
+	else if (flow->spray)
+		pkt->flags |= HOMA_FLAG_SPRAYED;
+	homa_wire_encode(__skb_put(skb, length), pkt);
+	trace_homa_packet_out(flow, pkt);
+	return skb;
+}
+
+/* Once the module is unloading, a queue that keeps the skb must not keep us waiting. */
+static void set_owner(struct sk_buff *skb, struct homa_outlet *outlet)
+{
+	skb_set_owner_w(skb, outlet->sk);
+	/* Pairs with the exchange in homa_outlet_release_module(). */
+	smp_mb__after_atomic();
+	if (unlikely(!homa_outlet_hold_module(outlet)))
+		skb_orphan(skb);
+}
+
+static void push_udp(struct sk_buff *skb, const struct homa_flow *flow, u16 label)
+{
+	struct udphdr *uh = __skb_push(skb, sizeof(*uh));
+
+	uh->source = htons(label ?: flow->udp_sport);
+	uh->dest = htons(flow->udp_dport);
+	uh->len = htons(skb->len);
+}
+
+static void push_ipv4(struct sk_buff *skb, const struct homa_flow *flow, u8 tos)
+{
+	struct iphdr *iph = __skb_push(skb, sizeof(*iph));
+
+	*iph = (struct iphdr) {
+		.version = 4,
+		.ihl = sizeof(*iph) / 4,
+		.tos = tos,
+		.ttl = ip4_dst_hoplimit(skb_dst(skb)),
+		.protocol = homa_flow_protocol(flow),
+	};
+	iph->saddr = flow->saddr.s6_addr32[3];
+	iph->daddr = flow->daddr.s6_addr32[3];
+	if (!skb->sk || ip_dont_fragment(skb->sk, skb_dst(skb)))
+		iph->frag_off = htons(IP_DF);
+	else
+		__ip_select_ident(sock_net(skb->sk), iph, skb_shinfo(skb)->gso_segs ?: 1);
+}
+
+static void push_ipv6(struct sk_buff *skb, const struct homa_flow *flow, u8 tos, u16 label)
+{
+	struct ipv6hdr *ip6h = __skb_push(skb, sizeof(*ip6h));
+
+	ip6_flow_hdr(ip6h, tos, homa_flow_label(flow, label));
+	ip6h->nexthdr = homa_flow_protocol(flow);
+	ip6h->hop_limit = ip6_dst_hoplimit(skb_dst(skb));
+	ip6h->saddr = flow->saddr;
+	ip6h->daddr = flow->daddr;
+}
+
+/* A lone native packet is summed here. Some NICs claim to handle any protocol
+ * and do not, and from here we cannot see which one a VLAN or bond will use.
+ */
+static void add_checksum(struct sk_buff *skb, const struct homa_flow *flow)
+{
+	unsigned int start = skb_transport_offset(skb), length = skb->len - start;
+	struct homa_hdr *h = (struct homa_hdr *)skb_transport_header(skb);
+
+	if (flow->udp_dport || skb_is_gso(skb) || skb_dst(skb)->dev->flags & IFF_LOOPBACK)
+		homa_defer_checksum(skb, skb->data, start, homa_flow_protocol(flow));
+	else
+		h->check = homa_checksum(skb->data, length, IPPROTO_HOMA,
+					 homa_sum_from(skb, start));
+}
+
+/* skb->data is at the Homa header. */
+static void xmit(struct homa_net *hn, struct sk_buff *skb, const struct homa_flow *flow,
+		 const struct homa_route *route, const struct homa_packet *pkt, u8 level,
+		 bool urgent)
+{
+	u8 tos = homa_setting(hn, priority_map[min(level, homa_top_priority(hn))]) << 5;
+	bool ipv6 = homa_flow_is_ipv6(flow);
+	struct sock *sk = skb->sk;
+
+	if (READ_ONCE(flow->ecn))
+		tos |= INET_ECN_ECT_0;
+	homa_add(hn, HOMA_C_packets_sent + pkt->type - HOMA_DATA, skb_shinfo(skb)->gso_segs ?: 1);
+
+	/* To a fair qdisc, a peer's bursts are one flow, and each CPU's urgent packets are
+	 * another. A higher skb priority or a flow for each RPC would be worse, because fq
+	 * puts both in a band that waits for 192 KB of bulk data.
+	 */
+	__skb_set_sw_hash(skb, homa_id_hash(urgent ? 2 * smp_processor_id() + 2 :
+						     pkt->id & GENMASK_ULL(63, 32)), false);
+	if (sk) {
+		skb->priority = READ_ONCE(sk->sk_priority);
+		skb->mark = READ_ONCE(sk->sk_mark);
+	}
+	skb_dst_set_noref(skb, route->dst);
+	if (flow->udp_dport)
+		push_udp(skb, flow, route->label);
+	/* Netfilter may segment a batch before IP has set this for the tunnel code. */
+	if (skb->encapsulation)
+		skb->dev = route->dst->dev;
+	skb_reset_transport_header(skb);
+	if (ipv6)
+		push_ipv6(skb, flow, tos, route->label);
+	else
+		push_ipv4(skb, flow, tos);
+	skb_reset_network_header(skb);
+	add_checksum(skb, flow);
+	if (ipv6)
+		ip6_local_out(hn->net, sk, skb);
+	else
+		ip_local_out(hn->net, sk, skb);
+}
+
+/* Returns the most payload for one skb. IPsec needs packets, not batches. */
+static u32 batch_size(const struct homa_net *hn, const struct homa_route *route)
+{
+	u32 limit = homa_setting(hn, max_gso_size), count;
+
+	if (dst_xfrm(route->dst))
+		return route->mss;
+	count = min_t(u32, HOMA_MAX_BURST / route->mss, HOMA_MAX_SEGMENTS);
+	if (limit)
+		count = clamp(limit / dst_mtu(route->dst), 1U, count);
+	return count * route->mss;
+}
+
+static struct sk_buff *build_data(const struct homa_flow *flow, const struct homa_route *route,
+				  struct homa_packet *pkt, const struct homa_source *source)
+{
+	bool batch = pkt->length > route->mss;
+	bool linear = !batch && pkt->length <= HOMA_MAX_LINEAR;
+	struct sk_buff *skb = alloc_packet(flow, route, pkt, linear ? pkt->length : 0);
+
+	if (!skb)
+		return NULL;
+	if (linear)
+		homa_source_copy(source, pkt->offset, pkt->length, skb);
+	else
+		homa_source_attach(source, pkt->offset, pkt->length, skb);
+	if (batch)
+		homa_make_batch(skb, 0, route->mss, DIV_ROUND_UP(pkt->length, route->mss));
+	return skb;
+}
+
+/* Send the burst that @pkt describes, which has come through the send queue if @queued.
+ * What cannot be sent counts as lost on the wire, and is recovered in the same way.
+ */
+void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
+		      const struct homa_route *route, struct homa_packet *pkt,
+		      const struct homa_source *source, struct homa_ticket *ticket, bool queued)
+{
+	struct homa_net *hn = outlet->hn;
+	u32 left = pkt->length;
+	u32 most = left > route->mss ? batch_size(hn, route) : left;
+	bool urgent = !queued && left <= route->mss;
+	struct sk_buff *skb;
+
+	if (pkt->retransmit) {
+		homa_add(hn, HOMA_C_resent_packets, DIV_ROUND_UP(left, route->mss));
+		homa_add(hn, HOMA_C_resent_bytes, left);
+	}
+	for (; left; pkt->offset += pkt->length) {
+		pkt->length = min(left, most);
+		left -= pkt->length;
+		skb = build_data(flow, route, pkt, source);
+		if (!skb) {
+			homa_count(hn, send_errors);
+			break;
+		}
+		set_owner(skb, outlet);
+		if (!left && ticket && skb->sk && homa_ticket_attach(ticket, skb, route->dst, flow))
+			ticket = NULL;
+		xmit(hn, skb, flow, route, pkt, pkt->priority, urgent);
+	}
+	if (ticket)
+		ticket->done(ticket);
+}
+
+void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
+			 struct homa_packet *pkt)
+{
+	struct homa_route route = { .label = label };
+	struct sock *sk = outlet->sk;
+	struct sk_buff *skb = NULL;
+	struct in6_addr saddr;
+	int err;
+
+	if (likely(sk)) {
+		err = homa_route_get(&route, outlet->routes, sk, flow, label, NULL);
+	} else {
+		route.dst = homa_route_find(outlet->hn->net, NULL, flow, label, &saddr);
+		err = PTR_ERR_OR_ZERO(route.dst);
+	}
+	if (!err)
+		skb = alloc_packet(flow, &route, pkt, 0);
+	if (skb && sk)
+		set_owner(skb, outlet);
+	if (skb)
+		xmit(outlet->hn, skb, flow, &route, pkt, HOMA_PRIORITIES - 1, true);
+	else
+		homa_count(outlet->hn, send_errors);
+	if (!sk && !err)
+		dst_release(route.dst);
+}

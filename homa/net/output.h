@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The one place where packets go onto the wire. */
+#ifndef _HOMA_NET_OUTPUT_H
+#define _HOMA_NET_OUTPUT_H
+
+#include "../base/namespace.h"
+#include "../msg/source.h"
+#include "route.h"
+#include "ticket.h"
+
+/* What it takes to send from a socket. An answer from a closed port has only @hn. */
+struct homa_outlet {
+	struct homa_net *hn;
+	struct sock *sk;
+	struct homa_route_cache __percpu *routes;
+	atomic_t holds_module;		/* once closed, only while it has skbs */
+};
+
+/* Whatever sends a packet runs as softirq does. Other contexts get there with these. */
+static inline void homa_sending_begin(void)
+{
+	local_bh_disable();
+	rcu_read_lock();
+}
+
+static inline void homa_sending_end(void)
+{
+	rcu_read_unlock();
+	local_bh_enable();
+}
+
+bool homa_outlet_hold_module(struct homa_outlet *outlet);
+void homa_outlet_release_module(struct homa_outlet *outlet);
+void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
+			 struct homa_packet *pkt);
+void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
+		      const struct homa_route *route, struct homa_packet *pkt,
+		      const struct homa_source *source, struct homa_ticket *ticket, bool queued);
+
+#endif /* _HOMA_NET_OUTPUT_H */

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A ticket rides on the last skb of a burst, and is returned when the device is done
+ * with that skb. This clocks the send queue at any link speed, and with no timer.
+ */
+#ifndef _HOMA_NET_TICKET_H
+#define _HOMA_NET_TICKET_H
+
+#include "flow.h"
+
+struct homa_ticket {
+	/* This runs in any context, perhaps under a driver's locks. */
+	void (*done)(struct homa_ticket *ticket);
+};
+
+bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
+			struct dst_entry *dst, const struct homa_flow *flow);
+void homa_ticket_move(struct sk_buff *from, struct sk_buff *to);
+
+#endif /* _HOMA_NET_TICKET_H */

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/module.h>
+
+#include "../base/compat.h"
+#include "udp.h"
+
+/* Linking to udp_tunnel would make a bare insmod fail where it is not loaded. */
+static int make_tunnel(struct net *net, struct socket *sock, struct udp_tunnel_sock_cfg *hooks)
+{
+	typeof(setup_udp_tunnel_sock) *setup = symbol_request(setup_udp_tunnel_sock);
+
+	if (!setup)
+		return -EOPNOTSUPP;
+	setup(net, homa_tunnel_sock(sock), hooks);
+	symbol_put(setup_udp_tunnel_sock);
+	return 0;
+}
+
+/* One socket serves both families. */
+static struct socket *open_port(struct net *net, u16 port, struct udp_tunnel_sock_cfg *hooks)
+{
+	int family = ipv6_mod_enabled() ? AF_INET6 : AF_INET, err;
+	/* The port is at the same place in either kind of address. */
+	struct sockaddr_in6 any = { .sin6_family = family, .sin6_port = htons(port) };
+	struct socket *sock;
+
+	err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
+	if (err)
+		return ERR_PTR(err);
+	sock->sk->sk_ipv6only = 0;
+	err = kernel_bind(sock, (struct homa_sockaddr *)&any, sizeof(any)) ?:
+	      make_tunnel(net, sock, hooks);
+	if (!err)
+		return sock;
+	sock_release(sock);
+	return ERR_PTR(err);
+}
+
+/* Move to @port, or stop if it is 0. On failure the old port stays open. */
+int homa_udp_listen(struct homa_net *hn, u16 port, struct udp_tunnel_sock_cfg *hooks)
+{
+	struct socket *sock = NULL;
+
+	if (port == hn->settings.udp_port)
+		return 0;
+	if (port)
+		sock = open_port(hn->net, port, hooks);
+	if (IS_ERR(sock))
+		return PTR_ERR(sock);
+	if (hn->udp)
+		sock_release(hn->udp);
+	hn->udp = sock;
+	return 0;
+}

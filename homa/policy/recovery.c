@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/limits.h>
+
+#include "recovery.h"
+
+/* After this many unanswered probes, an RPC lets another probe for it. */
+#define HOMA_LONE_PROBES	3
+
+/* Our probes ask for their answers at the highest priority that is in use. */
+#define HOMA_URGENT		(HOMA_PRIORITIES - 1)
+
+static u64 response_timeout(const struct homa_delays *delays)
+{
+	return homa_rtt_timeout(READ_ONCE(delays->response.smoothed) ? &delays->response :
+								       &delays->network);
+}
+
+/* Returns how much quiet calls for a first probe, or 0 if the wait is on our side. */
+u64 homa_recovery_delay(const struct homa_recovery *recovery, const struct homa_wait *wait)
+{
+	/* A client that was told to wait may have stopped probing, in which case it
+	 * would not notice that the response was lost.
+	 */
+	bool unaware = recovery->probed && !recovery->contacted;
+
+	switch (wait->reason) {
+	case HOMA_WAIT_GRANT:
+		if (recovery->held_back || wait->greeting || unaware)
+			break;
+		/* A receiver that knows of the message repairs lost grants itself. */
+		if (recovery->contacted || !wait->is_client)
+			return homa_keepalive(wait->patience);
+		return response_timeout(wait->delays);
+	case HOMA_WAIT_RESPONSE:
+		if (recovery->held_back)
+			break;
+		return response_timeout(wait->delays);
+	case HOMA_WAIT_DATA:
+		break;
+	case HOMA_WAIT_ACK:
+		if (wait->needs_ack || unaware)
+			break;
+		fallthrough;
+	case HOMA_WAIT_SCHEDULER:
+	case HOMA_WAIT_POOL:
+		return homa_keepalive(wait->patience);
+	default:
+		return 0;
+	}
+	return homa_rtt_timeout(&wait->delays->network);
+}
+
+/* Returns when the next probe is due. Each one doubles @delay, up to a limit. */
+u64 homa_recovery_probe_time(const struct homa_recovery *recovery, u64 patience, u64 delay)
+{
+	u64 limit;
+
+	if (likely(!recovery->probes))
+		return recovery->quiet_since + min(delay, patience / 4);
+	limit = recovery->heard >= recovery->quiet_since ? homa_heartbeat(patience) :
+							   homa_keepalive(patience);
+	return recovery->quiet_since +
+	       min(min(delay, limit) << min_t(u8, recovery->probes, 20), limit);
+}
+
+/* Returns the line in which another RPC may probe for this one. Missing bytes have to be
+ * asked for by name, and so does anything that a passive peer would not repair itself.
+ */
+enum homa_line homa_recovery_line(const struct homa_recovery *recovery,
+				  enum homa_wait_reason reason, bool peer_is_passive)
+{
+	if (reason == HOMA_WAIT_DATA || (!recovery->probes && !recovery->held_back))
+		return HOMA_LINE_NONE;
+	if (recovery->unanswered >= HOMA_LONE_PROBES)
+		return HOMA_LINE_UNANSWERED;
+	if (recovery->unanswered || peer_is_passive)
+		return HOMA_LINE_NONE;
+	return recovery->held_back ? HOMA_LINE_HELD_BACK : HOMA_LINE_KNOWN;
+}
+
+static void add_resend(struct homa_probes *out, u32 offset, u32 length, u8 priority)
+{
+	out->probe[out->count++] = (struct homa_probe) { HOMA_RESEND, priority, offset, length };
+}
+
+/* The bytes above @highest may only be queued behind better messages. So we ask for just
+ * the last packet, at their priority. It cannot overtake them, and if it comes without
+ * them it leaves a gap. Only a long starvation earns a higher priority.
+ */
+static void request_tail(const struct homa_expected *expected, u32 highest, bool starved,
+			 struct homa_probes *out)
+{
+	u32 start = highest;
+
+	if (start && expected->granted - start > expected->mss)
+		start = expected->granted - expected->mss;
+	if (start != expected->granted)
+		add_resend(out, start, expected->granted - start,
+			   starved ? HOMA_URGENT : expected->priority);
+}
+
+/* Choose the probe for an RPC whose time has come. */
+void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait *wait,
+			 const struct homa_expected *expected, u32 highest, u64 now,
+			 struct homa_probes *out)
+{
+	enum homa_wait_reason reason = wait->reason;
+
+	if (reason == HOMA_WAIT_DATA) {
+		request_tail(expected, highest,
+			     now > recovery->heard + homa_heartbeat(wait->patience), out);
+	} else if (reason == HOMA_WAIT_ACK) {
+		out->probe[out->count++] = (struct homa_probe) { .type = HOMA_NEED_ACK };
+	} else if (reason == HOMA_WAIT_RESPONSE || (reason == HOMA_WAIT_GRANT && wait->is_client)) {
+		add_resend(out, 0, HOMA_RESEND_ALL, HOMA_URGENT);
+		recovery->may_restart = true;
+	} else {
+		/* This asks for nothing, so a live peer answers BUSY. */
+		add_resend(out, expected->granted, 0, HOMA_URGENT);
+	}
+
+	/* Silence speaks against a path only if bytes are overdue or a probe was sent. */
+	if (recovery->heard <= recovery->quiet_since &&
+	    (recovery->probes || reason == HOMA_WAIT_DATA || reason == HOMA_WAIT_RESPONSE))
+		out->suspicions++;
+	recovery->quiet_since = now;
+	recovery->probes += recovery->probes < U8_MAX;
+	recovery->unanswered += recovery->unanswered < U8_MAX;
+}
+
+/* Waiting as long again as we have so far makes the backoff exponential. */
+static u64 gap_time(const struct homa_wait *wait, const struct homa_gap *gap)
+{
+	u64 waited = gap->requested - gap->noticed;
+
+	if (!gap->requested)
+		return gap->noticed + homa_reorder_allowance(wait->delays);
+	waited -= min_t(u64, waited, homa_reorder_allowance(wait->delays));
+	waited = max_t(u64, waited, homa_rtt_timeout(&wait->delays->network));
+	return gap->requested + min(waited, homa_keepalive(wait->patience));
+}
+
+/* Ask for the gaps that are overdue, and return when the next will be. Bytes below
+ * @promoted_at have a lower priority, and may spend @queueing in the switch.
+ */
+u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
+			       struct homa_ranges *ranges, u32 promoted_at, u64 queueing,
+			       u64 now, struct homa_probes *out)
+{
+	u64 next = U64_MAX, extra;
+	struct homa_gap *gap;
+
+	homa_for_each_gap(gap, ranges) {
+		extra = gap->start < promoted_at ? queueing : 0;
+		/* One slot stays free for the tail. */
+		if (gap_time(wait, gap) + extra <= now && out->count < HOMA_MAX_PROBES - 1) {
+			out->suspicions += !!gap->requested;
+			gap->requested = now;
+			recovery->asked = true;
+			add_resend(out, gap->start, gap->end - gap->start, HOMA_URGENT);
+		}
+		next = min(next, gap_time(wait, gap) + extra);
+	}
+	return next;
+}
+
+/* DATA has arrived below the highest byte, which shows whether its gap was loss or
+ * reordering. Learn from that how long the next gap should be left alone.
+ */
+void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_delays *delays,
+			     const struct homa_ranges *ranges, const struct homa_packet *pkt,
+			     u64 now)
+{
+	const struct homa_gap *gap = homa_ranges_gap_after(ranges, pkt->offset);
+	bool fills_gap = gap && gap->start < pkt->offset + pkt->length;
+	u64 lateness, learned = READ_ONCE(delays->reordering);
+
+	if (pkt->retransmit) {
+		if (fills_gap)
+			WRITE_ONCE(delays->reordering, learned - learned / 16);
+		return;
+	}
+	if (fills_gap && now > gap->noticed)
+		lateness = now - gap->noticed;
+	else if (recovery->asked)	/* the retransmission came first */
+		lateness = homa_reorder_allowance(delays) + READ_ONCE(delays->network.smoothed);
+	else
+		return;
+	learned = max(learned, lateness + lateness / 4);
+	WRITE_ONCE(delays->reordering, min(learned, 4ULL * homa_rtt_timeout(&delays->network)));
+}
+
+/* Returns how many bytes from *@start to send again in answer to the RESEND @pkt. */
+u32 homa_recovery_resend(const struct homa_delays *delays, const struct homa_packet *pkt,
+			 u32 sent, u32 mss, s64 since_sent, u32 *start)
+{
+	u32 end = min_t(u64, (u64)pkt->offset + pkt->length, sent);
+
+	/* A request for our latest bytes may have crossed them on the wire. */
+	*start = pkt->offset;
+	if (*start >= end || (end == sent && since_sent < homa_rtt_unloaded(&delays->network)))
+		return 0;
+
+	/* A slow probe may have crossed them too, so it gets only the last packet. If the
+	 * rest was lost, that packet will show the receiver a gap.
+	 */
+	if (pkt->length == HOMA_RESEND_ALL && end - *start > mss &&
+	    since_sent < homa_rtt_timeout(&delays->network))
+		*start = end - mss;
+	return min(end - *start, HOMA_MAX_RESEND);
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "granting.h"
+#include "spray.h"
+
+#define HOMA_CUTOFFS_GAP_NS	(10 * NSEC_PER_MSEC)
+
+/* @pkt is the first of its message. Returns true if its sender needs our cutoffs. */
+bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
+			 const struct homa_packet *pkt, u64 now)
+{
+	struct homa_peer *peer = rpc->peer;
+	struct homa_rx *rx = &rpc->rx;
+
+	lockdep_assert_held(&rpc->lock);
+	homa_grantq_sample(&link->grantq, rpc->hsk->hn, pkt, rx->expected.mss);
+	if (pkt->incoming < pkt->message_length) {
+		rx->link = homa_link_hold(link);
+		homa_grant_init(&rx->node, &peer->outstanding, pkt->message_length, pkt->incoming,
+				rpc->birth);
+		/* If the device has just gone, RESENDs will do the granting. */
+		if (!rx->link)
+			rx->expected.granted = pkt->message_length;
+	}
+	if (pkt->type != HOMA_DATA ||
+	    pkt->cutoff_version == READ_ONCE(link->grantq.cutoffs.version) ||
+	    now < READ_ONCE(peer->cutoffs_sent) + HOMA_CUTOFFS_GAP_NS)
+		return false;
+	WRITE_ONCE(peer->cutoffs_sent, now);
+	return true;
+}
+
+/* @bytes of the message have arrived. With 0, this only looks at the message afresh. */
+void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 now,
+			  struct homa_grant_batch *batch)
+{
+	const struct homa_net *hn = rpc->hsk->hn;
+	struct homa_peer *peer = rpc->peer;
+	struct homa_rx *rx = &rpc->rx;
+	u16 reduction = READ_ONCE(peer->congestion.reduction);
+	u32 rtt = homa_rtt_unloaded(&peer->delays.network);
+	struct homa_progress progress = {
+		.received = rx->sink.received,
+		.bytes = bytes,
+		.rtt = rtt,
+		.wants_grants = rx->sink.state == HOMA_SINK_FLOWING &&
+				!homa_sink_complete(&rx->sink),
+		.congested = congested,
+	};
+
+	lockdep_assert_held(&rpc->lock);
+	if (!rx->link)
+		return;
+	progress.window = homa_window(homa_grantq_rate(&rx->link->grantq, hn),
+				      rtt + homa_rpc_path_skew(rpc, rtt), rx->expected.mss,
+				      homa_setting(hn, window), reduction);
+	homa_window_limit(&progress.window, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf) / 2);
+	homa_grantq_update(&rx->link->grantq, hn, &rx->node, &progress, now, batch);
+	if (rtt && bytes && (progress.congested || reduction)) {
+		spin_lock(&peer->lock);
+		homa_congestion_arrival(&peer->congestion, bytes, progress.congested, rtt, now);
+		spin_unlock(&peer->lock);
+	}
+}

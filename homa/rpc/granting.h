@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Keeps a link's grant queue informed of an RPC's incoming message. */
+#ifndef _HOMA_RPC_GRANTING_H
+#define _HOMA_RPC_GRANTING_H
+
+#include "rpc.h"
+
+/* Returns how much the RPC's peer should send us without a grant. */
+static inline u32 homa_granting_unsched(const struct homa_rpc *rpc, const struct homa_link *link,
+					u32 mss)
+{
+	return homa_unsched_bytes(homa_grantq_rate(&link->grantq, rpc->hsk->hn),
+				  homa_rtt_unloaded(&rpc->peer->delays.network), mss);
+}
+
+bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
+			 const struct homa_packet *pkt, u64 now);
+void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 now,
+			  struct homa_grant_batch *batch);
+
+#endif /* _HOMA_RPC_GRANTING_H */

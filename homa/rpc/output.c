@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "once.h"
+#include "output.h"
+#include "spray.h"
+
+#define HOMA_PING_GAP_NS	(100 * NSEC_PER_MSEC)
+#define HOMA_MAX_PING_NS	(2 * NSEC_PER_SEC)
+
+/* Allow the bytes up to @offset to be sent. Returns the link to run, if any are new. */
+struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u32 offset)
+{
+	struct homa_tx *tx = &rpc->tx;
+
+	offset = min(offset, tx->source.length);
+	if (!homa_rpc_live(rpc) || offset <= tx->granted)
+		return NULL;
+	tx->granted = offset;
+	homa_sendq_offer(&tx->link->sendq, &tx->node, tx->source.length - tx->sent);
+	return tx->link;
+}
+
+static u8 priority_at(const struct homa_rpc *rpc, u32 offset)
+{
+	int levels = homa_setting(rpc->hsk->hn, num_priorities);
+	const struct homa_tx *tx = &rpc->tx;
+
+	if (offset >= tx->unsched)
+		return tx->priority;
+	/* A byte that only announces its message is a control packet in all but name. */
+	if (tx->unsched == 1)
+		return levels - 1;
+	if (!READ_ONCE(rpc->peer->cutoff_version))
+		return max(levels - (tx->link ? 2 : 1), 0);
+	return homa_cutoffs_priority(rpc->peer->cutoffs, levels, tx->source.length);
+}
+
+void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt,
+		       struct homa_burst *burst)
+{
+	const struct homa_tx *tx = &rpc->tx;
+
+	lockdep_assert_held(&rpc->lock);
+	burst->pkt = (struct homa_packet) {
+		.type = HOMA_DATA,
+		.id = rpc->key.id,
+		.incarnation = rpc->server.incarnation,
+		.cutoff_version = READ_ONCE(rpc->peer->cutoff_version),
+		.priority = priority_at(rpc, offset),
+		.retransmit = attempt != HOMA_FIRST_ATTEMPT,
+		.offset = offset,
+		.length = length,
+		.message_length = tx->source.length,
+		.incoming = tx->unsched,
+		.unsched_limit = tx->unsched_limit,
+	};
+	if (!offset)
+		burst->pkt.acks[0] = tx->ack;
+	burst->label = homa_rpc_burst_label(rpc, offset, length, attempt);
+}
+
+/* The caller holds a reference, which keeps the message's pages. @route may be NULL. */
+void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
+			 const struct homa_route *route, struct homa_ticket *ticket)
+{
+	struct homa_route found;
+
+	lockdep_assert_not_held(&rpc->lock);
+	if (!route && !homa_sock_route(rpc->hsk, &rpc->flow, burst->label, &found, NULL)) {
+		WRITE_ONCE(rpc->tx.node.mss, found.mss);
+		route = &found;
+	}
+	if (route) {
+		homa_output_data(&rpc->hsk->outlet, &rpc->flow, route, &burst->pkt, &rpc->tx.source,
+				 ticket, ticket && rpc->tx.link);
+		return;
+	}
+	homa_count(rpc->hsk->hn, send_errors);
+	if (ticket)
+		ticket->done(ticket);
+}
+
+/* Send a control packet about an RPC, which may have ended. */
+void homa_rpc_send(struct homa_rpc *rpc, struct homa_packet *pkt)
+{
+	lockdep_assert_not_held(&rpc->lock);
+	homa_rpc_sign(rpc, pkt);
+	homa_add_memory_age(rpc->hsk->hn, rpc->peer, pkt);
+	homa_output_control(&rpc->hsk->outlet, &rpc->flow, homa_rpc_steady_label(rpc), pkt);
+}
+
+/* Answer a probe. @peer may be NULL, and so may @hsk, if the port is closed. */
+void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk, const struct homa_flow *flow,
+		      struct homa_peer *peer, struct homa_packet *pkt)
+{
+	struct homa_outlet closed = { .hn = hn };
+
+	homa_add_memory_age(hn, peer, pkt);
+	homa_output_control(hsk ? &hsk->outlet : &closed, flow, homa_flow_answer_label(flow, peer),
+			    pkt);
+}
+
+/* Measure the round trip to the RPC's peer, unless that was done lately. A ping's id holds
+ * the low bits of the time at which it left.
+ */
+void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
+{
+	struct homa_packet pkt;
+
+	lockdep_assert_not_held(&rpc->lock);
+	if (now < READ_ONCE(rpc->peer->ping_sent) + HOMA_PING_GAP_NS)
+		return;
+	now = ktime_get_ns();
+	WRITE_ONCE(rpc->peer->ping_sent, now);
+	pkt = (struct homa_packet) {
+		.type = HOMA_NEED_ACK,
+		.id = (u64)HOMA_PING_STREAM << 32 | lower_32_bits(now) | 1,
+	};
+	homa_output_control(&rpc->hsk->outlet, &rpc->flow, homa_rpc_steady_label(rpc), &pkt);
+}
+
+void homa_ping_answered(const struct homa_arrival *in)
+{
+	struct homa_peer *peer = homa_arrival_find_peer(in);
+	u32 rtt = lower_32_bits(in->now - in->wire.pkt.id);
+
+	if (!peer || rtt >= HOMA_MAX_PING_NS ||
+	    in->now >= READ_ONCE(peer->ping_sent) + HOMA_MAX_PING_NS)
+		return;
+	spin_lock(&peer->lock);
+	homa_rtt_sample(&peer->delays.network, rtt);
+	spin_unlock(&peer->lock);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The packets that an RPC sends. They are described under its lock, and sent after it. */
+#ifndef _HOMA_RPC_OUTPUT_H
+#define _HOMA_RPC_OUTPUT_H
+
+#include "arrival.h"
+
+/* DATA to send. @pkt describes all of it, however many packets it takes. */
+struct homa_burst {
+	struct homa_packet pkt;
+	u16 label;
+};
+
+/* What a handler has decided under the RPC's lock, for homa_rpc_act() to do after it */
+struct homa_actions {
+	bool announce;			/* send START_MSG again */
+	bool push;			/* the message may begin */
+	struct homa_link *transmit;	/* a send queue to run */
+	struct homa_burst answer;	/* DATA or a control packet, unless its type is 0 */
+	struct homa_probes probes;
+	struct homa_grant_batch grants;
+};
+
+/* @saddr, if given, gets the source address. */
+static inline int homa_sock_route(struct homa_sock *hsk, const struct homa_flow *flow, u16 label,
+				  struct homa_route *route, struct in6_addr *saddr)
+{
+	return homa_route_get(route, hsk->outlet.routes, &hsk->inet.sk, flow, label, saddr);
+}
+
+struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u32 offset);
+void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt,
+		       struct homa_burst *burst);
+void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
+			 const struct homa_route *route, struct homa_ticket *ticket);
+void homa_rpc_send(struct homa_rpc *rpc, struct homa_packet *pkt);
+void homa_rpc_ping(struct homa_rpc *rpc, u64 now);
+void homa_ping_answered(const struct homa_arrival *in);
+void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk, const struct homa_flow *flow,
+		      struct homa_peer *peer, struct homa_packet *pkt);
+
+#endif /* _HOMA_RPC_OUTPUT_H */

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What is known about another host. */
+#ifndef _HOMA_RPC_PEER_H
+#define _HOMA_RPC_PEER_H
+
+#include "../base/namespace.h"
+#include "../msg/inbox.h"
+#include "../policy/dialect.h"
+#include "../policy/spray.h"
+#include "../policy/window.h"
+
+#define HOMA_VERSION_UNKNOWN	0xff
+
+/* An ICMP error about a packet between these ports */
+struct homa_icmp_report {
+	u64 time;
+	int error;
+	u16 sport;
+	u16 dport;
+};
+
+/* The table holds one reference and each RPC another. A peer that only the table holds
+ * may be evicted at any time, and is then freed after a grace period.
+ */
+struct homa_peer {
+	struct in6_addr addr;		/* IPv4 is mapped */
+	struct rhash_head hash;
+	union {
+		struct list_head node;
+		struct rcu_head rcu;
+	};
+	refcount_t refs;
+	atomic_t outstanding;		/* bytes granted to it, on all links */
+	atomic_t lingering;		/* its RPCs on sockets that are shut down */
+	struct homa_sender sender;
+
+	/* These are hints, which are read and written without a lock. */
+	u8 version;			/* of its extensions */
+	u8 dialect;
+	u16 cutoff_version;
+	u32 cutoffs[HOMA_PRIORITIES];
+	u32 unsched_limit;
+	u8 num_acks;			/* under @lock */
+	u64 last_used;
+	u64 cutoffs_sent;
+	u64 ping_sent;
+	u64 scanned;			/* under the table's lock */
+
+	spinlock_t lock;		/* a leaf; for writing the rest */
+	struct homa_ack acks[HOMA_ACK_SLOTS];	/* pending */
+	struct homa_once_client as_client;
+	struct homa_once_server as_server;
+	struct homa_icmp_report icmp;	/* the latest */
+	struct homa_delays delays;
+	struct homa_congestion congestion;
+	struct homa_spray spray;
+};
+
+int homa_peer_cache_init(void);
+void homa_peer_cache_exit(void);
+int homa_peers_init(struct homa_net *hn);
+void homa_peers_exit(struct homa_net *hn);
+void homa_peers_plan_sweep(struct homa_net *hn);
+struct homa_peer *homa_peer_find(struct homa_net *hn, const struct in6_addr *addr);
+struct homa_peer *homa_peer_hold(struct homa_net *hn, const struct in6_addr *addr, u64 now);
+struct homa_peer *homa_peer_add(struct homa_net *hn, const struct in6_addr *addr, u64 now,
+				gfp_t gfp);
+
+static inline void homa_peer_put(struct homa_peer *peer)
+{
+	refcount_dec(&peer->refs);
+}
+
+/* Learn from a packet which wire format the peer has. */
+static inline void homa_peer_learn(struct homa_peer *peer, const struct homa_packet *pkt)
+{
+	u8 dialect = READ_ONCE(peer->dialect);
+	u8 learned = homa_dialect_learn(dialect, pkt);
+
+	if (unlikely(learned != dialect))
+		WRITE_ONCE(peer->dialect, learned);
+	if (unlikely(pkt->version != READ_ONCE(peer->version)))
+		WRITE_ONCE(peer->version, pkt->version);
+}
+
+#endif /* _HOMA_RPC_PEER_H */

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "granting.h"
+#include "once.h"
+#include "recovery.h"
+#include "spray.h"
+#include "table.h"
+#include "trace.h"
+#include "watch.h"
+
+static __always_inline struct homa_wait wait_of(const struct homa_rpc *rpc)
+{
+	const struct homa_sock *hsk = rpc->hsk;
+
+	return (struct homa_wait) {
+		.reason = homa_rpc_waits_for(rpc),
+		.delays = &rpc->peer->delays,
+		.patience = homa_patience(hsk->hn),
+		.is_client = homa_is_client(rpc),
+		.greeting = rpc->state == HOMA_STATE_GREETING,
+		.needs_ack = rpc->lingering || atomic_long_read(&hsk->charges.send_bytes) >
+					       READ_ONCE(hsk->inet.sk.sk_sndbuf) / 2,
+	};
+}
+
+/* Call this after any change that may bring the next probe forward. */
+void homa_rpc_rearm(struct homa_rpc *rpc)
+{
+	struct homa_wait wait = wait_of(rpc);
+	u64 delay = homa_recovery_delay(&rpc->recovery, &wait);
+
+	homa_watch_leave(rpc, false);
+	if (delay)
+		homa_rpc_set_alarm(rpc, homa_recovery_probe_time(&rpc->recovery, wait.patience,
+								 delay));
+}
+
+/* Start the wait for the peer afresh from @now. A time of 0 makes the RPC probe at once. */
+void homa_rpc_progress(struct homa_rpc *rpc, u64 now)
+{
+	homa_recovery_progress(&rpc->recovery, now);
+	homa_rpc_rearm(rpc);
+}
+
+/* The peer has shown that it knows of our message. */
+void homa_rpc_contacted(struct homa_rpc *rpc, u64 now)
+{
+	homa_recovery_heard(&rpc->recovery, now);
+	rpc->recovery.contacted = true;
+	rpc->recovery.held_back = false;
+	rpc->recovery.may_restart = false;
+	homa_rpc_rearm(rpc);
+}
+
+/* The server has no room. The request joins the line at once, ahead of newer ones. */
+void homa_rpc_hold_back(struct homa_rpc *rpc, u64 now)
+{
+	u64 delay = homa_rtt_timeout(&rpc->peer->delays.network);
+
+	homa_recovery_heard(&rpc->recovery, now);
+	if (rpc->watch.line != HOMA_LINE_HELD_BACK)
+		homa_watch_leave(rpc, false);
+	rpc->recovery.held_back = true;
+	if (homa_watch_join(rpc, HOMA_LINE_HELD_BACK))
+		homa_rpc_set_alarm(rpc, homa_recovery_probe_time(&rpc->recovery,
+								 homa_patience(rpc->hsk->hn),
+								 delay));
+}
+
+/* A response has begun. After a retransmission we could not tell what it answers. */
+void homa_rpc_time_response(struct homa_rpc *rpc, const struct homa_arrival *in)
+{
+	lockdep_assert_held(&rpc->lock);
+	if (rpc->recovery.resent || in->wire.pkt.retransmit || in->now <= rpc->tx.last_sent)
+		return;
+	spin_lock(&rpc->peer->lock);
+	homa_rtt_sample(&rpc->peer->delays.response, in->now - rpc->tx.last_sent);
+	spin_unlock(&rpc->peer->lock);
+}
+
+/* DATA has arrived out of order, and is about to be recorded. */
+void homa_rpc_note_disorder(struct homa_rpc *rpc, const struct homa_arrival *in)
+{
+	struct homa_ranges *ranges = &rpc->rx.sink.ranges;
+	struct homa_delays *delays = &rpc->peer->delays;
+
+	lockdep_assert_held(&rpc->lock);
+	if (in->wire.pkt.offset < ranges->end)
+		homa_recovery_late_data(&rpc->recovery, delays, ranges, &in->wire.pkt, in->now);
+	else
+		homa_rpc_set_alarm(rpc, in->now + homa_reorder_allowance(delays));
+}
+
+/* Answer a RESEND with DATA, or else with BUSY to show that we are alive. */
+void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
+		     struct homa_actions *actions)
+{
+	const struct homa_packet *pkt = &in->wire.pkt;
+	struct homa_tx *tx = &rpc->tx;
+	u32 start, length;
+
+	lockdep_assert_held(&rpc->lock);
+	actions->answer.pkt.type = HOMA_BUSY;
+	if (!tx->source.length) {
+		rpc->recovery.probed = true;
+		return;
+	}
+	if (!homa_is_client(rpc))
+		homa_recovery_heard(&rpc->recovery, in->now);
+	else if (rpc->state == HOMA_STATE_CALLING && pkt->offset == tx->source.length)
+		homa_rpc_progress(rpc, 0);	/* the server may have begun to respond */
+	actions->announce = tx->announced && pkt->length == HOMA_RESEND_ALL;
+	/* A RESEND for particular bytes also grants them. */
+	if (pkt->length && pkt->length != HOMA_RESEND_ALL)
+		actions->transmit = homa_rpc_allow(rpc, min_t(u64, (u64)pkt->offset + pkt->length,
+							      U32_MAX));
+
+	length = homa_recovery_resend(&rpc->peer->delays, pkt, tx->sent, READ_ONCE(tx->node.mss),
+				      in->now - tx->last_sent, &start);
+	if (!length || rpc->state == HOMA_STATE_RESPONSE_IN)
+		return;
+	if (homa_is_client(rpc) && !homa_rpc_may_repeat(rpc, in)) {
+		actions->answer.pkt.type = 0;
+		return;
+	}
+	rpc->recovery.resent = true;
+	homa_rpc_describe(rpc, start, length, HOMA_REPEAT, &actions->answer);
+	actions->answer.pkt.priority = pkt->priority;
+}
+
+/* The server does not have the request. If we asked, and it is safe, send the beginning
+ * again. The server will ask for the rest.
+ */
+void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
+		      struct homa_actions *actions)
+{
+	struct homa_recovery *recovery = &rpc->recovery;
+	struct homa_tx *tx = &rpc->tx;
+	u32 length = min3(tx->sent, tx->unsched, HOMA_MAX_RESEND);
+
+	if (homa_sink_complete(&rpc->rx.sink) || !homa_rpc_may_repeat(rpc, in))
+		return;
+	if (rpc->state != HOMA_STATE_CALLING || !recovery->may_restart ||
+	    (!tx->sent && !tx->announced))
+		return;
+	recovery->may_restart = false;
+	recovery->contacted = false;
+	recovery->held_back = false;
+	recovery->quiet_since = in->now;
+	actions->announce = tx->announced;
+	if (length) {
+		recovery->resent = true;
+		homa_rpc_describe(rpc, 0, length, HOMA_RESTART, &actions->answer);
+	}
+	homa_watch_leave(rpc, true);
+	homa_rpc_rearm(rpc);
+}
+
+/* A message that has arrived whole is delivered, whatever has become of its sender. */
+void homa_rpc_icmp_error(struct homa_rpc *rpc, int error)
+{
+	lockdep_assert_held(&rpc->lock);
+	if (error == -EHOSTUNREACH)
+		rpc->recovery.soft_error = error;
+	else if (!homa_sink_complete(&rpc->rx.sink) || rpc->state == HOMA_STATE_RESPONDING)
+		homa_rpc_refused(rpc, error);
+}
+
+/* Hosts limit their rate of ICMP errors, so an RPC also heeds one that another has drawn
+ * since it last heard the peer. Another socket's packets may be routed or filtered in another
+ * way, so its errors do not count.
+ */
+static void heed_icmp(struct homa_rpc *rpc)
+{
+	struct homa_icmp_report icmp;
+
+	spin_lock(&rpc->peer->lock);
+	icmp = rpc->peer->icmp;
+	spin_unlock(&rpc->peer->lock);
+	if (icmp.time > rpc->recovery.heard && icmp.sport == rpc->flow.sport &&
+	    (icmp.error != -ENOTCONN || icmp.dport == rpc->flow.dport))
+		homa_rpc_icmp_error(rpc, icmp.error);
+}
+
+/* Returns when to give up on the peer, or 0 if the RPC has failed. */
+static u64 check_peer(struct homa_rpc *rpc, u64 patience, u64 now)
+{
+	struct homa_recovery *recovery = &rpc->recovery;
+	u64 give_up;
+
+	recovery->heard = max(recovery->heard, READ_ONCE(rpc->watch.heard));
+	if (recovery->unanswered)
+		heed_icmp(rpc);
+	if (!homa_rpc_live(rpc))
+		return 0;
+	give_up = homa_recovery_give_up_time(recovery, patience);
+	if (now < give_up)
+		return give_up;
+
+	homa_count(rpc->hsk->hn, rpc_timeouts);
+	homa_rpc_end_lease(rpc);
+	/* The peer may have changed to a format in which our messages never begin. */
+	if (!(READ_ONCE(rpc->peer->dialect) & HOMA_PEER_EXTENDED))
+		WRITE_ONCE(rpc->peer->dialect, 0);
+	homa_rpc_fail(rpc, recovery->soft_error ?: -ETIMEDOUT);
+	return 0;
+}
+
+/* Ask for overdue gaps. Returns how long bytes may be queued behind other messages. */
+static u64 check_gaps(struct homa_rpc *rpc, const struct homa_wait *wait, u64 delay, u64 now,
+		      struct homa_probes *probes)
+{
+	struct homa_rx *rx = &rpc->rx;
+	u64 queueing = 0, next;
+
+	if (rx->link)
+		queueing = delay * homa_grantq_backlog(&rx->link->grantq, &rx->node,
+						       &wait->delays->network, now);
+	next = homa_recovery_request_gaps(&rpc->recovery, wait, &rx->sink.ranges,
+					  rx->expected.promoted_at, queueing, now, probes);
+	homa_rpc_set_alarm(rpc, next);
+	return queueing;
+}
+
+static bool may_never_be_granted(const struct homa_rpc *rpc, const struct homa_wait *wait)
+{
+	return wait->reason == HOMA_WAIT_GRANT && rpc->tx.announced &&
+	       !(READ_ONCE(rpc->peer->dialect) & HOMA_PEER_GRANTS);
+}
+
+/* Returns false if another RPC will probe for this one. Another implementation does not look
+ * for the lost start of a response itself, so each RPC to such a server has to ask.
+ */
+static bool probe(struct homa_rpc *rpc, const struct homa_wait *wait, u64 now,
+		  struct homa_actions *actions)
+{
+	bool passive = may_never_be_granted(rpc, wait) ||
+		       (wait->reason == HOMA_WAIT_RESPONSE && !rpc->server.incarnation.high);
+	enum homa_line line = homa_recovery_line(&rpc->recovery, wait->reason, passive);
+	struct homa_rx *rx = &rpc->rx;
+
+	if (line != HOMA_LINE_NONE && !homa_watch_join(rpc, line))
+		return false;
+	trace_homa_rpc_probe(rpc);
+	if (wait->reason == HOMA_WAIT_DATA && rx->link &&
+	    rx->sink.ranges.end != rx->expected.granted)
+		homa_grantq_overdue(&rx->link->grantq, &rx->node, &wait->delays->network,
+				    rpc->recovery.probes, now, &actions->grants);
+	homa_recovery_probe(&rpc->recovery, wait, &rx->expected, rx->sink.ranges.end, now,
+			    &actions->probes);
+	return true;
+}
+
+/* The RPC's alarm has gone off, perhaps early. */
+void homa_rpc_check_progress(struct homa_rpc *rpc, u64 now, struct homa_actions *actions)
+{
+	struct homa_recovery *recovery = &rpc->recovery;
+	struct homa_wait wait = wait_of(rpc);
+	u64 delay = homa_recovery_delay(recovery, &wait), give_up;
+	bool sent_out;
+
+	if (!delay)
+		homa_watch_leave(rpc, false);
+	if (!delay || homa_watch_is_covered(rpc))
+		return;
+	give_up = check_peer(rpc, wait.patience, now);
+	if (!give_up)
+		return;
+
+	if (wait.reason == HOMA_WAIT_DATA)
+		delay += check_gaps(rpc, &wait, delay, now, &actions->probes);
+	/* The sender's share may have come free on another link. */
+	if (wait.reason == HOMA_WAIT_SCHEDULER && !actions->grants.count)
+		homa_granting_update(rpc, 0, false, now, &actions->grants);
+	if (may_never_be_granted(rpc, &wait) &&
+	    now >= rpc->tx.last_sent + homa_keepalive(wait.patience)) {
+		actions->transmit = homa_rpc_allow(rpc, rpc->tx.source.length);
+		return;
+	}
+
+	/* A server that has had room lately may soon have more, so the backoff starts again. */
+	sent_out = READ_ONCE(rpc->watch.state) == HOMA_WATCH_SENT_OUT;
+	if (sent_out && recovery->held_back)
+		recovery->probes = 0;
+	if ((sent_out || now >= homa_recovery_probe_time(recovery, wait.patience, delay)) &&
+	    !actions->grants.count && !probe(rpc, &wait, now, actions)) {
+		if (recovery->unanswered)
+			homa_rpc_set_alarm(rpc, give_up);
+		return;
+	}
+	for (; actions->probes.suspicions; actions->probes.suspicions--)
+		homa_rpc_change_path(rpc);
+	homa_rpc_set_alarm(rpc, min(homa_recovery_probe_time(recovery, wait.patience, delay),
+				    give_up));
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An RPC is one request and its response, as seen from either end. */
+#ifndef _HOMA_RPC_RPC_H
+#define _HOMA_RPC_RPC_H
+
+#include "../msg/sink.h"
+#include "../sched/link.h"
+#include "peer.h"
+#include "sock.h"
+
+/* rpc.c has the table of transitions. */
+enum homa_rpc_state {
+	HOMA_STATE_NEW,			/* it is not yet in the table */
+	HOMA_STATE_GREETING,		/* the client asks who is at the address */
+	HOMA_STATE_CALLING,		/* it sends the request, and waits */
+	HOMA_STATE_RESPONSE_IN,		/* the response is arriving, or unread */
+	HOMA_STATE_REQUEST_IN,		/* the server's request is arriving, or unread */
+	HOMA_STATE_SERVING,		/* the application has the request */
+	HOMA_STATE_RESPONDING,		/* the response is on its way, and not yet acked */
+	HOMA_STATE_FAILED,		/* the client has an error that is not yet read */
+	HOMA_STATE_ENDED,
+};
+
+/* The outgoing message, which exists once @source has a length */
+struct homa_tx {
+	struct homa_source source;
+	u32 unsched;
+	u32 granted;
+	u32 sent;
+	u32 unsched_limit;	/* our advice to the peer */
+	u8 priority;		/* from the last grant */
+	bool announced;		/* with START_MSG */
+	u64 last_sent;
+	struct homa_ack ack;	/* another RPC's, which the first packet carries */
+	u16 *trail;		/* see spray.c; NULL if @short_trail will do */
+	u16 short_trail[4];
+	struct homa_link *link;	/* NULL if the message skips the send queue */
+	struct homa_send_node node;	/* under the send queue's lock */
+};
+
+/* The incoming message, which exists once @sink has a length */
+struct homa_rx {
+	struct homa_sink sink;
+	struct homa_expected expected;
+	u32 reply_limit;	/* the most unscheduled bytes in the response */
+	struct homa_link *link;	/* NULL if the message needs no grant */
+	struct homa_grant_node node;	/* under the grant queue's lock */
+};
+
+/* See watch.h. This is under the socket's lock; leaving HOMA_WATCH_OFF takes the RPC's too. */
+struct homa_watch {
+	struct rb_node node;
+	u64 heard;		/* the peer, by this RPC or by one that probed for it */
+	u8 state;
+	u8 line;
+};
+
+/* A client's ids are unique in the host, so its keys have no address. */
+struct homa_rpc_key {
+	u64 id;
+	struct in6_addr client;
+};
+
+/* Take one RPC's lock, and then at most one leaf. Nothing is sent or copied under either.
+ *
+ * The namespace's table holds a reference from homa_rpc_add() to homa_rpc_end(), which also
+ * takes the RPC off every list, so whoever finds it on one may take another. The last
+ * reference frees its messages. The RPC itself, its peer and its socket last for a grace
+ * period more, so whoever holds RCU needs no reference to lock it and look at @state, or to
+ * send a control packet about it.
+ */
+struct homa_rpc {
+	/* These are constant once it is added, except that a greeting sets @flow.ecn. */
+	struct homa_rpc_key key;
+	struct rhash_head hash;
+	struct homa_sock *hsk;
+	struct homa_peer *peer;
+	struct homa_flow flow;
+	u64 birth;
+	u64 cookie;
+	bool private;
+	refcount_t refs;
+
+	spinlock_t lock;	/* for the rest, unless noted */
+	u8 state;
+	bool lingering;		/* it is counted in the peer's @lingering */
+	bool attention;		/* news for @waiter, who reads this unlocked */
+	int error;		/* why it failed; negative */
+	struct task_struct *waiter;
+	struct homa_server_name server;	/* the only one that may run the request */
+	struct homa_recovery recovery;
+	struct homa_tx tx;
+	struct homa_rx rx;
+
+	/* Under the socket's lock */
+	struct list_head node;
+	struct list_head ready_node;
+	struct list_head *ready_list;
+	struct timerqueue_node alarm;
+	struct homa_watch watch;
+
+	struct rcu_head rcu;
+};
+
+/* An outgoing message keeps its RPC alive, so the RPC counts against SO_SNDBUF too. */
+#define HOMA_SEND_COST(length)	((length) + sizeof(struct homa_rpc))
+
+static inline bool homa_is_client(const struct homa_rpc *rpc)
+{
+	return !homa_is_server_id(rpc->key.id);
+}
+
+static inline bool homa_rpc_live(const struct homa_rpc *rpc)
+{
+	lockdep_assert_held(&rpc->lock);
+	return rpc->state < HOMA_STATE_FAILED;
+}
+
+static inline bool homa_rpc_was_read(const struct homa_rpc *rpc)
+{
+	return rpc->state == HOMA_STATE_SERVING || rpc->state == HOMA_STATE_RESPONDING;
+}
+
+static inline struct homa_rpc *homa_rpc_hold(struct homa_rpc *rpc)
+{
+	refcount_inc(&rpc->refs);
+	return rpc;
+}
+
+static inline void homa_rpc_set_alarm(struct homa_rpc *rpc, u64 when)
+{
+	lockdep_assert_held(&rpc->lock);
+	homa_alarm_set(&rpc->hsk->alarms, &rpc->alarm, when);
+}
+
+static inline void __homa_rpc_unlist(struct homa_rpc *rpc)
+{
+	lockdep_assert_held(&rpc->hsk->lock);
+	if (rpc->ready_list)
+		list_del(&rpc->ready_node);
+	WRITE_ONCE(rpc->ready_list, NULL);
+}
+
+void homa_rpc_set_state(struct homa_rpc *rpc, enum homa_rpc_state state);
+enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc);
+void homa_rpc_notify(struct homa_rpc *rpc);
+
+#endif /* _HOMA_RPC_RPC_H */

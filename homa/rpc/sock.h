@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A Homa socket: its port, and the state that each behaviour keeps for it. */
+#ifndef _HOMA_RPC_SOCK_H
+#define _HOMA_RPC_SOCK_H
+
+#include <net/inet_sock.h>
+
+#include "../msg/inbox.h"
+#include "../net/output.h"
+#include "../policy/allowance.h"
+
+/* Packets find a socket under RCU, without a reference, by its port or by one of its RPCs.
+ * So the port and each RPC hold a reference until a grace period after they go. Responses
+ * outlive close(), and the socket with them.
+ */
+struct homa_sock {
+	struct inet_sock inet;
+	struct homa_net *hn;
+	struct homa_outlet outlet;
+	struct homa_charges charges;
+	struct homa_allowance allowance;
+	const char *last_error;
+	bool is_server;
+
+	/* These belong to api/close.c. */
+	bool charged_closed;
+	u64 linger_until;		/* 0 while the socket is open */
+	struct list_head closed_node;
+	struct rcu_head rcu;
+	void (*inet_destruct)(struct sock *sk);
+
+	struct mutex name_lock;		/* for the next 2, shutdown and setting the pool */
+	struct in6_addr addr;		/* IPv4 is mapped; zero for any */
+	u16 port;
+
+	spinlock_t lock;		/* a leaf; for the rest */
+	bool shut_down;
+	u32 num_rpcs;
+	u32 num_server_rpcs;
+	struct list_head rpcs;		/* also readable under RCU */
+	struct rb_root watched;		/* see watch.h */
+	struct homa_alarms alarms;
+	struct homa_inbox inbox;
+	u32 server_rpcs[256];		/* for each sender's slot */
+};
+
+static inline struct homa_sock *homa_sk(const struct sock *sk)
+{
+	return container_of(sk, struct homa_sock, inet.sk);
+}
+
+/* Automatic ports come and go, so they have slots apart from those of servers. */
+static inline unsigned int homa_port_slot(u16 port)
+{
+	return (2 * port + port / HOMA_MIN_DEFAULT_PORT) % HOMA_PORT_HINTS;
+}
+
+/* The caller holds RCU. */
+static inline struct homa_sock *homa_sock_find(struct homa_net *hn, u16 port)
+{
+	struct homa_sock *hsk = rcu_dereference(hn->port_hints[homa_port_slot(port)]);
+
+	if (likely(hsk && READ_ONCE(hsk->port) == port))
+		return hsk;
+	return xa_load(&hn->ports, port);
+}
+
+static inline bool homa_sock_serves(const struct homa_sock *hsk)
+{
+	return hsk && READ_ONCE(hsk->is_server) && !READ_ONCE(hsk->shut_down);
+}
+
+/* Keep @why for HOMAIOCINFO, and return @err. */
+static inline int homa_error(struct homa_sock *hsk, int err, const char *why)
+{
+	WRITE_ONCE(hsk->last_error, why);
+	return err;
+}
+
+int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct hrtimer *));
+void homa_sock_stop(struct homa_sock *hsk);
+void homa_sock_free(struct homa_sock *hsk);
+int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr, u16 port);
+void homa_sock_publish_name(struct homa_sock *hsk);
+
+#endif /* _HOMA_RPC_SOCK_H */

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "spray.h"
+
+#define HOMA_SHORT_TRAIL (sizeof_field(struct homa_tx, short_trail) / sizeof(u16))
+
+/* Set up a request's flow. Native IPv4 has no field for a label, so it cannot spray. */
+void homa_flow_choose_way(const struct homa_net *hn, struct homa_flow *flow)
+{
+	flow->udp_dport = homa_setting(hn, udp_port);
+	flow->udp_sport = flow->udp_dport;
+	flow->spray = (flow->udp_dport || homa_flow_is_ipv6(flow)) && homa_setting(hn, spray);
+}
+
+/* Answer in the way that a packet with these @flags came. Nothing listens on the source
+ * port of a sprayed one. An unsprayed one may have crossed NAT, so we keep to its ports.
+ */
+void homa_flow_choose_way_back(const struct homa_net *hn, struct homa_flow *flow, u8 flags)
+{
+	bool sprayed = flags & HOMA_FLAG_SPRAYED;
+
+	if (flow->udp_dport && sprayed)
+		flow->udp_dport = flow->udp_sport;
+	flow->spray = (flow->udp_dport ? sprayed : homa_flow_is_ipv6(flow)) &&
+		      homa_setting(hn, spray);
+}
+
+/* Only the asker can tell that an answer was lost, and all that it can do is ask again. So
+ * each answer tries another path. @peer may be NULL.
+ */
+u16 homa_flow_answer_label(const struct homa_flow *flow, struct homa_peer *peer)
+{
+	u16 label;
+
+	if (!flow->spray)
+		return 0;
+	if (!peer)
+		return HOMA_FIRST_LABEL + get_random_u32() % HOMA_LABELS;
+	spin_lock(&peer->lock);
+	label = homa_spray_retry(&peer->spray);
+	spin_unlock(&peer->lock);
+	return label;
+}
+
+/* This may sleep. If it fails, the message does without spraying. */
+u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u32 length)
+{
+	u32 parts = DIV_ROUND_UP(length, HOMA_TRAIL_BYTES);
+
+	if (!flow->spray || parts <= HOMA_SHORT_TRAIL)
+		return NULL;
+	return kcalloc(parts, sizeof(u16), GFP_KERNEL | __GFP_NOWARN);
+}
+
+/* Send control packets and one-packet messages another way from now on. */
+void homa_rpc_change_path(struct homa_rpc *rpc)
+{
+	if (!rpc->flow.spray)
+		return;
+	spin_lock(&rpc->peer->lock);
+	homa_spray_move_steady(&rpc->peer->spray);
+	spin_unlock(&rpc->peer->lock);
+}
+
+u16 homa_rpc_burst_label(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt)
+{
+	struct homa_tx *tx = &rpc->tx;
+	u16 *trail = tx->trail, label;
+
+	lockdep_assert_held(&rpc->lock);
+	if (!rpc->flow.spray)
+		return 0;
+	if (tx->link && tx->source.length <= HOMA_SHORT_TRAIL * HOMA_TRAIL_BYTES)
+		trail = tx->short_trail;
+	if (!trail) {
+		if (attempt == HOMA_REPEAT)
+			homa_rpc_change_path(rpc);
+		return homa_rpc_steady_label(rpc);
+	}
+	spin_lock(&rpc->peer->lock);
+	label = homa_spray_burst(&rpc->peer->spray, trail, offset, length, attempt);
+	spin_unlock(&rpc->peer->lock);
+	return label;
+}
+
+/* Returns how much longer than @rtt bytes may be in flight on the slowest of the paths. */
+u32 homa_rpc_path_skew(const struct homa_rpc *rpc, u32 rtt)
+{
+	return rpc->flow.spray ? min(READ_ONCE(rpc->peer->delays.reordering), rtt / 2) : 0;
+}

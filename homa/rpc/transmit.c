@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "../base/compat.h"
+#include "../base/switches.h"
+#include "granting.h"
+#include "once.h"
+#include "recovery.h"
+#include "table.h"
+#include "trace.h"
+#include "transmit.h"
+
+/* On veth nothing pushes back, so without this limit one run could send a whole backlog. */
+#define HOMA_RUN_BYTES		SZ_128K
+
+/* Until now the wait was on our side, so the peer's silence counts only from here. */
+static void begin_to_wait(struct homa_rpc *rpc, u64 now)
+{
+	rpc->recovery.heard = now;
+	homa_rpc_progress(rpc, now);
+}
+
+/* Allow the unscheduled bytes, now that the receiver is known. homa_rpc_push() follows. */
+void homa_rpc_open(struct homa_rpc *rpc, u64 now)
+{
+	u8 dialect = READ_ONCE(rpc->peer->dialect);
+	struct homa_tx *tx = &rpc->tx;
+	u32 length = tx->source.length;
+
+	lockdep_assert_held(&rpc->lock);
+	rpc->recovery.contacted = false;
+	if (!tx->link) {
+		tx->granted = length;
+		return;
+	}
+	tx->announced = length > tx->unsched && homa_dialect_needs_start(dialect);
+	if (tx->announced && homa_dialect_grants_start(dialect)) {
+		tx->unsched = 0;
+		begin_to_wait(rpc, now);
+	}
+	homa_rpc_allow(rpc, homa_switch(ignore_grants) ? length : tx->unsched);
+}
+
+/* Give the RPC its outgoing message. homa_rpc_push() follows, unless it has to greet first.
+ * A response may lack a @route, since the client will ask for it again once there is one.
+ */
+int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
+		   const struct homa_route *route, u64 now)
+{
+	struct homa_net *hn = rpc->hsk->hn;
+	struct homa_link *link = route ? homa_link_find(hn, route->dst->dev->ifindex) : NULL;
+	u32 fixed = homa_setting(hn, unsched_bytes), limit = rpc->rx.reply_limit;
+	u32 mss = route ? route->mss : rpc->rx.expected.mss, length = message->source.length;
+	struct homa_tx *tx = &rpc->tx;
+
+	lockdep_assert_held(&rpc->lock);
+	link = link ?: homa_link_find(hn, LOOPBACK_IFINDEX);
+	if (!link)
+		return -ENETUNREACH;
+	if (homa_is_client(rpc)) {
+		limit = fixed ? 0 : READ_ONCE(rpc->peer->unsched_limit);
+		rpc->rx.reply_limit = fixed ?: homa_granting_unsched(rpc, link, mss);
+	}
+	tx->node.mss = mss;
+	tx->unsched = homa_allowance_unsched(fixed, limit, length, mss);
+	if (length > min(mss, tx->unsched)) {
+		tx->link = homa_link_hold(link);
+		if (!tx->link)
+			return -ENETUNREACH;
+		tx->node.hn = hn;
+		tx->node.srpt.birth = now;
+		swap(tx->trail, message->trail);
+	}
+	tx->source = message->source;
+	message->source.length = 0;
+
+	if (!homa_is_client(rpc))
+		homa_rpc_set_state(rpc, HOMA_STATE_RESPONDING);
+	if (likely(rpc->state != HOMA_STATE_GREETING))
+		homa_rpc_open(rpc, now);
+	else
+		begin_to_wait(rpc, now);
+	homa_add(hn, HOMA_C_sent_msg_bytes, length);
+	trace_homa_rpc_send(rpc);
+	return 0;
+}
+
+/* Describe up to @most new bytes. Returns how many, which is 0 if the RPC has gone. */
+static u32 take_burst(struct homa_rpc *rpc, u32 most, u64 now, struct homa_burst *burst)
+{
+	struct homa_tx *tx = &rpc->tx;
+	u32 offset, length = 0;
+
+	spin_lock(&rpc->lock);
+	if (!homa_rpc_live(rpc))
+		goto out;
+	offset = tx->sent;
+	length = min(most, (offset < tx->unsched ? tx->unsched : tx->granted) - offset);
+	tx->sent += length;
+	tx->last_sent = now;
+	/* The last bytes of a request say how much of the reply may come unscheduled. */
+	if (tx->sent == tx->source.length && homa_is_client(rpc))
+		tx->unsched_limit = homa_allowance_promise(&rpc->hsk->allowance,
+							   rpc->rx.reply_limit, tx->source.length,
+							   READ_ONCE(tx->node.mss));
+	homa_rpc_describe(rpc, offset, length, HOMA_FIRST_ATTEMPT, burst);
+	begin_to_wait(rpc, now);
+out:
+	spin_unlock(&rpc->lock);
+	return length;
+}
+
+static u32 send_claimed(struct homa_link *link, struct homa_rpc *rpc, u32 bytes, u64 now)
+{
+	struct homa_tx *tx = &rpc->tx;
+	struct homa_burst burst;
+	bool more;
+
+	/* An RPC that has been freed since we claimed it needs no place in the queue. */
+	if (!refcount_inc_not_zero(&rpc->refs))
+		return 0;
+	bytes = take_burst(rpc, bytes, now, &burst);
+	if (bytes)
+		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, bytes));
+	spin_lock(&rpc->lock);
+	more = homa_rpc_live(rpc) && tx->sent < tx->granted;
+	homa_sendq_unclaim(&link->sendq, &tx->node, bytes, homa_flow_overhead(&rpc->flow),
+			   more ? tx->source.length - tx->sent : 0, now);
+	spin_unlock(&rpc->lock);
+	homa_rpc_put(rpc);
+	return bytes;
+}
+
+/* Send what the link has room for. Several CPUs may do this at once. */
+static void transmit(struct homa_link *link)
+{
+	struct homa_send_node *node;
+	u32 bytes, total;
+	u64 now;
+
+	for (total = 0; total < HOMA_RUN_BYTES; total += max_t(u32, bytes, SZ_2K)) {
+		now = ktime_get_ns();
+		node = homa_sendq_claim(&link->sendq, &bytes, now);
+		if (!node)
+			return;
+		bytes = send_claimed(link, container_of(node, struct homa_rpc, tx.node), bytes, now);
+	}
+	queue_work(homa_bh_wq, &link->sendq.work);
+}
+
+void homa_transmit_work(struct work_struct *work)
+{
+	homa_sending_begin();
+	transmit(container_of(work, struct homa_link, sendq.work));
+	homa_sending_end();
+}
+
+static void announce(struct homa_rpc *rpc)
+{
+	struct homa_packet pkt = { .type = HOMA_START_MSG, .message_length = rpc->tx.source.length };
+
+	homa_rpc_send(rpc, &pkt);
+}
+
+/* Begin to send. The caller holds a reference. A one-packet message skips the queue. */
+void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now)
+{
+	struct homa_ticket *ticket = NULL;
+	struct homa_burst burst;
+
+	if (rpc->tx.link) {
+		if (unlikely(rpc->tx.announced))
+			announce(rpc);
+		homa_rpc_ping(rpc, now);
+		transmit(rpc->tx.link);
+	} else if (take_burst(rpc, U32_MAX, now, &burst)) {
+		if (route)
+			ticket = homa_link_overtake(homa_link_find(rpc->hsk->hn,
+								   route->dst->dev->ifindex),
+						    burst.pkt.length + homa_flow_overhead(&rpc->flow));
+		homa_rpc_send_burst(rpc, &burst, route, ticket);
+	}
+}
+
+static void send_grant(const struct homa_grant *grant, u64 now)
+{
+	struct homa_rpc *rpc = container_of(grant->node, struct homa_rpc, rx.node);
+	struct homa_expected *expected = &rpc->rx.expected;
+	struct homa_packet pkt = {
+		.type = HOMA_GRANT,
+		.offset = grant->offset,
+		.priority = grant->priority,
+	};
+	bool live;
+
+	spin_lock(&rpc->lock);
+	live = homa_rpc_live(rpc);
+	if (live) {
+		if (grant->priority > expected->priority)
+			expected->promoted_at = expected->granted;
+		expected->granted = max(expected->granted, grant->offset);
+		expected->priority = grant->priority;
+		homa_rpc_progress(rpc, now);
+	}
+	spin_unlock(&rpc->lock);
+	if (live)
+		homa_rpc_send(rpc, &pkt);
+}
+
+void homa_send_grants(const struct homa_grant_batch *batch, u64 now)
+{
+	unsigned int i;
+
+	for (i = 0; i < batch->count; i++)
+		send_grant(&batch->grants[i], now);
+}
+
+void homa_grant_work(struct work_struct *work)
+{
+	struct homa_grant_batch batch;
+
+	homa_sending_begin();
+	homa_grantq_plan(container_of(work, struct homa_grantq, work), &batch);
+	homa_send_grants(&batch, ktime_get_ns());
+	homa_sending_end();
+}
+
+/* The caller needs a reference only if the actions may send DATA of this RPC. */
+void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now)
+{
+	struct homa_packet *pkt = &actions->answer.pkt;
+	struct homa_probe *probe = actions->probes.probe;
+	struct homa_sock *hsk = rpc->hsk;
+
+	lockdep_assert_not_held(&rpc->lock);
+	if (actions->announce)
+		announce(rpc);
+	if (actions->push)
+		homa_rpc_push(rpc, NULL, now);
+	if (pkt->type == HOMA_DATA) {
+		homa_rpc_send_burst(rpc, &actions->answer, NULL, NULL);
+	} else if (pkt->type) {
+		homa_rpc_sign(rpc, pkt);
+		homa_send_answer(hsk->hn, hsk, &rpc->flow, rpc->peer, pkt);
+	}
+	for (; probe < actions->probes.probe + actions->probes.count; probe++) {
+		*pkt = (struct homa_packet) {
+			.type = probe->type,
+			.offset = probe->offset,
+			.length = probe->length,
+			.priority = min(probe->priority, homa_top_priority(hsk->hn)),
+		};
+		homa_rpc_send(rpc, pkt);
+	}
+	homa_send_grants(&actions->grants, now);
+	if (actions->transmit)
+		transmit(actions->transmit);
+}

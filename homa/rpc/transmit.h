@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Starts outgoing messages, and sends what the schedulers and handlers have decided. */
+#ifndef _HOMA_RPC_TRANSMIT_H
+#define _HOMA_RPC_TRANSMIT_H
+
+#include "output.h"
+
+/* A message from sendmsg(). An RPC clears the length and the trail that it takes. */
+struct homa_outgoing {
+	struct homa_source source;
+	u16 *trail;
+};
+
+int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
+		   const struct homa_route *route, u64 now);
+void homa_rpc_open(struct homa_rpc *rpc, u64 now);
+void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now);
+void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now);
+void homa_send_grants(const struct homa_grant_batch *batch, u64 now);
+void homa_transmit_work(struct work_struct *work);
+void homa_grant_work(struct work_struct *work);
+
+#endif /* _HOMA_RPC_TRANSMIT_H */

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "../base/compat.h"
+#include "../base/switches.h"
+#include "sendq.h"
+
+#define HOMA_PACING_NS		(20 * NSEC_PER_USEC)
+#define HOMA_FRAMING_BYTES	38
+
+static enum hrtimer_restart homa_pacer_expired(struct hrtimer *timer)
+{
+	queue_work(homa_bh_wq, &container_of(timer, struct homa_sendq, pacer)->work);
+	return HRTIMER_NORESTART;
+}
+
+/* A paused device or a netfilter queue can sit on our skbs indefinitely. */
+static void homa_sendq_watchdog(struct work_struct *work)
+{
+	struct homa_sendq *sendq = container_of(work, struct homa_sendq, watchdog.work);
+
+	spin_lock_bh(&sendq->lock);
+	if (sendq->waiting) {
+		homa_budget_write_off(&sendq->budget, atomic_read(&sendq->in_flight),
+				      ktime_get_ns());
+		queue_work(homa_bh_wq, &sendq->work);
+	}
+	spin_unlock_bh(&sendq->lock);
+}
+
+void homa_sendq_init(struct homa_sendq *sendq, work_func_t run)
+{
+	spin_lock_init(&sendq->lock);
+	INIT_WORK(&sendq->work, run);
+	INIT_DELAYED_WORK(&sendq->watchdog, homa_sendq_watchdog);
+	homa_hrtimer_setup(&sendq->pacer, homa_pacer_expired, HRTIMER_MODE_ABS);
+}
+
+/* The queue is empty, so the work cannot start either timer again. */
+void homa_sendq_destroy(struct homa_sendq *sendq)
+{
+	hrtimer_cancel(&sendq->pacer);
+	cancel_delayed_work_sync(&sendq->watchdog);
+	cancel_work_sync(&sendq->work);
+}
+
+static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node, u32 unsent)
+{
+	lockdep_assert_held(&sendq->lock);
+	if (!unsent || node->srpt.queued || node->claimed)
+		return;
+	node->unsent = unsent;
+	node->srpt.remaining = homa_switch(no_sender_srpt) ? 0 : unsent;
+	homa_srpt_add(&sendq->queue, &node->srpt);
+}
+
+/* The message may send something now, and has @unsent bytes to go in all. */
+void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u32 unsent)
+{
+	spin_lock(&sendq->lock);
+	enqueue(sendq, node, unsent);
+	spin_unlock(&sendq->lock);
+}
+
+void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node)
+{
+	spin_lock(&sendq->lock);
+	homa_srpt_remove(&sendq->queue, &node->srpt);
+	spin_unlock(&sendq->lock);
+}
+
+/* Returns how many bytes the link can take now. If that is 0, the work will run again. */
+static u32 room_for(struct homa_sendq *sendq, const struct homa_send_node *node, u64 now)
+{
+	u32 rate = homa_fixed_rate(node->hn), mss = READ_ONCE(node->mss), bytes;
+
+	lockdep_assert_held(&sendq->lock);
+	if (sendq->idle_at > now + HOMA_PACING_NS) {
+		hrtimer_start(&sendq->pacer, sendq->idle_at - HOMA_PACING_NS, HRTIMER_MODE_ABS);
+		return 0;
+	}
+	/* Pairs with the barrier in homa_sendq_complete(). */
+	smp_store_mb(sendq->waiting, true);
+	bytes = homa_budget_burst(&sendq->budget, atomic_read(&sendq->in_flight), mss,
+				  node->unsent, now);
+	if (!bytes) {
+		schedule_delayed_work(&sendq->watchdog, msecs_to_jiffies(HOMA_STALL_MS));
+		return 0;
+	}
+	WRITE_ONCE(sendq->waiting, false);
+	if (rate)
+		bytes = min_t(u32, bytes, rate / (NSEC_PER_MSEC / HOMA_PACING_NS));
+	return max(rounddown(bytes, mss), mss);
+}
+
+/* Returns the message that may send *@bytes now, if any. It stays off the queue until
+ * homa_sendq_unclaim(), so that its bursts leave in order. Only RCU keeps it in being.
+ */
+struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now)
+{
+	struct homa_send_node *node = NULL;
+	struct homa_srpt_node *next;
+
+	spin_lock(&sendq->lock);
+	next = homa_srpt_next(&sendq->queue);
+	*bytes = next ? room_for(sendq, container_of(next, typeof(*node), srpt), now) : 0;
+	if (*bytes) {
+		node = container_of(next, typeof(*node), srpt);
+		node->claimed = true;
+		homa_srpt_remove(&sendq->queue, next);
+	} else if (!next) {
+		WRITE_ONCE(sendq->waiting, false);
+	}
+	spin_unlock(&sendq->lock);
+	return node;
+}
+
+/* The message sent @bytes, with @overhead in each packet. @unsent is as for
+ * homa_sendq_offer(), or 0 if it may send no more yet.
+ */
+void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
+			u32 overhead, u32 unsent, u64 now)
+{
+	u32 rate = homa_fixed_rate(node->hn);
+	u64 on_wire;
+
+	spin_lock(&sendq->lock);
+	homa_srpt_served(&sendq->queue, &node->srpt, bytes);
+	node->claimed = false;
+	enqueue(sendq, node, unsent);
+	if (rate) {
+		on_wire = bytes + DIV_ROUND_UP(bytes, READ_ONCE(node->mss)) *
+				  (overhead + HOMA_FRAMING_BYTES);
+		sendq->idle_at = max(sendq->idle_at, now) + div_u64(on_wire * NSEC_PER_MSEC, rate);
+	}
+	spin_unlock(&sendq->lock);
+}
+
+/* The device is done with @bytes. This takes no lock, since a driver may hold its own. */
+void homa_sendq_complete(struct homa_sendq *sendq, u32 bytes)
+{
+	atomic_sub(bytes, &sendq->in_flight);
+	/* Pairs with the barrier in room_for(), so that one of us sees the other. */
+	smp_mb__after_atomic();
+	if (READ_ONCE(sendq->waiting))
+		queue_work(homa_bh_wq, &sendq->work);
+}

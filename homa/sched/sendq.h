@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A link's send queue: which message sends the next burst, how much of it, and when. */
+#ifndef _HOMA_SCHED_SENDQ_H
+#define _HOMA_SCHED_SENDQ_H
+
+#include <linux/hrtimer.h>
+
+#include "../base/namespace.h"
+#include "../policy/budget.h"
+#include "../policy/srpt.h"
+
+struct homa_sendq {
+	spinlock_t lock;		/* a leaf; also for the nodes */
+	struct homa_srpt queue;
+	struct homa_budget budget;
+	u64 idle_at;			/* when pacing by link_mbps */
+	bool waiting;			/* for a completion, which takes no lock */
+	atomic_t in_flight;
+	struct work_struct work;	/* runs the queue */
+	struct delayed_work watchdog;
+	struct hrtimer pacer;
+};
+
+/* An outgoing message's place in the queue. Its owner sets @srpt.birth, @hn and @mss. */
+struct homa_send_node {
+	struct homa_srpt_node srpt;
+	const struct homa_net *hn;
+	u32 mss;			/* follows the route, without a lock */
+	u32 unsent;
+	bool claimed;			/* a CPU took it off the queue for one burst */
+};
+
+void homa_sendq_init(struct homa_sendq *sendq, work_func_t run);
+void homa_sendq_destroy(struct homa_sendq *sendq);
+void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u32 unsent);
+void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node);
+struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now);
+void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
+			u32 overhead, u32 unsent, u64 now);
+void homa_sendq_complete(struct homa_sendq *sendq, u32 bytes);
+
+#endif /* _HOMA_SCHED_SENDQ_H */

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* When to probe, for what, and what to send again. */
+#include "homa/policy/recovery.h"
+#include "seeded.h"
+
+#define MSS		1424
+#define MS		((u64)NSEC_PER_MSEC)
+#define PATIENCE	(HOMA_PATIENCE_MS * MS)
+
+/* With this round trip of 2 ms, the timeout is 4 ms. */
+static struct homa_delays measured(void)
+{
+	struct homa_delays delays = {};
+
+	homa_rtt_sample(&delays.network, 2 * MS);
+	return delays;
+}
+
+static void probes_back_off_to_a_limit(struct kunit *test)
+{
+	struct homa_delays delays = measured();
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_RESPONSE, .is_client = true };
+	struct homa_recovery recovery = { .heard = 1, .quiet_since = 2 };
+	u64 delay = homa_recovery_delay(&recovery, &wait), want = 4 * MS, due;
+	struct homa_expected expected = {};
+	struct homa_probes out;
+	int i;
+
+	for (i = 0; i < 300; i++, want = min(2 * want, 250 * MS)) {
+		due = homa_recovery_probe_time(&recovery, PATIENCE, delay);
+		KUNIT_ASSERT_EQ(test, due - recovery.quiet_since, want);
+		out.count = 0;
+		homa_recovery_probe(&recovery, &wait, &expected, 0, due, &out);
+		KUNIT_ASSERT_EQ(test, out.probe[0].length, HOMA_RESEND_ALL);
+	}
+	KUNIT_EXPECT_EQ(test, homa_recovery_line(&recovery, wait.reason, false),
+			HOMA_LINE_UNANSWERED);
+
+	homa_recovery_heard(&recovery, due);
+	KUNIT_EXPECT_EQ(test, homa_recovery_probe_time(&recovery, PATIENCE, delay), due + 1000 * MS);
+	KUNIT_EXPECT_EQ(test, homa_recovery_line(&recovery, wait.reason, false), HOMA_LINE_KNOWN);
+	KUNIT_EXPECT_EQ(test, homa_recovery_line(&recovery, wait.reason, true), HOMA_LINE_NONE);
+}
+
+static void a_missing_tail_is_asked_for_by_its_last_packet(struct kunit *test)
+{
+	struct homa_expected expected = { .granted = 50000, .mss = MSS, .priority = 2 };
+	struct homa_delays delays = measured();
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_DATA };
+	struct homa_recovery recovery = {};
+	struct homa_probes out = {};
+
+	homa_recovery_probe(&recovery, &wait, &expected, 10000, 4 * MS, &out);
+	homa_recovery_probe(&recovery, &wait, &expected, 10000, 2000 * MS, &out);
+	homa_recovery_probe(&recovery, &wait, &expected, 50000, 2001 * MS, &out);
+	KUNIT_ASSERT_EQ(test, out.count, 2);
+	KUNIT_EXPECT_EQ(test, out.probe[0].offset, 50000 - MSS);
+	KUNIT_EXPECT_EQ(test, out.probe[0].priority, 2);
+	KUNIT_EXPECT_EQ(test, out.probe[1].priority, HOMA_PRIORITIES - 1);
+}
+
+static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
+{
+	struct homa_packet late = { .offset = 0, .length = MSS };
+	struct homa_delays delays = measured();
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_DATA };
+	u64 first = homa_reorder_allowance(&delays), due;
+	struct homa_recovery recovery = {};
+	struct homa_ranges ranges = {};
+	struct homa_probes out = {};
+	int i;
+
+	KUNIT_ASSERT_EQ(test, homa_ranges_add(&ranges, MSS, 2 * MSS, 1, MS), MSS);
+	KUNIT_EXPECT_LT(test, first, 2 * MS);
+	homa_recovery_late_data(&recovery, &delays, &ranges, &late, 4 * MS);
+	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 0, 4 * MS, &out);
+	KUNIT_EXPECT_EQ(test, out.count, 0);
+	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 0, due, &out);
+	KUNIT_EXPECT_TRUE(test, out.count == 1 && !out.suspicions);
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 0, due, &out);
+	KUNIT_EXPECT_TRUE(test, out.count == 2 && out.suspicions == 1);
+
+	homa_recovery_late_data(&recovery, &delays, &ranges, &late, 1000 * MS);
+	KUNIT_EXPECT_EQ(test, homa_reorder_allowance(&delays), 16 * MS);
+	late.retransmit = true;
+	for (i = 0; i < 100; i++)
+		homa_recovery_late_data(&recovery, &delays, &ranges, &late, 1000 * MS);
+	KUNIT_EXPECT_EQ(test, homa_reorder_allowance(&delays), first);
+	homa_ranges_fill_all(&ranges);
+}
+
+static void a_probe_that_crossed_the_data_draws_little(struct kunit *test)
+{
+	struct homa_packet probe = { .length = HOMA_RESEND_ALL };
+	struct homa_delays delays = measured();
+	u32 start;
+
+	KUNIT_EXPECT_EQ(test, homa_recovery_resend(&delays, &probe, 20000, MSS, -1, &start), 0);
+	KUNIT_EXPECT_EQ(test, homa_recovery_resend(&delays, &probe, 20000, MSS, 3 * MS, &start),
+			MSS);
+	KUNIT_EXPECT_EQ(test, start, 20000 - MSS);
+	KUNIT_EXPECT_EQ(test, homa_recovery_resend(&delays, &probe, 900000, MSS, 5 * MS, &start),
+			HOMA_MAX_RESEND);
+	KUNIT_EXPECT_EQ(test, start, 0);
+}
+
+static struct kunit_case recovery_cases[] = {
+	KUNIT_CASE(probes_back_off_to_a_limit),
+	KUNIT_CASE(a_missing_tail_is_asked_for_by_its_last_packet),
+	KUNIT_CASE(gaps_wait_out_the_reordering_that_was_seen),
+	KUNIT_CASE(a_probe_that_crossed_the_data_draws_little),
+	{}
+};
+
+static struct kunit_suite recovery_suite = { .name = "recovery", .test_cases = recovery_cases };
+
+kunit_test_suite(recovery_suite);
