@@ -48,4 +48,4 @@ clean:
 		-o -name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' \) \
 		-exec rm -f {} +
 
-include mk/common.mk $(filter-out mk/common.mk,$(wildcard mk/*.mk))
+include mk/common.mk $(filter-out mk/common.mk mk/folder.mk,$(wildcard mk/*.mk))

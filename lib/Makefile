@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-include ../mk/common.mk
-
 VERSION := 1.0.0
 SONAME := libhoma.so.1
 SHARED := libhoma.so.$(VERSION)
-OBJECTS := homa.o strerror.o
+
+OPTIONAL := $(SHARED)
+OTHERS := libhoma.a libhoma.so
+DATA := libhoma.a $(SHARED)
+DATA_DIR = $(LIBDIR)
+LEFTOVERS := libhoma.so.*
+include ../mk/folder.mk
 
 # The archive is linked into shared objects too, such as the provider.
 override CFLAGS += -fPIC
@@ -14,32 +18,21 @@ ifneq ($(PREFIX),/usr)
 RPATH := -Wl,-rpath,$${libdir}
 endif
 
-.PHONY: all install clean
-
-all: libhoma.a libhoma.so
-
-libhoma.a: $(OBJECTS)
+libhoma.a: $(call objects,libhoma.a)
 	$(AR) rcs $@ $^
 
-$(SHARED): $(OBJECTS) libhoma.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
-		-Wl,--version-script=libhoma.map -o $@ $(OBJECTS)
+$(SHARED): libhoma.map
+$(SHARED): override LDFLAGS += -shared -Wl,-soname,$(SONAME) -Wl,--version-script=libhoma.map
 
 libhoma.so: $(SHARED)
 	ln -sf $(SHARED) $(SONAME)
 	ln -sf $(SONAME) $@
 
-install: all
+install:
 	$(INSTALL) -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)" homa.h
 	$(INSTALL) -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" $(TOP)/include/uapi/linux/*.h
-	$(INSTALL) -Dm644 -t "$(DESTDIR)$(LIBDIR)" libhoma.a $(SHARED)
 	cp -P $(SONAME) libhoma.so "$(DESTDIR)$(LIBDIR)"
 	$(INSTALL) -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|; s|@RPATH@|$(if $(RPATH), $(RPATH))|' \
 		homa.pc.in >"$(DESTDIR)$(LIBDIR)/pkgconfig/homa.pc"
-
-clean:
-	rm -f *.o *.d libhoma.a libhoma.so libhoma.so.*
-
--include $(OBJECTS:.o=.d)

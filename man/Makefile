@@ -1,12 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-include ../mk/common.mk
+include ../mk/folder.mk
 
 FUNCTIONS := $(shell sed -n '/^.SH NAME/,/^.SH SYNOPSIS/p' libhoma.3 | grep -o 'homa_[a-z_]*')
-
-.PHONY: all install clean
-
-all clean:
-	@:
 
 install:
 	$(INSTALL) -Dm644 -t "$(DESTDIR)$(MANDIR)/man1" *.1

@@ -1,33 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-include ../mk/common.mk
-
-OBJECTS := $(patsubst %.c,%.o,$(wildcard *.c))
-
 HAVE_LIBFABRIC := $(shell $(CC) -E -include rdma/providers/fi_prov.h -xc /dev/null \
 	>/dev/null 2>&1 && echo yes)
 
-override CFLAGS += -fPIC -fno-semantic-interposition
+PROGRAMS := $(if $(HAVE_LIBFABRIC),libhoma-fi.so)
+ARCHIVES = $(LIBHOMA)
+LIBRARIES := -lfabric
+DATA := $(PROGRAMS)
+DATA_DIR = $(LIBDIR)/libfabric
+LEFTOVERS := libhoma-fi.so
+include ../mk/folder.mk
 
-.PHONY: all install clean
+override CFLAGS += -fPIC -fno-semantic-interposition
+libhoma-fi.so: private override LDFLAGS += -shared -Wl,-z,defs -Wl,--version-script=exports.map
 
 ifeq ($(HAVE_LIBFABRIC),)
-all install:
+.PHONY: skipped
+all: skipped
+skipped:
 	@echo "Skipping the libfabric provider: it needs libfabric-dev."
 else
-all: libhoma-fi.so
-
-install: all
-	$(INSTALL) -Dm644 -t "$(DESTDIR)$(LIBDIR)/libfabric" libhoma-fi.so
+libhoma-fi.so: exports.map
 endif
-
-libhoma-fi.so: $(OBJECTS) $(LIBHOMA) exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs \
-		-Wl,--version-script=exports.map -o $@ $(OBJECTS) $(LIBHOMA) -lfabric
-
-$(LIBHOMA):
-	$(MAKE) -C $(@D) $(@F)
-
-clean:
-	rm -f *.o *.d libhoma-fi.so
-
--include $(OBJECTS:.o=.d)

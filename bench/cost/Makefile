@@ -1,18 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-include ../../mk/common.mk
+PROGRAMS := echo
+OTHERS := profiler.so
+BORROWED := tools/common/*.c
+ARCHIVES = $(LIBHOMA)
+include ../../mk/folder.mk
 
-vpath %.c ../../tools/common
-override CPPFLAGS += -I../../tools/common
-
-.PHONY: all clean install
-all: echo profiler.so
-
-echo: echo.o echo_homa.o echo_inet.o cli.o $(LIBHOMA)
-
+# QEMU loads this one, so it takes nothing that the echo program does.
 profiler.so: profiler.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -fPIC -shared -o $@ $<
-
-clean:
-	rm -f echo *.so *.o *.d
-
--include *.d

@@ -1,20 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-include ../../../mk/common.mk
-
-PORTABLE := calls.c batch.c ioctls.c polling.c threads.c
-
-.PHONY: all clean
-all: calls calls32
-
-calls: $(PORTABLE:.c=.o) uring.o $(LIBHOMA)
-calls: LDLIBS += -luring
+PROGRAMS := calls
+OTHERS := calls32
+ARCHIVES = $(LIBHOMA)
+LIBRARIES := -luring
+include ../../../mk/folder.mk
 
 # The kernel's x86 headers serve both word sizes.
-calls32: $(PORTABLE) $(wildcard *.h $(TOP)/lib/*.[ch] $(TOP)/include/uapi/linux/*.h)
+calls32: $(filter-out uring.c,$(wildcard *.[ch])) \
+	 $(wildcard $(TOP)/lib/*.[ch] $(TOP)/include/uapi/linux/*.h)
 	$(CC) -m32 -DNO_LIBURING $(filter-out -M%,$(CPPFLAGS)) $(CFLAGS) \
 		-o $@ $(filter %.c,$^) -idirafter /usr/include/x86_64-linux-gnu
-
-clean:
-	rm -f calls calls32 *.o *.d
-
--include *.d

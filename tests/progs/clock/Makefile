@@ -1,15 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-include ../../../mk/common.mk
-
-.PHONY: all clean
-
-all: hold
+PROGRAMS := hold
+include ../../../mk/folder.mk
 
 # Static, so that it needs none of the host's files once it runs.
-hold: hold.o
-	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^
-
-clean:
-	rm -f *.o *.d hold
-
--include hold.d
+override LDFLAGS += -static
