@@ -7,7 +7,9 @@
 #include <sys/ioctl.h>
 #include <sys/time.h>
 
-#include "homa_test.h"
+#include "cli.h"
+#include "client.h"
+#include "payload.h"
 
 struct client {
 	const struct client_options *options;

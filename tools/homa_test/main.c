@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "homa_test.h"
+#include "cli.h"
+#include "client.h"
+#include "server.h"
 
 #define DEFAULT_SIZES "1,50,1400,1500,10000,65536,65537,1000000"
 

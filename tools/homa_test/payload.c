@@ -2,7 +2,8 @@
 #include <err.h>
 #include <string.h>
 
-#include "homa_test.h"
+#include "cli.h"
+#include "payload.h"
 
 /* Fills @words with the part of the payload that starts at word @first. */
 static void generate(uint32_t *words, uint32_t first, uint32_t bytes,

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "homa_test.h"
+#include "cli.h"
+#include "payload.h"
+#include "server.h"
 
 static void reply_with_start(struct homa_socket *sock,
 			     const struct homa_msg *request, uint32_t length)

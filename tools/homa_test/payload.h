@@ -1,18 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef HOMA_TEST_H
-#define HOMA_TEST_H
+/* The contents of a test message. */
+#ifndef HOMA_TEST_PAYLOAD_H
+#define HOMA_TEST_PAYLOAD_H
 
 #include <stdbool.h>
-
-#include "cli.h"
-
-struct client_options {
-	const char *sizes;	/* separated by commas */
-	long count;		/* of each size */
-	long concurrency;
-	long timeout_s;
-	bool quiet;
-};
+#include <homa.h>
 
 /*
  * A request starts so, in host order, and goes on with the words seed + 1,
@@ -32,20 +24,5 @@ void payload_fill(uint32_t *words, const struct payload_header *header);
 /* Returns whether @msg is the payload that @header describes, or says why not. */
 bool payload_check(const struct homa_msg *msg,
 		   const struct payload_header *header);
-
-/* Checks the list's syntax; returns a new array that ends with 0. */
-uint32_t *parse_sizes(const char *list);
-
-/* Returns if all is well. */
-void run_client(const union homa_addr *server,
-		const struct client_options *options);
-
-struct server_totals {
-	unsigned long requests;
-	unsigned long corrupt;
-};
-
-/* Returns when the socket is shut down. */
-struct server_totals serve(struct homa_socket *sock);
 
 #endif
