@@ -30,25 +30,25 @@ static void round_trip(void)
 	unsigned int seen = 0;
 
 	prepare_requests();
-	EXPECT(sendmmsg(homa_fd(client), vector, BATCH, 0) == BATCH);
+	CHECK(sendmmsg(homa_fd(client), vector, BATCH, 0) == BATCH);
 	serve(BATCH);
-	EXPECT(receive_batch(0) == BATCH);
+	CHECK(receive_batch(0) == BATCH);
 	for (int i = 0; i < BATCH; i++) {
 		unsigned int tag = check_response(&in[i].args, vector[i].msg_len);
 
-		EXPECT(in[i].args.id && in[i].args.id == out[tag].args.id);
-		EXPECT(in[i].from.sin_port == server_address.sin_port);
+		CHECK(in[i].args.id && in[i].args.id == out[tag].args.id);
+		CHECK(in[i].from.sin_port == server_address.sin_port);
 		seen |= 1U << tag;
 	}
-	EXPECT(seen == (1U << BATCH) - 1);
+	CHECK(seen == (1U << BATCH) - 1);
 }
 
 static void stop_at_bad_message(void)
 {
 	prepare_requests();
 	out[3].args.reserved = 1;
-	EXPECT(sendmmsg(homa_fd(client), vector, BATCH, 0) == 3);
-	EXPECT(out[2].args.id && !out[3].args.id && !out[4].args.id);
+	CHECK(sendmmsg(homa_fd(client), vector, BATCH, 0) == 3);
+	CHECK(out[2].args.id && !out[3].args.id && !out[4].args.id);
 }
 
 static void wait_for_one(void)
@@ -56,14 +56,14 @@ static void wait_for_one(void)
 	round_trip();
 	send_request(0);
 	serve(1);
-	EXPECT(receive_batch(MSG_WAITFORONE) == 1);
+	CHECK(receive_batch(MSG_WAITFORONE) == 1);
 	check_response(&in[0].args, vector[0].msg_len);
 
 	/* The entry that found nothing gave its buffers back; later ones did not. */
-	EXPECT(!in[1].args.num_bpages && in[2].args.num_bpages);
+	CHECK(!in[1].args.num_bpages && in[2].args.num_bpages);
 }
 
-const struct test batch_tests[] = {
+const struct test_case batch_tests[] = {
 	{ "sendmmsg and recvmmsg carry a batch", round_trip },
 	{ "sendmmsg stops at a bad message", stop_at_bad_message },
 	{ "recvmmsg with MSG_WAITFORONE returns a part of a batch", wait_for_one },

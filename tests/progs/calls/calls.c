@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Runs the test that its argument names, or lists the names. */
 #include <arpa/inet.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -34,7 +32,7 @@ void prepare_request(struct outgoing *out, unsigned int tag)
 {
 	unsigned char *bytes = malloc(length_of(tag));
 
-	EXPECT(bytes);
+	CHECK(bytes);
 	for (size_t i = 0; i < length_of(tag); i++)
 		bytes[i] = byte_of(tag, i);
 	*out = (struct outgoing){
@@ -55,7 +53,7 @@ uint64_t send_request(unsigned int tag)
 	struct outgoing out;
 
 	prepare_request(&out, tag);
-	EXPECT(sendmsg(homa_fd(client), &out.header, 0) == 0);
+	CHECK(sendmsg(homa_fd(client), &out.header, 0) == 0);
 	free(out.data.iov_base);
 	return out.args.id;
 }
@@ -77,13 +75,13 @@ unsigned int check_response(const struct homa_recvmsg_args *args, long length)
 	struct homa_rcvbuf_args pool;
 	socklen_t size = sizeof(pool);
 
-	EXPECT(args->completion_cookie == COOKIE_BASE + tag);
-	EXPECT(length == (long)length_of(tag));
-	EXPECT(!getsockopt(homa_fd(client), IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, &size));
+	CHECK(args->completion_cookie == COOKIE_BASE + tag);
+	CHECK(length == (long)length_of(tag));
+	CHECK(!getsockopt(homa_fd(client), IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, &size));
 	for (long i = 0; i < length; i++) {
 		uintptr_t bpage = pool.start + args->bpage_offsets[i / HOMA_BPAGE_SIZE];
 
-		EXPECT(((unsigned char *)bpage)[i % HOMA_BPAGE_SIZE] == byte_of(tag, i));
+		CHECK(((unsigned char *)bpage)[i % HOMA_BPAGE_SIZE] == byte_of(tag, i));
 	}
 	return tag;
 }
@@ -98,7 +96,7 @@ unsigned int receive_response(void)
 
 void echo(struct homa_msg *request)
 {
-	EXPECT(!homa_reply(server, request, request->iov, request->iovcnt, 0));
+	CHECK(!homa_reply(server, request, request->iov, request->iovcnt, 0));
 }
 
 void serve(int count)
@@ -106,21 +104,21 @@ void serve(int count)
 	struct homa_msg request = {};
 
 	while (count--) {
-		EXPECT(!homa_recv(server, &request, 0));
+		CHECK(!homa_recv(server, &request, 0));
 		echo(&request);
 	}
-	EXPECT(!homa_release(server, &request));
+	CHECK(!homa_release(server, &request));
 }
 
 uint64_t pool_free_bytes(struct homa_socket *sock)
 {
 	struct homa_info info = {};
 
-	EXPECT(!ioctl(homa_fd(sock), HOMAIOCINFO, &info));
+	CHECK(!ioctl(homa_fd(sock), HOMAIOCINFO, &info));
 	return info.bpool_avail_bytes;
 }
 
-static int run(const struct test *test)
+static void set_up(void)
 {
 	alarm(HANG_SECONDS);
 	server_address.sin_family = AF_INET;
@@ -128,14 +126,12 @@ static int run(const struct test *test)
 	server_address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	server = homa_open(AF_INET, PORT, 0);
 	client = homa_open(AF_INET, 0, 0);
-	EXPECT(server && client);
-	test->run();
-	return 0;
+	CHECK(server && client);
 }
 
 int main(int argc, char **argv)
 {
-	const struct test *groups[] = {
+	const struct test_case *tables[] = {
 		batch_tests, ioctl_tests, polling_tests, thread_tests,
 #ifndef NO_LIBURING
 		uring_tests,
@@ -143,15 +139,5 @@ int main(int argc, char **argv)
 		NULL
 	};
 
-	for (const struct test **group = groups; *group; group++) {
-		for (const struct test *test = *group; test->name; test++) {
-			if (argc == 1)
-				puts(test->name);
-			else if (!strcmp(test->name, argv[1]))
-				return run(test);
-		}
-	}
-	if (argc > 1)
-		errx(2, "no test is named '%s'", argv[1]);
-	return 0;
+	return run_case(tables, set_up, argv[1]);
 }

@@ -3,26 +3,18 @@
 #ifndef CALLS_H
 #define CALLS_H
 
-#include <err.h>
-#include <errno.h>
 #include <homa.h>
-#include <stdbool.h>
 
-#define EXPECT(condition) \
-	((condition) ? (void)0 : err(1, "%s:%d: not %s; errno", __FILE__, __LINE__, #condition))
+#include "../kit/assertions.h"
+#include "../kit/runner.h"
 
 /* Each test runs in its own process, with these already open on loopback. */
 extern struct homa_socket *client, *server;
 extern struct sockaddr_in server_address;
 
-struct test {
-	const char *name;
-	void (*run)(void);
-};
-
-/* Each ends with an empty entry. The 32-bit build has no liburing. */
-extern const struct test batch_tests[], ioctl_tests[], polling_tests[], thread_tests[];
-extern const struct test uring_tests[];
+/* The 32-bit build has no liburing. */
+extern const struct test_case batch_tests[], ioctl_tests[], polling_tests[], thread_tests[];
+extern const struct test_case uring_tests[];
 
 /* The arguments of one sendmsg() or recvmsg(), which must stay in place. */
 struct outgoing {

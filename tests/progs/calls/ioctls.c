@@ -12,16 +12,16 @@ static void info_and_abort(void)
 	uint64_t first = send_request(0), second = send_request(1);
 	struct homa_msg failed = {};
 
-	EXPECT(!ioctl(homa_fd(client), HOMAIOCINFO, &info));
-	EXPECT(info.num_rpcs == 2 && rpcs[0].id != rpcs[1].id);
+	CHECK(!ioctl(homa_fd(client), HOMAIOCINFO, &info));
+	CHECK(info.num_rpcs == 2 && rpcs[0].id != rpcs[1].id);
 	for (int i = 0; i < 2; i++) {
-		EXPECT(rpcs[i].id == first || rpcs[i].id == second);
-		EXPECT(rpcs[i].tx_length == (int)length_of(rpcs[i].id == second));
-		EXPECT(rpcs[i].peer.in4.sin_port == server_address.sin_port);
+		CHECK(rpcs[i].id == first || rpcs[i].id == second);
+		CHECK(rpcs[i].tx_length == (int)length_of(rpcs[i].id == second));
+		CHECK(rpcs[i].peer.in4.sin_port == server_address.sin_port);
 	}
 
-	EXPECT(!homa_abort(client, second, ECANCELED));
-	EXPECT(homa_recv(client, &failed, 0) == -1 && errno == ECANCELED && failed.id == second);
+	CHECK(!homa_abort(client, second, ECANCELED));
+	CHECK(homa_recv(client, &failed, 0) == -1 && errno == ECANCELED && failed.id == second);
 }
 
 static void wait_and_release(void)
@@ -33,9 +33,9 @@ static void wait_and_release(void)
 
 	prepare_request(&out, 3);
 	out.args.flags = HOMA_SENDMSG_PRIVATE;
-	EXPECT(sendmsg(homa_fd(client), &out.header, 0) == 0);
+	CHECK(sendmsg(homa_fd(client), &out.header, 0) == 0);
 	wait.recv.id = out.args.id;
-	EXPECT(ioctl(homa_fd(client), HOMAIOCWAIT, &wait) == -1 && errno == EAGAIN);
+	CHECK(ioctl(homa_fd(client), HOMAIOCWAIT, &wait) == -1 && errno == EAGAIN);
 
 	serve(1);
 	wait.recv.id = out.args.id;
@@ -45,11 +45,11 @@ static void wait_and_release(void)
 	before = pool_free_bytes(client);
 	release.num_bpages = wait.recv.num_bpages;
 	memcpy(release.bpage_offsets, wait.recv.bpage_offsets, sizeof(release.bpage_offsets));
-	EXPECT(!ioctl(homa_fd(client), HOMAIOCRELEASE, &release));
-	EXPECT(pool_free_bytes(client) >= before + HOMA_BPAGE_SIZE);
+	CHECK(!ioctl(homa_fd(client), HOMAIOCRELEASE, &release));
+	CHECK(pool_free_bytes(client) >= before + HOMA_BPAGE_SIZE);
 }
 
-const struct test ioctl_tests[] = {
+const struct test_case ioctl_tests[] = {
 	{ "HOMAIOCINFO and HOMAIOCABORT", info_and_abort },
 	{ "HOMAIOCWAIT and HOMAIOCRELEASE", wait_and_release },
 	{}

@@ -20,26 +20,26 @@ static void pin(int cpu)
 
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
-	EXPECT(!sched_setaffinity(0, sizeof(set), &set));
+	CHECK(!sched_setaffinity(0, sizeof(set), &set));
 }
 
 static void set_busy_poll(int usecs)
 {
-	EXPECT(!setsockopt(homa_fd(server), SOL_SOCKET, SO_BUSY_POLL, &usecs, sizeof(usecs)));
+	CHECK(!setsockopt(homa_fd(server), SOL_SOCKET, SO_BUSY_POLL, &usecs, sizeof(usecs)));
 }
 
 static void set_poll_usecs(int usecs)
 {
 	FILE *file = fopen("/proc/sys/net/homa/poll_usecs", "w");
 
-	EXPECT(file && fprintf(file, "%d\n", usecs) > 0 && !fclose(file));
+	CHECK(file && fprintf(file, "%d\n", usecs) > 0 && !fclose(file));
 }
 
 static long sleeps(void)
 {
 	struct rusage usage;
 
-	EXPECT(!getrusage(RUSAGE_THREAD, &usage));
+	CHECK(!getrusage(RUSAGE_THREAD, &usage));
 	return usage.ru_nvcsw;
 }
 
@@ -47,7 +47,7 @@ static double cpu_seconds(void)
 {
 	struct timespec time;
 
-	EXPECT(!clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));
+	CHECK(!clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
@@ -68,7 +68,7 @@ static bool polls_once(void)
 	bool polled;
 	long before;
 
-	EXPECT(!pthread_create(&sender, NULL, send_late, NULL));
+	CHECK(!pthread_create(&sender, NULL, send_late, NULL));
 	usleep(5000);
 	if (!homa_recv(server, &request, MSG_DONTWAIT)) {
 		polled = false;
@@ -76,10 +76,10 @@ static bool polls_once(void)
 		double start = cpu_seconds();
 
 		before = sleeps();
-		EXPECT(!homa_recv(server, &request, 0));
+		CHECK(!homa_recv(server, &request, 0));
 		polled = sleeps() == before && cpu_seconds() - start > 0.005;
 	}
-	EXPECT(!pthread_join(sender, NULL));
+	CHECK(!pthread_join(sender, NULL));
 	return polled;
 }
 
@@ -95,7 +95,7 @@ static bool polls(void)
 static void by_socket_option(void)
 {
 	set_busy_poll(POLL_USECS);
-	EXPECT(polls());
+	CHECK(polls());
 }
 
 static void by_sysctl(void)
@@ -105,7 +105,7 @@ static void by_sysctl(void)
 	set_poll_usecs(POLL_USECS);
 	polled = polls();
 	set_poll_usecs(0);
-	EXPECT(polled);
+	CHECK(polled);
 }
 
 #define WORK_SECONDS	0.4
@@ -127,13 +127,13 @@ static void yield(void)
 
 	pin(0);
 	set_busy_poll(POLL_USECS);
-	EXPECT(!pthread_create(&worker, NULL, work_then_send, NULL));
+	CHECK(!pthread_create(&worker, NULL, work_then_send, NULL));
 	start = cpu_seconds();
-	EXPECT(!homa_recv(server, &request, 0));
-	EXPECT(cpu_seconds() - start < WORK_SECONDS / 2);
+	CHECK(!homa_recv(server, &request, 0));
+	CHECK(cpu_seconds() - start < WORK_SECONDS / 2);
 }
 
-const struct test polling_tests[] = {
+const struct test_case polling_tests[] = {
 	{ "SO_BUSY_POLL receives without sleeping", by_socket_option },
 	{ "poll_usecs receives without sleeping", by_sysctl },
 	{ "polling yields to a thread that needs the CPU", yield },

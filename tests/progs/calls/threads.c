@@ -18,7 +18,7 @@ static void *serve_in_step(void *unused)
 	struct homa_msg request = {};
 
 	for (int i = 0; i < ROUNDS; i++) {
-		EXPECT(!homa_recv(server, &request, 0));
+		CHECK(!homa_recv(server, &request, 0));
 		pthread_barrier_wait(&all_busy);
 		echo(&request);
 	}
@@ -40,18 +40,18 @@ static void share_sockets(void)
 {
 	pthread_t threads[2 * THREADS];
 
-	EXPECT(!pthread_barrier_init(&all_busy, NULL, THREADS));
-	EXPECT(!pthread_barrier_init(&all_answered, NULL, THREADS));
+	CHECK(!pthread_barrier_init(&all_busy, NULL, THREADS));
+	CHECK(!pthread_barrier_init(&all_answered, NULL, THREADS));
 	for (int i = 0; i < 2 * THREADS; i++)
-		EXPECT(!pthread_create(&threads[i], NULL,
-				       i < THREADS ? serve_in_step : call, NULL));
+		CHECK(!pthread_create(&threads[i], NULL,
+				      i < THREADS ? serve_in_step : call, NULL));
 	for (int i = 0; i < 2 * THREADS; i++)
-		EXPECT(!pthread_join(threads[i], NULL));
+		CHECK(!pthread_join(threads[i], NULL));
 	for (int tag = 0; tag < THREADS * ROUNDS; tag++)
-		EXPECT(responses[tag] == 1);
+		CHECK(responses[tag] == 1);
 }
 
-const struct test thread_tests[] = {
+const struct test_case thread_tests[] = {
 	{ "four threads serve one socket at once, and four share a client", share_sockets },
 	{}
 };

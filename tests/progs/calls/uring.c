@@ -18,9 +18,9 @@ static struct io_uring_sqe *new_entry(int index)
 	struct io_uring_sqe *sqe;
 
 	if (!ring.ring_fd)
-		EXPECT(!io_uring_queue_init(DEPTH, &ring, 0));
+		CHECK(!io_uring_queue_init(DEPTH, &ring, 0));
 	sqe = io_uring_get_sqe(&ring);
-	EXPECT(sqe);
+	CHECK(sqe);
 	io_uring_sqe_set_data64(sqe, index);
 	return sqe;
 }
@@ -30,8 +30,8 @@ static struct outcome complete(void)
 	struct io_uring_cqe *cqe;
 	struct outcome outcome;
 
-	EXPECT(io_uring_submit(&ring) >= 0);
-	EXPECT(!io_uring_wait_cqe(&ring, &cqe));
+	CHECK(io_uring_submit(&ring) >= 0);
+	CHECK(!io_uring_wait_cqe(&ring, &cqe));
 	outcome = (struct outcome){ cqe->user_data, cqe->res };
 	io_uring_cqe_seen(&ring, cqe);
 	return outcome;
@@ -41,7 +41,7 @@ static void post_receive(struct incoming *in, int index)
 {
 	prepare_receive(&in[index]);
 	io_uring_prep_recvmsg(new_entry(index), homa_fd(client), &in[index].header, 0);
-	EXPECT(io_uring_submit(&ring) == 1);
+	CHECK(io_uring_submit(&ring) == 1);
 }
 
 static void send_requests(void)
@@ -60,12 +60,12 @@ static void send_requests(void)
 	for (int i = 0; i < DEPTH; i++) {
 		struct outcome done = complete();
 
-		EXPECT(done.result == 0 && out[done.index].args.id);
+		CHECK(done.result == 0 && out[done.index].args.id);
 	}
 	serve(DEPTH);
 	for (int i = 0; i < DEPTH; i++)
 		seen |= 1U << receive_response();
-	EXPECT(seen == (1U << DEPTH) - 1);
+	CHECK(seen == (1U << DEPTH) - 1);
 }
 
 /* A receive that waits is tried again, and must not give its buffers back twice. */
@@ -78,7 +78,7 @@ static void receive_responses(void)
 
 		for (int i = 0; i < DEPTH; i++)
 			post_receive(in, i);
-		EXPECT(!io_uring_cq_ready(&ring));
+		CHECK(!io_uring_cq_ready(&ring));
 		for (int i = 0; i < DEPTH; i++)
 			send_request(i);
 		serve(DEPTH);
@@ -87,7 +87,7 @@ static void receive_responses(void)
 
 			seen |= 1U << check_response(&in[done.index].args, done.result);
 		}
-		EXPECT(seen == (1U << DEPTH) - 1);
+		CHECK(seen == (1U << DEPTH) - 1);
 	}
 }
 
@@ -97,8 +97,8 @@ static void report_failed_rpc(void)
 	struct incoming in = {};
 
 	post_receive(&in, 0);
-	EXPECT(!homa_abort(client, id, EDOM));
-	EXPECT(complete().result == -EDOM && in.args.id == id);
+	CHECK(!homa_abort(client, id, EDOM));
+	CHECK(complete().result == -EDOM && in.args.id == id);
 }
 
 static void wake_on_shutdown(void)
@@ -106,8 +106,8 @@ static void wake_on_shutdown(void)
 	struct incoming in = {};
 
 	post_receive(&in, 0);
-	EXPECT(!shutdown(homa_fd(client), SHUT_RDWR));
-	EXPECT(complete().result == -ESHUTDOWN);
+	CHECK(!shutdown(homa_fd(client), SHUT_RDWR));
+	CHECK(complete().result == -ESHUTDOWN);
 }
 
 static void refuse_the_rest(void)
@@ -116,15 +116,15 @@ static void refuse_the_rest(void)
 	char byte = 0;
 
 	io_uring_prep_send(new_entry(0), homa_fd(client), &byte, 1, 0);
-	EXPECT(complete().result == -EINVAL);
+	CHECK(complete().result == -EINVAL);
 	io_uring_prep_recv(new_entry(0), homa_fd(client), &byte, 1, 0);
-	EXPECT(complete().result == -EINVAL);
+	CHECK(complete().result == -EINVAL);
 	prepare_request(&out, 0);
 	io_uring_prep_sendmsg_zc(new_entry(0), homa_fd(client), &out.header, 0);
-	EXPECT(complete().result == -EOPNOTSUPP);
+	CHECK(complete().result == -EOPNOTSUPP);
 }
 
-const struct test uring_tests[] = {
+const struct test_case uring_tests[] = {
 	{ "io_uring sends requests, inline and from workers", send_requests },
 	{ "io_uring receives wait for responses", receive_responses },
 	{ "io_uring reports a failed RPC", report_failed_rpc },

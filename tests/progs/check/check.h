@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Test cases and their assertions. Every case runs in a process of its own. */
+/* Test cases and what they all use. Every case runs in a process of its own. */
 #ifndef CHECK_H
 #define CHECK_H
 
@@ -22,14 +22,14 @@
 
 #include <linux/homa.h>
 
+#include "../kit/assertions.h"
+
 typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
-#define __printf(fmt, first)	__attribute__((__format__(__printf__, fmt, first)))
-#define __noreturn		__attribute__((__noreturn__))
 #define __constructor		__attribute__((__constructor__))
 
 /* Only a failure waits this long, so it can suit the slowest emulator. */
@@ -71,20 +71,8 @@ void add_case(const char *suite, const char *name, void (*run)(void),
 	ADD_CASE(test_##name, add6_##name, #name "_ipv6", AF_INET6, SHARED) \
 	static void test_##name(void)
 
-__noreturn __printf(3, 4) void fail_at(const char *file, int line, const char *format, ...);
 __noreturn void skip(const char *reason);
 __printf(1, 2) void note(const char *format, ...);
-long check_ok(const char *file, int line, const char *text, long result);
-void check_errno(const char *file, int line, const char *text, long result, int expected);
-void check_range(const char *file, int line, const char *text, long value, long low, long high);
-void check_equal(const char *file, int line, const char *text, long value, long expected);
-
-#define FAIL(...)		fail_at(__FILE__, __LINE__, __VA_ARGS__)
-#define CHECK(condition)	((condition) ? (void)0 : FAIL("not true: %s", #condition))
-#define CHECK_EQ(value, want)	check_equal(__FILE__, __LINE__, #value, value, want)
-#define CHECK_IN(value, lo, hi)	check_range(__FILE__, __LINE__, #value, value, lo, hi)
-#define CHECK_ERRNO(call, want)	check_errno(__FILE__, __LINE__, #call, call, want)
-#define OK(call)		check_ok(__FILE__, __LINE__, #call, call)
 
 #define WAIT_FOR(condition)						\
 	do {								\

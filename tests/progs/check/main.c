@@ -42,49 +42,15 @@ void note(const char *format, ...)
 	dprintf(current ? fileno(current->notes) : STDOUT_FILENO, "# %s\n", text);
 }
 
-void fail_at(const char *file, int line, const char *format, ...)
+static void note_failure(const char *text)
 {
-	char text[400];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	note("%s:%d: %s", file, line, text);
-	exit(EXIT_FAILURE);
+	note("%s", text);
 }
 
 void skip(const char *reason)
 {
 	note("%s", reason);
 	exit(EXIT_SKIP);
-}
-
-long check_ok(const char *file, int line, const char *text, long result)
-{
-	if (result < 0)
-		fail_at(file, line, "%s gave %s", text, strerrorname_np(errno));
-	return result;
-}
-
-void check_errno(const char *file, int line, const char *text, long result, int expected)
-{
-	if (result >= 0 || errno != expected)
-		fail_at(file, line, "%s gave %s, not %s", text,
-			result < 0 ? strerrorname_np(errno) : "success", strerrorname_np(expected));
-}
-
-void check_range(const char *file, int line, const char *text, long value, long low, long high)
-{
-	if (value < low || value > high)
-		fail_at(file, line, "%s is %ld, not %ld to %ld", text, value, low, high);
-}
-
-void check_equal(const char *file, int line, const char *text, long value, long expected)
-{
-	if (value != expected)
-		fail_at(file, line, "%s is %ld, not %ld%s%s", text, value, expected,
-			value == -1 ? "; errno " : "", value == -1 ? strerrorname_np(errno) : "");
 }
 
 static void hung(int signal)
@@ -107,7 +73,7 @@ static void start(struct test_case *test)
 	setpgid(0, 0);
 	signal(SIGALRM, hung);
 	alarm(CASE_SECONDS);
-	test->run();
+	run_checked(test->run);
 	exit(EXIT_SUCCESS);
 }
 
@@ -173,6 +139,7 @@ int main(int argc, char **argv)
 {
 	int planned = 0;
 
+	report_failure = note_failure;
 	for (int i = 0; i < num_cases; i++)
 		planned += chosen(&cases[i], argc, argv);
 	if (!planned) {

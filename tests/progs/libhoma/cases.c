@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What libhoma(3) promises. Lists its cases, or runs the one that is named. */
-#include <err.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,43 +11,37 @@
 #include <unistd.h>
 #include <homa.h>
 
+#include "../kit/assertions.h"
+#include "../kit/runner.h"
+
 #define PORT		4000
 #define MAX		HOMA_MAX_MESSAGE_LENGTH
 #define THREADS		4
 #define FOREVER		(-1)
 #define BYTES(at, n)	(&(struct iovec){ pattern + (at), n })
 
-#define EXPECT(condition)	expect(condition, __LINE__, #condition)
-#define FAILS(call, error)	EXPECT((call) == -1 && errno == (error))
-
 static char pattern[MAX + THREADS * 1000];
 static struct homa_socket *client, *server;
 static struct homa_msg request, response;
 static union homa_addr to;
 
-static void expect(int holds, int line, const char *text)
-{
-	if (!holds)
-		err(1, "line %d: expected %s; errno", line, text);
-}
-
 static struct homa_info info(const struct homa_socket *sock)
 {
 	struct homa_info result = {};
 
-	EXPECT(!ioctl(homa_fd(sock), HOMAIOCINFO, &result));
+	CHECK(!ioctl(homa_fd(sock), HOMAIOCINFO, &result));
 	return result;
 }
 
 static void expect_bytes(const struct homa_msg *msg, size_t at, size_t length)
 {
-	EXPECT(msg->length == length);
+	CHECK(msg->length == length);
 	for (int i = 0; i < msg->iovcnt; i++) {
-		EXPECT(!memcmp(msg->iov[i].iov_base, pattern + at, msg->iov[i].iov_len));
+		CHECK(!memcmp(msg->iov[i].iov_base, pattern + at, msg->iov[i].iov_len));
 		at += msg->iov[i].iov_len;
 		length -= msg->iov[i].iov_len;
 	}
-	EXPECT(!length);
+	CHECK(!length);
 }
 
 static void *echo(void *unused)
@@ -58,8 +49,8 @@ static void *echo(void *unused)
 	struct homa_msg msg = {};
 
 	while (!homa_recv(server, &msg, 0))
-		EXPECT(!homa_reply(server, &msg, msg.iov, msg.iovcnt, 0));
-	EXPECT(errno == ESHUTDOWN && !msg.id);
+		CHECK(!homa_reply(server, &msg, msg.iov, msg.iovcnt, 0));
+	CHECK(errno == ESHUTDOWN && !msg.id);
 	return NULL;
 }
 
@@ -67,7 +58,7 @@ static pthread_t start(void *(*function)(void *), void *argument)
 {
 	pthread_t thread;
 
-	EXPECT(!pthread_create(&thread, NULL, function, argument));
+	CHECK(!pthread_create(&thread, NULL, function, argument));
 	return thread;
 }
 
@@ -76,12 +67,12 @@ static void failed_opens_leak_nothing(void)
 	int next_fd = dup(0);
 
 	close(next_fd);
-	EXPECT(!homa_open(AF_UNIX, 0, 0) && errno == EAFNOSUPPORT);
-	EXPECT(!homa_open(AF_INET6, PORT, 0) && errno == EADDRINUSE);
-	EXPECT(!homa_open(AF_INET, HOMA_MIN_DEFAULT_PORT, 0) && errno == EINVAL);
-	EXPECT(!homa_open(AF_INET, 0, SIZE_MAX) && errno == ENOMEM);
-	EXPECT(dup(0) == next_fd);
-	EXPECT(fcntl(homa_fd(client), F_GETFD) == FD_CLOEXEC);
+	CHECK(!homa_open(AF_UNIX, 0, 0) && errno == EAFNOSUPPORT);
+	CHECK(!homa_open(AF_INET6, PORT, 0) && errno == EADDRINUSE);
+	CHECK(!homa_open(AF_INET, HOMA_MIN_DEFAULT_PORT, 0) && errno == EINVAL);
+	CHECK(!homa_open(AF_INET, 0, SIZE_MAX) && errno == ENOMEM);
+	CHECK(dup(0) == next_fd);
+	CHECK(fcntl(homa_fd(client), F_GETFD) == FD_CLOEXEC);
 	homa_close(NULL);
 }
 
@@ -92,19 +83,19 @@ static void calls_echo_and_recycle_the_pool(void)
 
 	start(echo, NULL);
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
-		EXPECT(!homa_call(client, &to.sa, BYTES(i, sizes[i]), 1, &response, FOREVER));
+		CHECK(!homa_call(client, &to.sa, BYTES(i, sizes[i]), 1, &response, FOREVER));
 		expect_bytes(&response, i, sizes[i]);
-		EXPECT(!homa_is_request(&response));
-		EXPECT(response.iovcnt == 1 || sizes[i] > HOMA_BPAGE_SIZE);
+		CHECK(!homa_is_request(&response));
+		CHECK(response.iovcnt == 1 || sizes[i] > HOMA_BPAGE_SIZE);
 	}
 }
 
 static void a_response_can_be_the_next_request(void)
 {
 	start(echo, NULL);
-	EXPECT(!homa_call(client, &to.sa, BYTES(0, 70000), 1, &response, FOREVER));
-	EXPECT(!homa_call(client, &response.peer.sa, response.iov, response.iovcnt,
-			  &response, FOREVER));
+	CHECK(!homa_call(client, &to.sa, BYTES(0, 70000), 1, &response, FOREVER));
+	CHECK(!homa_call(client, &response.peer.sa, response.iov, response.iovcnt,
+			 &response, FOREVER));
 	expect_bytes(&response, 0, 70000);
 }
 
@@ -112,62 +103,62 @@ static void copy_crosses_pieces_and_stops_at_the_end(void)
 {
 	static char copy[MAX];
 
-	EXPECT(!homa_send(client, &to.sa, BYTES(0, 140000), 1, 0, NULL, 0));
-	EXPECT(!homa_recv(server, &request, 0));
-	EXPECT(homa_copy(&request, 65530, copy, 65550) == 65550);
-	EXPECT(!memcmp(copy, pattern + 65530, 65550) && !copy[65550]);
-	EXPECT(homa_copy(&request, 139990, copy, SIZE_MAX) == 10);
-	EXPECT(!memcmp(copy, pattern + 139990, 10));
-	EXPECT(!homa_copy(&request, 140000, copy, 1));
-	EXPECT(!homa_copy(&request, SIZE_MAX, copy, 1));
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 140000), 1, 0, NULL, 0));
+	CHECK(!homa_recv(server, &request, 0));
+	CHECK(homa_copy(&request, 65530, copy, 65550) == 65550);
+	CHECK(!memcmp(copy, pattern + 65530, 65550) && !copy[65550]);
+	CHECK(homa_copy(&request, 139990, copy, SIZE_MAX) == 10);
+	CHECK(!memcmp(copy, pattern + 139990, 10));
+	CHECK(!homa_copy(&request, 140000, copy, 1));
+	CHECK(!homa_copy(&request, SIZE_MAX, copy, 1));
 }
 
 static void release_frees_space_and_keeps_the_request(void)
 {
 	uint64_t empty = info(server).bpool_avail_bytes, id;
 
-	EXPECT(!homa_send(client, &to.sa, BYTES(0, 2 * HOMA_BPAGE_SIZE), 1, 77, &id, 0));
-	EXPECT(!homa_recv(server, &request, 0) && homa_is_request(&request));
-	EXPECT(info(server).bpool_avail_bytes < empty);
-	EXPECT(!homa_release(server, &request) && !homa_release(server, &request));
-	EXPECT(info(server).bpool_avail_bytes == empty);
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 2 * HOMA_BPAGE_SIZE), 1, 77, &id, 0));
+	CHECK(!homa_recv(server, &request, 0) && homa_is_request(&request));
+	CHECK(info(server).bpool_avail_bytes < empty);
+	CHECK(!homa_release(server, &request) && !homa_release(server, &request));
+	CHECK(info(server).bpool_avail_bytes == empty);
 
-	EXPECT(!homa_reply(server, &request, BYTES(5, 9), 1, 0));
-	EXPECT(!homa_recv(client, &response, 0));
-	EXPECT(response.id == id && response.cookie == 77);
-	EXPECT(response.peer.in4.sin_port == htons(PORT));
+	CHECK(!homa_reply(server, &request, BYTES(5, 9), 1, 0));
+	CHECK(!homa_recv(client, &response, 0));
+	CHECK(response.id == id && response.cookie == 77);
+	CHECK(response.peer.in4.sin_port == htons(PORT));
 	expect_bytes(&response, 5, 9);
-	FAILS(homa_reply(client, &response, BYTES(0, 1), 1, 0), EINVAL);
+	CHECK_ERRNO(homa_reply(client, &response, BYTES(0, 1), 1, 0), EINVAL);
 }
 
 static void failures_name_their_rpc(void)
 {
 	uint64_t id;
 
-	EXPECT(!homa_send(client, &to.sa, BYTES(0, 1), 1, 11, &id, 0));
-	EXPECT(!homa_abort(client, id, ECANCELED));
-	FAILS(homa_recv(client, &response, 0), ECANCELED);
-	EXPECT(response.id == id && response.cookie == 11);
-	FAILS(homa_recv(client, &response, MSG_DONTWAIT), EAGAIN);
-	EXPECT(!response.id);
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 1), 1, 11, &id, 0));
+	CHECK(!homa_abort(client, id, ECANCELED));
+	CHECK_ERRNO(homa_recv(client, &response, 0), ECANCELED);
+	CHECK(response.id == id && response.cookie == 11);
+	CHECK_ERRNO(homa_recv(client, &response, MSG_DONTWAIT), EAGAIN);
+	CHECK(!response.id);
 
 	to.in4.sin_port = htons(PORT + 1);
-	EXPECT(!homa_send(client, &to.sa, BYTES(0, 1), 1, 22, &id, 0));
-	FAILS(homa_recv(client, &response, 0), ENOTCONN);
-	EXPECT(response.id == id && response.cookie == 22 && !response.length);
-	FAILS(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, FOREVER), ENOTCONN);
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 1), 1, 22, &id, 0));
+	CHECK_ERRNO(homa_recv(client, &response, 0), ENOTCONN);
+	CHECK(response.id == id && response.cookie == 22 && !response.length);
+	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, FOREVER), ENOTCONN);
 }
 
 static void bad_arguments_start_nothing(void)
 {
-	FAILS(homa_send(client, &to.sa, BYTES(0, 0), 1, 0, NULL, 0), EINVAL);
-	FAILS(homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_MORE), EINVAL);
-	FAILS(homa_send(client, NULL, BYTES(0, 1), 1, 0, NULL, 0), EINVAL);
-	FAILS(homa_call(client, &to.sa, BYTES(0, MAX + 1), 1, &response, 0), EINVAL);
-	FAILS(homa_recv(client, &response, MSG_PEEK), EINVAL);
+	CHECK_ERRNO(homa_send(client, &to.sa, BYTES(0, 0), 1, 0, NULL, 0), EINVAL);
+	CHECK_ERRNO(homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_MORE), EINVAL);
+	CHECK_ERRNO(homa_send(client, NULL, BYTES(0, 1), 1, 0, NULL, 0), EINVAL);
+	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, MAX + 1), 1, &response, 0), EINVAL);
+	CHECK_ERRNO(homa_recv(client, &response, MSG_PEEK), EINVAL);
 	request.peer = to;
-	FAILS(homa_reply(client, &request, BYTES(0, 1), 1, 0), EINVAL);
-	EXPECT(!info(client).num_rpcs);
+	CHECK_ERRNO(homa_reply(client, &request, BYTES(0, 1), 1, 0), EINVAL);
+	CHECK(!info(client).num_rpcs);
 }
 
 static void ignore(int signo)
@@ -179,20 +170,20 @@ static void a_call_times_out_through_signals(void)
 	struct itimerval often = { { 0, 20000 }, { 0, 20000 } };
 	struct sigaction action = { .sa_handler = ignore };
 
-	EXPECT(!sigaction(SIGALRM, &action, NULL) && !setitimer(ITIMER_REAL, &often, NULL));
-	FAILS(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 200), ETIMEDOUT);
-	EXPECT(!info(client).num_rpcs);
+	CHECK(!sigaction(SIGALRM, &action, NULL) && !setitimer(ITIMER_REAL, &often, NULL));
+	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 200), ETIMEDOUT);
+	CHECK(!info(client).num_rpcs);
 }
 
 static void a_call_times_out_without_send_memory(void)
 {
 	int bytes = 10000;
 
-	EXPECT(!setsockopt(homa_fd(client), SOL_SOCKET, SO_SNDBUF, &bytes, sizeof(bytes)));
-	EXPECT(!homa_send(client, &to.sa, BYTES(0, 100000), 1, 0, NULL, 0));
-	FAILS(homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_DONTWAIT), EAGAIN);
-	FAILS(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 50), ETIMEDOUT);
-	EXPECT(info(client).num_rpcs == 1);
+	CHECK(!setsockopt(homa_fd(client), SOL_SOCKET, SO_SNDBUF, &bytes, sizeof(bytes)));
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 100000), 1, 0, NULL, 0));
+	CHECK_ERRNO(homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_DONTWAIT), EAGAIN);
+	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 50), ETIMEDOUT);
+	CHECK(info(client).num_rpcs == 1);
 }
 
 static void *call_often(void *first)
@@ -201,7 +192,7 @@ static void *call_often(void *first)
 	struct homa_msg msg = {};
 
 	for (size_t i = 0; i < 25; i++) {
-		EXPECT(!homa_call(client, &to.sa, BYTES(at + i, 1 + 500 * i), 1, &msg, FOREVER));
+		CHECK(!homa_call(client, &to.sa, BYTES(at + i, 1 + 500 * i), 1, &msg, FOREVER));
 		expect_bytes(&msg, at + i, 1 + 500 * i);
 	}
 	return NULL;
@@ -217,7 +208,7 @@ static void threads_share_sockets(void)
 	}
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(callers[i], NULL);
-	EXPECT(!shutdown(homa_fd(server), SHUT_RDWR));
+	CHECK(!shutdown(homa_fd(server), SHUT_RDWR));
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(servers[i], NULL);
 }
@@ -227,20 +218,20 @@ static void a_child_keeps_a_message_that_its_parent_releases(void)
 	int status, done[2];
 	char byte;
 
-	EXPECT(!pipe(done));
-	EXPECT(!homa_send(client, &to.sa, BYTES(0, 1000), 1, 0, NULL, 0));
-	EXPECT(!homa_recv(server, &request, 0));
+	CHECK(!pipe(done));
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 1000), 1, 0, NULL, 0));
+	CHECK(!homa_recv(server, &request, 0));
 	if (!fork()) {
 		close(done[1]);
-		EXPECT(!read(done[0], &byte, 1));
+		CHECK(!read(done[0], &byte, 1));
 		expect_bytes(&request, 0, 1000);
 		_exit(0);
 	}
-	EXPECT(!homa_release(server, &request));
-	EXPECT(!homa_send(client, &to.sa, BYTES(1, 1000), 1, 0, NULL, 0));
-	EXPECT(!homa_recv(server, &request, 0));
+	CHECK(!homa_release(server, &request));
+	CHECK(!homa_send(client, &to.sa, BYTES(1, 1000), 1, 0, NULL, 0));
+	CHECK(!homa_recv(server, &request, 0));
 	close(done[1]);
-	EXPECT(wait(&status) > 0 && !status);
+	CHECK(wait(&status) > 0 && !status);
 }
 
 /* C libraries count CPUs in different ways, so libhoma's count may be below the kernel's. */
@@ -251,7 +242,7 @@ static void the_least_pool_ignores_the_count_of_cpus(void)
 	void *memory = aligned_alloc(HOMA_BPAGE_SIZE, pool.length);
 
 	pool.start = (uintptr_t)memory;
-	EXPECT(!setsockopt(fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)));
+	CHECK(!setsockopt(fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)));
 	close(fd);
 	free(memory);
 }
@@ -260,7 +251,7 @@ static void set_link_mbps(const char *value)
 {
 	int fd = open("/proc/sys/net/homa/link_mbps", O_WRONLY);
 
-	EXPECT(write(fd, value, strlen(value)) > 0 && !close(fd));
+	CHECK(write(fd, value, strlen(value)) > 0 && !close(fd));
 }
 
 static void restore_link(void)
@@ -277,25 +268,22 @@ static void forked_workers_share_a_socket(void)
 	atexit(restore_link);
 	for (int i = 0; i < 2; i++) {
 		workers[i] = fork();
-		EXPECT(workers[i] >= 0);
+		CHECK(workers[i] >= 0);
 		if (!workers[i]) {
 			echo(NULL);
 			_exit(0);
 		}
 	}
 	for (size_t i = 0; i < 8; i++) {
-		EXPECT(!homa_call(client, &to.sa, BYTES(i, MAX), 1, &response, FOREVER));
+		CHECK(!homa_call(client, &to.sa, BYTES(i, MAX), 1, &response, FOREVER));
 		expect_bytes(&response, i, MAX);
 	}
-	EXPECT(!shutdown(homa_fd(server), SHUT_RDWR));
+	CHECK(!shutdown(homa_fd(server), SHUT_RDWR));
 	for (int i = 0; i < 2; i++)
-		EXPECT(waitpid(workers[i], NULL, 0) == workers[i]);
+		CHECK(waitpid(workers[i], NULL, 0) == workers[i]);
 }
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-} cases[] = {
+static const struct test_case cases[] = {
 	{ "failed opens leak nothing", failed_opens_leak_nothing },
 	{ "calls echo, and recycle the pool", calls_echo_and_recycle_the_pool },
 	{ "a response can be the next request", a_response_can_be_the_next_request },
@@ -309,6 +297,7 @@ static const struct {
 	{ "a child keeps its parent's message", a_child_keeps_a_message_that_its_parent_releases },
 	{ "the least pool ignores the count of CPUs", the_least_pool_ignores_the_count_of_cpus },
 	{ "forked workers share a socket", forked_workers_share_a_socket },
+	{}
 };
 
 static void set_up(void)
@@ -320,19 +309,12 @@ static void set_up(void)
 	to.in4.sin_port = htons(PORT);
 	client = homa_open(AF_INET, 0, 1);
 	server = homa_open(AF_INET, PORT, 1);
-	EXPECT(client && server);
+	CHECK(client && server);
 }
 
 int main(int argc, char **argv)
 {
-	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
-		if (argc == 1) {
-			puts(cases[i].name);
-		} else if (!strcmp(argv[1], cases[i].name)) {
-			set_up();
-			cases[i].run();
-			return 0;
-		}
-	}
-	return argc > 1;
+	const struct test_case *tables[] = { cases, NULL };
+
+	return run_case(tables, set_up, argv[1]);
 }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 PROGRAMS := live simulated
 live_SOURCES := live.c node.c
+BORROWED := tests/progs/kit/assertions.c tests/progs/kit/runner.c
 ARCHIVES = $(LIBHOMA)
 LIBRARIES := -lfabric
 include ../../../mk/folder.mk

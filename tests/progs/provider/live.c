@@ -35,8 +35,8 @@ static void meet(void)
 {
 	char byte = 0;
 
-	EXPECT_EQ(write(to_peer, &byte, 1), 1);
-	EXPECT_EQ(read(from_peer, &byte, 1), 1);
+	CHECK_EQ(write(to_peer, &byte, 1), 1);
+	CHECK_EQ(read(from_peer, &byte, 1), 1);
 }
 
 static void start_node(const char *namespace, const char *host)
@@ -44,11 +44,11 @@ static void start_node(const char *namespace, const char *host)
 	int fd = open(namespace, O_RDONLY);
 	struct node peer;
 
-	EXPECT(fd >= 0 && !setns(fd, CLONE_NEWNET));
+	CHECK(fd >= 0 && !setns(fd, CLONE_NEWNET));
 	close(fd);
 	node_open(&self, host, NULL, 0);
-	EXPECT_EQ(write(to_peer, &self.name, sizeof(self.name)), sizeof(self.name));
-	EXPECT_EQ(read(from_peer, &peer.name, sizeof(peer.name)), sizeof(peer.name));
+	CHECK_EQ(write(to_peer, &self.name, sizeof(self.name)), sizeof(self.name));
+	CHECK_EQ(read(from_peer, &peer.name, sizeof(peer.name)), sizeof(peer.name));
 	node_meet(&self, &peer);
 }
 
@@ -58,9 +58,9 @@ static bool split(const char *parent_host, const char *child_host)
 	int down[2], up[2];
 
 	pattern(0);
-	EXPECT(!pipe(down) && !pipe(up));
+	CHECK(!pipe(down) && !pipe(up));
 	child = fork();
-	EXPECT(child >= 0);
+	CHECK(child >= 0);
 	to_peer = child ? down[1] : up[1];
 	from_peer = child ? up[0] : down[0];
 	close(child ? up[1] : down[1]);
@@ -76,40 +76,40 @@ static void join(void)
 	node_close(&self);
 	if (!child)
 		exit(0);
-	EXPECT_EQ(waitpid(child, &status, 0), child);
-	EXPECT_EQ(status, 0);
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(status, 0);
 }
 
 static struct fi_cq_err_entry next_completion(void)
 {
 	struct fi_cq_err_entry entry;
 
-	EXPECT(node_read(&self, &entry, PATIENCE_MS));
+	CHECK(node_read(&self, &entry, PATIENCE_MS));
 	return entry;
 }
 
 static void send_tag(uint64_t tag, size_t length)
 {
-	EXPECT_EQ(fi_tsend(self.ep, pattern(tag), length, NULL, 0, tag, NULL), 0);
+	CHECK_EQ(fi_tsend(self.ep, pattern(tag), length, NULL, 0, tag, NULL), 0);
 }
 
 static void await_sends(int count)
 {
 	while (count--)
-		EXPECT_EQ(next_completion().err, 0);
+		CHECK_EQ(next_completion().err, 0);
 }
 
 static void receive_tag(uint64_t tag, uint64_t ignore, size_t length)
 {
 	struct fi_cq_err_entry entry;
 
-	EXPECT_EQ(fi_trecv(self.ep, space, sizeof(space), NULL, 0, tag, ignore,
-			   NULL), 0);
+	CHECK_EQ(fi_trecv(self.ep, space, sizeof(space), NULL, 0, tag, ignore,
+			  NULL), 0);
 	entry = next_completion();
-	EXPECT_EQ(entry.err, 0);
-	EXPECT_EQ(entry.tag, tag);
-	EXPECT_EQ(entry.len, length);
-	EXPECT(!memcmp(space, pattern(tag), length));
+	CHECK_EQ(entry.err, 0);
+	CHECK_EQ(entry.tag, tag);
+	CHECK_EQ(entry.len, length);
+	CHECK(!memcmp(space, pattern(tag), length));
 }
 
 /* Homa would deliver these in the opposite order. */
@@ -182,7 +182,7 @@ static void computing(void)
 static void last_words(void)
 {
 	if (split(NULL, NULL))
-		EXPECT_EQ(fi_tinject(self.ep, pattern(1), 65536, 0, 1), 0);
+		CHECK_EQ(fi_tinject(self.ep, pattern(1), 65536, 0, 1), 0);
 	else
 		receive_tag(1, 0, 65536);
 	join();
@@ -207,17 +207,17 @@ static void killed(void)
 	waitpid(child, NULL, 0);
 
 	/* The send that was announced, and then a receive that matches. */
-	EXPECT_EQ(next_completion().err, FI_ENOTCONN);
-	EXPECT_EQ(fi_trecv(self.ep, space, LONG, NULL, 0, 0, 0, NULL), 0);
-	EXPECT_EQ(next_completion().err, FI_ENOTCONN);
+	CHECK_EQ(next_completion().err, FI_ENOTCONN);
+	CHECK_EQ(fi_trecv(self.ep, space, LONG, NULL, 0, 0, 0, NULL), 0);
+	CHECK_EQ(next_completion().err, FI_ENOTCONN);
 	node_close(&self);
 }
 
 static void bad_buffer(void)
 {
 	if (split(NULL, NULL)) {
-		EXPECT_EQ(fi_tsend(self.ep, (void *)8, 10, NULL, 0, 0, NULL), 0);
-		EXPECT_EQ(next_completion().err, EFAULT);
+		CHECK_EQ(fi_tsend(self.ep, (void *)8, 10, NULL, 0, 0, NULL), 0);
+		CHECK_EQ(next_completion().err, EFAULT);
 		send_tag(1, 10);
 		await_sends(1);
 	} else {
@@ -237,7 +237,7 @@ static void await_flag(const atomic_bool *done)
 	while (!*done) {
 		if (!node_read(&self, &entry, 10))
 			continue;
-		EXPECT_EQ(entry.err, 0);
+		CHECK_EQ(entry.err, 0);
 		*(atomic_bool *)entry.op_context = true;
 	}
 }
@@ -252,12 +252,12 @@ static void *exchange(void *arg)
 		atomic_bool sent = false, received = false;
 		size_t length = i % 5 ? 100 : 100000;
 
-		EXPECT_EQ(fi_trecv(self.ep, mine, length, NULL, 0, tag, 0,
-				   &received), 0);
-		EXPECT_EQ(fi_tsend(self.ep, content, length, NULL, 0, tag, &sent), 0);
+		CHECK_EQ(fi_trecv(self.ep, mine, length, NULL, 0, tag, 0,
+				  &received), 0);
+		CHECK_EQ(fi_tsend(self.ep, content, length, NULL, 0, tag, &sent), 0);
 		await_flag(&received);
 		await_flag(&sent);
-		EXPECT(!memcmp(mine, content, length));
+		CHECK(!memcmp(mine, content, length));
 	}
 	return NULL;
 }
@@ -277,14 +277,14 @@ static void threads(void)
 
 	split(NULL, NULL);
 	for (uintptr_t i = 0; i < THREADS; i++)
-		EXPECT(!pthread_create(&ids[i], NULL, exchange, (void *)i));
+		CHECK(!pthread_create(&ids[i], NULL, exchange, (void *)i));
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(ids[i], NULL);
 
-	EXPECT(!pthread_create(ids, NULL, sleep_on_queue, &result));
-	EXPECT_EQ(fi_cq_signal(self.cq), 0);
+	CHECK(!pthread_create(ids, NULL, sleep_on_queue, &result));
+	CHECK_EQ(fi_cq_signal(self.cq), 0);
 	pthread_join(ids[0], NULL);
-	EXPECT_EQ(result, -FI_EAGAIN);
+	CHECK_EQ(result, -FI_EAGAIN);
 	join();
 }
 
@@ -298,10 +298,11 @@ static const struct test_case cases[] = {
 	{ "killed", killed },
 	{ "bad-buffer", bad_buffer },
 	{ "threads", threads },
+	{}
 };
 
 int main(int argc, char **argv)
 {
 	alarm(2 * PATIENCE_MS / 1000);
-	return run_case(cases, COUNT(cases), argv[1]);
+	return run_provider_case(cases, argv[1]);
 }

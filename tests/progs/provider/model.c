@@ -108,7 +108,7 @@ static void on_message(const struct sockaddr_in6 *from,
 	struct list *sent = &world.sent[node_named(from)][node_named(to)];
 	size_t *next = &world.in_order[node_named(from)][node_named(to)];
 
-	EXPECT(index < sent->count);
+	CHECK(index < sent->count);
 	sent->ops[index]->arrived = true;
 	seen.early += index != *next;
 	while (*next < sent->count && sent->ops[*next]->arrived)
@@ -168,7 +168,7 @@ static void allocate(struct memory *memory, size_t length, size_t count,
 		size_t bytes = i == count - 1 ? length : below(length + 1);
 		void *piece = calloc(1, bytes);
 
-		EXPECT(piece);
+		CHECK(piece);
 		if (content)
 			memcpy(piece, content + memory->length - length, bytes);
 		memory->iov[i] = (struct iovec) { piece, bytes };
@@ -189,8 +189,8 @@ static void check_bytes(const struct memory *memory, const char *content,
 		const char *piece = memory->iov[i].iov_base;
 		size_t bytes = MIN(memory->iov[i].iov_len, length);
 
-		EXPECT(!memcmp(piece, content, bytes));
-		EXPECT(bytes == memory->iov[i].iov_len || !piece[bytes]);
+		CHECK(!memcmp(piece, content, bytes));
+		CHECK(bytes == memory->iov[i].iov_len || !piece[bytes]);
 		content += bytes;
 		length -= bytes;
 	}
@@ -291,7 +291,7 @@ static void random_send(int node)
 		seen.refused++;
 		return;
 	}
-	EXPECT_EQ(result, 0);
+	CHECK_EQ(result, 0);
 	append(sent, op);
 }
 
@@ -329,7 +329,7 @@ static void random_receive(int node, bool peek)
 		allocate(&op->memory, MAX(random_length(), random_length()),
 			 1 + below(PIECES), NULL);
 	model_receive(op);
-	EXPECT_EQ(post_receive(op), 0);
+	CHECK_EQ(post_receive(op), 0);
 }
 
 /* The peek's op lives on as the receive, since the context must be the same. */
@@ -346,7 +346,7 @@ static void random_claim(int node)
 	op->match->taken = true;
 	if (!(op->flags & FI_DISCARD))
 		allocate(&op->memory, op->match->memory.length, 2, NULL);
-	EXPECT_EQ(post_receive(op), 0);
+	CHECK_EQ(post_receive(op), 0);
 	seen.claimed++;
 }
 
@@ -364,7 +364,7 @@ static void random_cancel(int node)
 			result = 0;
 		}
 	}
-	EXPECT_EQ(fi_cancel(&world.nodes[node].ep->fid, op), result);
+	CHECK_EQ(fi_cancel(&world.nodes[node].ep->fid, op), result);
 }
 
 static void check_received(struct op *op, const struct fi_cq_err_entry *entry)
@@ -372,15 +372,15 @@ static void check_received(struct op *op, const struct fi_cq_err_entry *entry)
 	const struct op *send = op->match;
 	size_t length = send->memory.length;
 
-	EXPECT_EQ(entry->tag, send->tag);
-	EXPECT_EQ(entry->flags & FI_REMOTE_CQ_DATA, send->flags & FI_REMOTE_CQ_DATA);
+	CHECK_EQ(entry->tag, send->tag);
+	CHECK_EQ(entry->flags & FI_REMOTE_CQ_DATA, send->flags & FI_REMOTE_CQ_DATA);
 	if (send->flags & FI_REMOTE_CQ_DATA)
-		EXPECT_EQ(entry->data, data_of(send));
+		CHECK_EQ(entry->data, data_of(send));
 	if (!(op->flags & (FI_PEEK | FI_DISCARD)))
 		length = MIN(length, op->memory.length);
-	EXPECT_EQ(entry->len, length);
-	EXPECT_EQ(entry->olen, send->memory.length - length);
-	EXPECT_EQ(entry->err, entry->olen ? FI_ETRUNC : 0);
+	CHECK_EQ(entry->len, length);
+	CHECK_EQ(entry->olen, send->memory.length - length);
+	CHECK_EQ(entry->err, entry->olen ? FI_ETRUNC : 0);
 	check_bytes(&op->memory, pattern(id_of(send)), length);
 	if (op->flags == (FI_PEEK | FI_CLAIM))
 		append(&world.claims[op->node], op);
@@ -406,15 +406,15 @@ static bool poll_node(int node)
 	if (!node_read(&world.nodes[node], &entry, 0))
 		return false;
 	op = entry.op_context;
-	EXPECT(op);
-	EXPECT(op->node == node && op->reported && !op->completed);
-	EXPECT(may_complete(op));
-	EXPECT_EQ(entry.flags & ~FI_REMOTE_CQ_DATA,
-		  (op->is_send ? FI_SEND : FI_RECV) | (op->tagged ? FI_TAGGED : FI_MSG));
+	CHECK(op);
+	CHECK(op->node == node && op->reported && !op->completed);
+	CHECK(may_complete(op));
+	CHECK_EQ(entry.flags & ~FI_REMOTE_CQ_DATA,
+		 (op->is_send ? FI_SEND : FI_RECV) | (op->tagged ? FI_TAGGED : FI_MSG));
 	if (op->match)
 		check_received(op, &entry);
 	else
-		EXPECT_EQ(entry.err, op->error);
+		CHECK_EQ(entry.err, op->error);
 	seen.not_found += op->error == FI_ENOMSG;
 	seen.canceled += op->error == FI_ECANCELED;
 	op->completed = true;
@@ -448,7 +448,7 @@ static void drain_and_check(void)
 	sim.delay_percent = 0;
 	sim.refuse_percent = 0;
 	for (int round = 0; busy; round++) {
-		EXPECT(round < 100000);
+		CHECK(round < 100000);
 		busy = sim.rpcs;
 		for (int node = 0; node < NODES; node++)
 			busy |= poll_node(node) || sim.rpcs;
@@ -456,8 +456,8 @@ static void drain_and_check(void)
 	for (size_t i = 0; i < world.count; i++) {
 		const struct op *op = &world.ops[i];
 
-		EXPECT(!op->is_send || op->arrived);
-		EXPECT_EQ(op->completed, op->reported && may_complete(op));
+		CHECK(!op->is_send || op->arrived);
+		CHECK_EQ(op->completed, op->reported && may_complete(op));
 	}
 }
 
@@ -481,7 +481,7 @@ static void run_one(unsigned int run_seed)
 			  world.selective ? FI_SELECTIVE_COMPLETION : 0);
 	for (int i = 0; i < NODES; i++)
 		for (int j = 0; j < NODES; j++)
-			EXPECT_EQ(node_meet(&world.nodes[i], &world.nodes[j]), j);
+			CHECK_EQ(node_meet(&world.nodes[i], &world.nodes[j]), j);
 	for (int step = 0; step < STEPS; step++)
 		random_step(sending, polling);
 
@@ -503,7 +503,7 @@ void model_run(void)
 	}
 	for (unsigned int i = 1; i <= 200; i++)
 		run_one(i);
-	EXPECT(seen.early && seen.expected && seen.unexpected && seen.pulled);
-	EXPECT(seen.truncated && seen.found && seen.not_found && seen.claimed);
-	EXPECT(seen.discarded && seen.canceled && seen.refused);
+	CHECK(seen.early && seen.expected && seen.unexpected && seen.pulled);
+	CHECK(seen.truncated && seen.found && seen.not_found && seen.claimed);
+	CHECK(seen.discarded && seen.canceled && seen.refused);
 }

@@ -3,36 +3,19 @@
 
 unsigned int seed;
 
-void expect(bool holds, const char *text, const char *file, int line)
+/* Exit handlers would tear down a provider that is in use, and list its memory as leaked. */
+static void report_and_stop(const char *text)
 {
-	if (holds)
-		return;
-	fprintf(stderr, "%s:%d: expected %s (seed %u)\n", file, line, text, seed);
-	_Exit(1);
+	fprintf(stderr, "%s (seed %u)\n", text, seed);
+	_Exit(EXIT_FAILURE);
 }
 
-void expect_equal(long long left, long long right, const char *text,
-		  const char *file, int line)
+int run_provider_case(const struct test_case *cases, const char *name)
 {
-	if (left != right)
-		fprintf(stderr, "%lld is not %lld\n", left, right);
-	expect(left == right, text, file, line);
-}
+	const struct test_case *tables[] = { cases, NULL };
 
-/* With no @name, lists the cases. */
-int run_case(const struct test_case *cases, size_t count, const char *name)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (!name) {
-			puts(cases[i].name);
-		} else if (!strcmp(name, cases[i].name)) {
-			cases[i].run();
-			return 0;
-		}
-	}
-	if (name)
-		fprintf(stderr, "no case '%s'; give no argument for a list\n", name);
-	return name ? 2 : 0;
+	report_failure = report_and_stop;
+	return run_case(tables, NULL, name);
 }
 
 const char *pattern(unsigned int id)
@@ -74,27 +57,27 @@ void node_open(struct node *node, const char *host, const char *port,
 	struct fi_info *hints = new_hints();
 	size_t size = sizeof(node->name);
 
-	EXPECT_EQ(get_info(host, port, FI_SOURCE, hints, &node->info), 0);
+	CHECK_EQ(get_info(host, port, FI_SOURCE, hints, &node->info), 0);
 	fi_freeinfo(hints);
-	EXPECT_EQ(open_fabric(node->info->fabric_attr, &node->fabric), 0);
-	EXPECT_EQ(fi_domain(node->fabric, node->info, &node->domain, NULL), 0);
-	EXPECT_EQ(fi_av_open(node->domain, &av, &node->av, NULL), 0);
-	EXPECT_EQ(fi_cq_open(node->domain, &cq, &node->cq, NULL), 0);
-	EXPECT_EQ(fi_endpoint(node->domain, node->info, &node->ep, NULL), 0);
-	EXPECT_EQ(fi_ep_bind(node->ep, &node->av->fid, 0), 0);
-	EXPECT_EQ(fi_ep_bind(node->ep, &node->cq->fid,
-			     FI_TRANSMIT | FI_RECV | bind_flags), 0);
-	EXPECT_EQ(fi_enable(node->ep), 0);
-	EXPECT_EQ(fi_getname(&node->ep->fid, &node->name, &size), 0);
+	CHECK_EQ(open_fabric(node->info->fabric_attr, &node->fabric), 0);
+	CHECK_EQ(fi_domain(node->fabric, node->info, &node->domain, NULL), 0);
+	CHECK_EQ(fi_av_open(node->domain, &av, &node->av, NULL), 0);
+	CHECK_EQ(fi_cq_open(node->domain, &cq, &node->cq, NULL), 0);
+	CHECK_EQ(fi_endpoint(node->domain, node->info, &node->ep, NULL), 0);
+	CHECK_EQ(fi_ep_bind(node->ep, &node->av->fid, 0), 0);
+	CHECK_EQ(fi_ep_bind(node->ep, &node->cq->fid,
+			    FI_TRANSMIT | FI_RECV | bind_flags), 0);
+	CHECK_EQ(fi_enable(node->ep), 0);
+	CHECK_EQ(fi_getname(&node->ep->fid, &node->name, &size), 0);
 }
 
 void node_close(struct node *node)
 {
-	EXPECT_EQ(fi_close(&node->ep->fid), 0);
-	EXPECT_EQ(fi_close(&node->cq->fid), 0);
-	EXPECT_EQ(fi_close(&node->av->fid), 0);
-	EXPECT_EQ(fi_close(&node->domain->fid), 0);
-	EXPECT_EQ(fi_close(&node->fabric->fid), 0);
+	CHECK_EQ(fi_close(&node->ep->fid), 0);
+	CHECK_EQ(fi_close(&node->cq->fid), 0);
+	CHECK_EQ(fi_close(&node->av->fid), 0);
+	CHECK_EQ(fi_close(&node->domain->fid), 0);
+	CHECK_EQ(fi_close(&node->fabric->fid), 0);
 	fi_freeinfo(node->info);
 	node->ep = NULL;
 }
@@ -103,7 +86,7 @@ fi_addr_t node_meet(struct node *node, const struct node *peer)
 {
 	fi_addr_t addr;
 
-	EXPECT_EQ(fi_av_insert(node->av, &peer->name, 1, &addr, 0, NULL), 1);
+	CHECK_EQ(fi_av_insert(node->av, &peer->name, 1, &addr, 0, NULL), 1);
 	return addr;
 }
 
@@ -116,8 +99,8 @@ bool node_read(struct node *node, struct fi_cq_err_entry *entry, int timeout_ms)
 			      fi_cq_read(node->cq, entry, 1);
 	if (result == -FI_EAVAIL) {
 		result = fi_cq_readerr(node->cq, entry, 0);
-		EXPECT(entry->err);
+		CHECK(entry->err);
 	}
-	EXPECT(result == 1 || result == -FI_EAGAIN);
+	CHECK(result == 1 || result == -FI_EAGAIN);
 	return result == 1;
 }

@@ -12,15 +12,14 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 
+#include "../kit/assertions.h"
+#include "../kit/runner.h"
+
 /* The longest message that pattern() can fill. */
 #define PATTERN_MAX	(8 << 20)
 
 #define ANY_TAG		(~0ULL)
 #define COUNT(array)	(sizeof(array) / sizeof(*(array)))
-
-#define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
-#define EXPECT_EQ(left, right) \
-	expect_equal(left, right, #left " == " #right, __FILE__, __LINE__)
 
 struct node {
 	struct fi_info *info;
@@ -32,23 +31,16 @@ struct node {
 	struct sockaddr_in6 name;
 };
 
-struct test_case {
-	const char *name;
-	void (*run)(void);
-};
-
 /* Each program has its own way to reach the provider. */
 int get_info(const char *host, const char *port, uint64_t flags,
 	     const struct fi_info *hints, struct fi_info **info);
 int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric);
 
-/* Printed with a failure. */
+/* A failure prints this. */
 extern unsigned int seed;
 
-void expect(bool holds, const char *text, const char *file, int line);
-void expect_equal(long long left, long long right, const char *text,
-		  const char *file, int line);
-int run_case(const struct test_case *cases, size_t count, const char *name);
+/* As run_case(), with failures reported as the provider's tests need. */
+int run_provider_case(const struct test_case *cases, const char *name);
 
 /* Message @id's bytes. No two small ids have the same ones. */
 const char *pattern(unsigned int id);

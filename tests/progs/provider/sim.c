@@ -44,7 +44,7 @@ static unsigned short random_state[3];
 
 void sim_reset(unsigned int new_seed)
 {
-	EXPECT_EQ(sim.rpcs, 0);
+	CHECK_EQ(sim.rpcs, 0);
 	sim = (struct sim) { .send_memory = 100000000 };
 	seed = new_seed;
 	random_state[0] = 0x330e;
@@ -102,12 +102,12 @@ int socket_open(struct endpoint *ep)
 	int slot = 0;
 
 	while (sockets[slot])
-		EXPECT(++slot < SOCKETS_MAX);
+		CHECK(++slot < SOCKETS_MAX);
 	if (!ep->name.in4.sin_port)
 		ep->name.in4.sin_port = htons(HOMA_MIN_DEFAULT_PORT + slot);
 	ep->send_memory = sim.send_memory;
 	ep->sock = calloc(1, sizeof(*ep->sock));
-	EXPECT(ep->sock);
+	CHECK(ep->sock);
 	ep->sock->name = ep->name;
 	ep->sock->slot = slot;
 	ep->sock->fd = eventfd(0, 0);
@@ -172,7 +172,7 @@ void socket_close(struct homa_socket *sock)
 
 static bool refuses(const struct homa_socket *sock, int flags)
 {
-	EXPECT_EQ(flags, MSG_DONTWAIT);
+	CHECK_EQ(flags, MSG_DONTWAIT);
 	errno = EAGAIN;
 	return sock->charged >= sim.send_memory || chance(sim.refuse_percent);
 }
@@ -185,9 +185,9 @@ static size_t load(struct sim_rpc *rpc, const struct iovec *iov, int count)
 
 	for (int i = 0; i < count; i++)
 		length += iov[i].iov_len;
-	EXPECT(length && length <= HOMA_MAX_MESSAGE_LENGTH);
+	CHECK(length && length <= HOMA_MAX_MESSAGE_LENGTH);
 	rpc->bytes = malloc(length);
-	EXPECT(rpc->bytes);
+	CHECK(rpc->bytes);
 	end = rpc->bytes;
 	for (int i = 0; i < count; i++)
 		end = mempcpy(end, iov[i].iov_base, iov[i].iov_len);
@@ -218,7 +218,7 @@ int homa_send(struct homa_socket *sock, const struct sockaddr *to,
 	if (refuses(sock, flags))
 		return -1;
 	rpc = calloc(1, sizeof(*rpc));
-	EXPECT(rpc);
+	CHECK(rpc);
 	last_id += 2;
 	rpc->id = last_id;
 	rpc->cookie = cookie;
@@ -258,8 +258,8 @@ int homa_reply(struct homa_socket *sock, const struct homa_msg *request,
 		return -1;
 	if (!rpc)
 		return 0;
-	EXPECT(rpc->server == sock && rpc->stage == SERVING);
-	EXPECT(!address_compare(&request->peer, &rpc->from));
+	CHECK(rpc->server == sock && rpc->stage == SERVING);
+	CHECK(!address_compare(&request->peer, &rpc->from));
 	rpc->stage = ANSWERED;
 	rpc->server_charge = load(rpc, iov, iovcnt);
 	sock->charged += rpc->server_charge;
@@ -274,7 +274,7 @@ int homa_abort(struct homa_socket *sock, uint64_t id, int error)
 {
 	struct sim_rpc *rpc = find(id);
 
-	EXPECT(rpc && rpc->client == sock && !error);
+	CHECK(rpc && rpc->client == sock && !error);
 	abandon(rpc);
 	return 0;
 }
@@ -310,7 +310,7 @@ int homa_recv(struct homa_socket *sock, struct homa_msg *msg, int flags)
 	struct sim_rpc *rpc = chance(sim.delay_percent) ? NULL : pick(sock);
 	int error;
 
-	EXPECT_EQ(flags, MSG_DONTWAIT);
+	CHECK_EQ(flags, MSG_DONTWAIT);
 	homa_release(sock, msg);
 	msg->id = 0;
 	errno = EAGAIN;

@@ -43,32 +43,32 @@ static void settle(void)
 /* An operation's tag is its context too, and chooses its bytes. */
 static void send_tag(struct node *node, uintptr_t tag, size_t length)
 {
-	EXPECT_EQ(fi_tsend(node->ep, pattern(tag), length, NULL, 0, tag,
-			   (void *)tag), 0);
+	CHECK_EQ(fi_tsend(node->ep, pattern(tag), length, NULL, 0, tag,
+			  (void *)tag), 0);
 }
 
 static void receive_tag(struct node *node, uintptr_t tag)
 {
-	EXPECT_EQ(fi_trecv(node->ep, space, sizeof(space), NULL, FI_ADDR_UNSPEC,
-			   tag, 0, (void *)tag), 0);
+	CHECK_EQ(fi_trecv(node->ep, space, sizeof(space), NULL, FI_ADDR_UNSPEC,
+			  tag, 0, (void *)tag), 0);
 }
 
 static void expect_completion(struct node *node, uintptr_t tag, int error)
 {
 	struct fi_cq_err_entry entry;
 
-	EXPECT(node_read(node, &entry, 0));
-	EXPECT_EQ((uintptr_t)entry.op_context, tag);
-	EXPECT_EQ(entry.err, error);
+	CHECK(node_read(node, &entry, 0));
+	CHECK_EQ((uintptr_t)entry.op_context, tag);
+	CHECK_EQ(entry.err, error);
 	if (!error && (entry.flags & FI_RECV))
-		EXPECT(!memcmp(space, pattern(tag), entry.len));
+		CHECK(!memcmp(space, pattern(tag), entry.len));
 }
 
 static void expect_nothing(struct node *node)
 {
 	struct fi_cq_err_entry entry;
 
-	EXPECT(!node_read(node, &entry, 0));
+	CHECK(!node_read(node, &entry, 0));
 }
 
 static void exchange(uintptr_t tag, size_t length)
@@ -86,14 +86,14 @@ static void payload_waits_at_sender(void)
 	send_tag(&a, 1, PATTERN_MAX);
 	settle();
 	expect_nothing(&a);
-	EXPECT(sim.peak_bytes_in_flight < 1000);
+	CHECK(sim.peak_bytes_in_flight < 1000);
 	receive_tag(&b, 1);
 	settle();
 	expect_completion(&a, 1, 0);
 	expect_completion(&b, 1, 0);
-	EXPECT_EQ(sim.pulled_bytes, PATTERN_MAX);
-	EXPECT(sim.peak_bytes_in_flight > 2 * PULL_MAX);
-	EXPECT(sim.peak_bytes_in_flight < 5 * PULL_MAX);
+	CHECK_EQ(sim.pulled_bytes, PATTERN_MAX);
+	CHECK(sim.peak_bytes_in_flight > 2 * PULL_MAX);
+	CHECK(sim.peak_bytes_in_flight < 5 * PULL_MAX);
 	close_pair();
 }
 
@@ -113,7 +113,7 @@ static void short_overtakes_long(void)
 	send_tag(&a, 3, EAGER_MAX + 1);
 	receive_tag(&b, 3);
 	settle();
-	EXPECT_EQ(sim.pulled_bytes - pulled, EAGER_MAX + 1);
+	CHECK_EQ(sim.pulled_bytes - pulled, EAGER_MAX + 1);
 	close_pair();
 }
 
@@ -128,9 +128,9 @@ static void sleepers_stop_nobody(void)
 		send_tag(&sleepers[i], 100 + i, PATTERN_MAX);
 		receive_tag(&b, 100 + i);
 	}
-	EXPECT_EQ(node_meet(&a, &sleepers[0]), 1);
+	CHECK_EQ(node_meet(&a, &sleepers[0]), 1);
 	for (int i = 0; i < 2000; i++)
-		EXPECT_EQ(fi_send(a.ep, space, EAGER_MAX, NULL, 1, NULL), 0);
+		CHECK_EQ(fi_send(a.ep, space, EAGER_MAX, NULL, 1, NULL), 0);
 	settle();
 	exchange(1, LONG);
 	exchange(2, 10);
@@ -139,7 +139,7 @@ static void sleepers_stop_nobody(void)
 	sim.peak_bytes_in_flight = 0;
 	for (int i = 0; i < PEERS; i++)
 		fi_cq_read(sleepers[i].cq, NULL, 0);
-	EXPECT(sim.peak_bytes_in_flight < 24 << 20);
+	CHECK(sim.peak_bytes_in_flight < 24 << 20);
 	for (int i = 0; i < PEERS; i++)
 		node_close(&sleepers[i]);
 	close_pair();
@@ -156,9 +156,9 @@ static void floods_do_not_deadlock(void)
 		send_tag(&b, 1, EAGER_MAX);
 	}
 	for (int i = 0; left; i++) {
-		EXPECT(i < 100000);
+		CHECK(i < 100000);
 		left -= node_read(i % 2 ? &a : &b, &entry, 0);
-		EXPECT_EQ(entry.err, 0);
+		CHECK_EQ(entry.err, 0);
 	}
 	close_pair();
 }
@@ -173,7 +173,7 @@ static void dead_receiver(void)
 	expect_completion(&a, 1, FI_ENOTCONN);
 	send_tag(&a, 2, 10);
 	expect_completion(&a, 2, FI_ENOTCONN);
-	EXPECT_EQ(fi_inject(a.ep, space, 10, 0), 0);
+	CHECK_EQ(fi_inject(a.ep, space, 10, 0), 0);
 	expect_completion(&a, 0, FI_ENOTCONN);
 	close_pair();
 }
@@ -252,9 +252,9 @@ static void compare_with_version_1(bool request, char *bytes, size_t *length)
 
 	if (!request)
 		return;
-	EXPECT_EQ(*length, sizeof(expected));
-	EXPECT(!memcmp(bytes, expected, 8));
-	EXPECT(!memcmp(bytes + 16, expected + 16, sizeof(expected) - 16));
+	CHECK_EQ(*length, sizeof(expected));
+	CHECK(!memcmp(bytes, expected, 8));
+	CHECK(!memcmp(bytes + 16, expected + 16, sizeof(expected) - 16));
 }
 
 static void header_layout(void)
@@ -262,7 +262,7 @@ static void header_layout(void)
 	open_pair(1, 0);
 	exchange(1, 10);
 	sim.mangle = compare_with_version_1;
-	EXPECT_EQ(fi_tinjectdata(a.ep, "hi", 2, 5, 0, 0x304), 0);
+	CHECK_EQ(fi_tinjectdata(a.ep, "hi", 2, 5, 0, 0x304), 0);
 	close_pair();
 }
 
@@ -286,16 +286,16 @@ static void storm_poll(void)
 		return;
 	i = (uintptr_t)entry.op_context;
 	if (entry.flags & FI_SEND) {
-		EXPECT(!storm.sends[i]);
+		CHECK(!storm.sends[i]);
 		storm.sends[i] = entry.err ? -1 : 1;
 		return;
 	}
-	EXPECT(!storm.tags[i]);
+	CHECK(!storm.tags[i]);
 	storm.tags[i] = entry.err ? -1 : (int)entry.tag;
 	if (entry.err || !storm.trusted)
 		return;
-	EXPECT_EQ(entry.len, storm.lengths[entry.tag - 1]);
-	EXPECT(!memcmp(storm.buffers[i], pattern(entry.tag), entry.len));
+	CHECK_EQ(entry.len, storm.lengths[entry.tag - 1]);
+	CHECK(!memcmp(storm.buffers[i], pattern(entry.tag), entry.len));
 }
 
 static void storm_run(void)
@@ -332,12 +332,12 @@ static int storm_check(void)
 				where = j;
 			}
 		}
-		EXPECT(storm.sends[i] && copies <= 1);
+		CHECK(storm.sends[i] && copies <= 1);
 		if (storm.sends[i] < 0) {
 			failed++;
 			continue;
 		}
-		EXPECT(copies == 1 && where > last);
+		CHECK(copies == 1 && where > last);
 		last = where;
 	}
 	return failed;
@@ -358,7 +358,7 @@ static void random_failures(void)
 		failed += storm_check();
 		close_pair();
 	}
-	EXPECT(failed > 100 && failed < 50 * STORM);
+	CHECK(failed > 100 && failed < 50 * STORM);
 }
 
 static void damage(bool request, char *bytes, size_t *length)
@@ -378,10 +378,10 @@ static void damaged_headers(void)
 		storm_run();
 		sim.mangle = NULL;
 		restart_b();
-		EXPECT_EQ(fi_recv(a.ep, space, 10, NULL, 0, &a), 0);
-		EXPECT_EQ(fi_inject(b.ep, pattern(i), 10, 0), 0);
+		CHECK_EQ(fi_recv(a.ep, space, 10, NULL, 0, &a), 0);
+		CHECK_EQ(fi_inject(b.ep, pattern(i), 10, 0), 0);
 		settle();
-		EXPECT(!memcmp(space, pattern(i), 10));
+		CHECK(!memcmp(space, pattern(i), 10));
 		close_pair();
 	}
 }
@@ -390,7 +390,7 @@ static void expect_refusal(struct fi_info *hints)
 {
 	struct fi_info *info;
 
-	EXPECT_EQ(get_info("127.0.0.1", NULL, 0, hints, &info), -FI_ENODATA);
+	CHECK_EQ(get_info("127.0.0.1", NULL, 0, hints, &info), -FI_ENODATA);
 	fi_freeinfo(hints);
 }
 
@@ -418,11 +418,11 @@ static void advertises_what_it_does(void)
 
 	hints = new_hints();
 	hints->caps = FI_TAGGED;
-	EXPECT_EQ(get_info("127.0.0.1", "7", 0, hints, &info), 0);
-	EXPECT_EQ(info->caps, FI_TAGGED | FI_SEND | FI_RECV | FI_LOCAL_COMM |
-			      FI_REMOTE_COMM);
-	EXPECT(!info->next && !strcmp(info->domain_attr->name, "lo"));
-	EXPECT_EQ(((struct sockaddr_in *)info->dest_addr)->sin_port, htons(7));
+	CHECK_EQ(get_info("127.0.0.1", "7", 0, hints, &info), 0);
+	CHECK_EQ(info->caps, FI_TAGGED | FI_SEND | FI_RECV | FI_LOCAL_COMM |
+			     FI_REMOTE_COMM);
+	CHECK(!info->next && !strcmp(info->domain_attr->name, "lo"));
+	CHECK_EQ(((struct sockaddr_in *)info->dest_addr)->sin_port, htons(7));
 	fi_freeinfo(info);
 	fi_freeinfo(hints);
 }
@@ -435,22 +435,22 @@ static void bad_calls(void)
 	size_t size = 1;
 
 	open_pair(1, 0);
-	EXPECT_EQ(fi_send(a.ep, space, 1, NULL, 1, NULL), -FI_EINVAL);
-	EXPECT_EQ(fi_recv(a.ep, space, 1, NULL, 99, NULL), -FI_EINVAL);
-	EXPECT_EQ(fi_sendv(a.ep, iov, NULL, 5, 0, NULL), -FI_EINVAL);
-	EXPECT_EQ(fi_inject(a.ep, space, EAGER_MAX + 1, 0), -FI_EMSGSIZE);
-	EXPECT_EQ(fi_tsendmsg(a.ep, &msg, FI_FENCE), -FI_EBADFLAGS);
-	EXPECT_EQ(fi_trecvmsg(a.ep, &msg, FI_DISCARD), -FI_EBADFLAGS);
-	EXPECT_EQ(fi_trecvmsg(a.ep, &msg, FI_CLAIM), -FI_EINVAL);
-	EXPECT_EQ(fi_getopt(&a.ep->fid, FI_OPT_ENDPOINT, 99, space, &size),
-		  -FI_ENOPROTOOPT);
-	EXPECT_EQ(fi_getname(&a.ep->fid, space, &size), -FI_ETOOSMALL);
-	EXPECT_EQ(size, sizeof(struct sockaddr_in));
-	EXPECT_EQ(fi_cntr_open(a.domain, NULL, &counter, NULL), -FI_ENOSYS);
-	EXPECT_EQ(fi_close(&a.cq->fid), -FI_EBUSY);
-	EXPECT_EQ(fi_close(&a.av->fid), -FI_EBUSY);
-	EXPECT_EQ(fi_close(&a.domain->fid), -FI_EBUSY);
-	EXPECT_EQ(fi_close(&a.fabric->fid), -FI_EBUSY);
+	CHECK_EQ(fi_send(a.ep, space, 1, NULL, 1, NULL), -FI_EINVAL);
+	CHECK_EQ(fi_recv(a.ep, space, 1, NULL, 99, NULL), -FI_EINVAL);
+	CHECK_EQ(fi_sendv(a.ep, iov, NULL, 5, 0, NULL), -FI_EINVAL);
+	CHECK_EQ(fi_inject(a.ep, space, EAGER_MAX + 1, 0), -FI_EMSGSIZE);
+	CHECK_EQ(fi_tsendmsg(a.ep, &msg, FI_FENCE), -FI_EBADFLAGS);
+	CHECK_EQ(fi_trecvmsg(a.ep, &msg, FI_DISCARD), -FI_EBADFLAGS);
+	CHECK_EQ(fi_trecvmsg(a.ep, &msg, FI_CLAIM), -FI_EINVAL);
+	CHECK_EQ(fi_getopt(&a.ep->fid, FI_OPT_ENDPOINT, 99, space, &size),
+		 -FI_ENOPROTOOPT);
+	CHECK_EQ(fi_getname(&a.ep->fid, space, &size), -FI_ETOOSMALL);
+	CHECK_EQ(size, sizeof(struct sockaddr_in));
+	CHECK_EQ(fi_cntr_open(a.domain, NULL, &counter, NULL), -FI_ENOSYS);
+	CHECK_EQ(fi_close(&a.cq->fid), -FI_EBUSY);
+	CHECK_EQ(fi_close(&a.av->fid), -FI_EBUSY);
+	CHECK_EQ(fi_close(&a.domain->fid), -FI_EBUSY);
+	CHECK_EQ(fi_close(&a.fabric->fid), -FI_EBUSY);
 	expect_nothing(&a);
 	exchange(1, 10);
 	close_pair();
@@ -464,22 +464,22 @@ static void addresses_and_regions(void)
 	fi_addr_t addr;
 
 	open_pair(1, 0);
-	EXPECT_EQ(fi_av_insert(a.av, &name, 1, &addr, 0, NULL), 0);
-	EXPECT_EQ(addr, FI_ADDR_NOTAVAIL);
+	CHECK_EQ(fi_av_insert(a.av, &name, 1, &addr, 0, NULL), 0);
+	CHECK_EQ(addr, FI_ADDR_NOTAVAIL);
 	for (int i = 1; i < 100; i++)
-		EXPECT_EQ(node_meet(&a, &a), i);
+		CHECK_EQ(node_meet(&a, &a), i);
 	addr = 0;
-	EXPECT_EQ(fi_av_remove(a.av, &addr, 1, 0), 0);
-	EXPECT_EQ(fi_av_lookup(a.av, 0, &name, &size), -FI_EINVAL);
-	EXPECT_EQ(fi_av_insertsvc(a.av, "127.0.0.1", "2", &addr, 0, NULL), 1);
-	EXPECT_EQ(fi_av_lookup(a.av, 0, &name, &size), 0);
+	CHECK_EQ(fi_av_remove(a.av, &addr, 1, 0), 0);
+	CHECK_EQ(fi_av_lookup(a.av, 0, &name, &size), -FI_EINVAL);
+	CHECK_EQ(fi_av_insertsvc(a.av, "127.0.0.1", "2", &addr, 0, NULL), 1);
+	CHECK_EQ(fi_av_lookup(a.av, 0, &name, &size), 0);
 	size = 100;
-	EXPECT(!strcmp(fi_av_straddr(a.av, &name, space, &size),
-		       "fi_sockaddr_in://127.0.0.1:2"));
-	EXPECT_EQ(fi_mr_reg(a.domain, space, 10, FI_SEND, 0, 7, 0, &region, NULL), 0);
-	EXPECT_EQ(fi_mr_key(region), 7);
+	CHECK(!strcmp(fi_av_straddr(a.av, &name, space, &size),
+		      "fi_sockaddr_in://127.0.0.1:2"));
+	CHECK_EQ(fi_mr_reg(a.domain, space, 10, FI_SEND, 0, 7, 0, &region, NULL), 0);
+	CHECK_EQ(fi_mr_key(region), 7);
 	exchange(1, 10);
-	EXPECT_EQ(fi_close(&region->fid), 0);
+	CHECK_EQ(fi_close(&region->fid), 0);
 	close_pair();
 }
 
@@ -499,9 +499,10 @@ static const struct test_case cases[] = {
 	{ "only what works is advertised", advertises_what_it_does },
 	{ "bad calls change nothing", bad_calls },
 	{ "addresses and memory regions", addresses_and_regions },
+	{}
 };
 
 int main(int argc, char **argv)
 {
-	return run_case(cases, COUNT(cases), argv[1]);
+	return run_provider_case(cases, argv[1]);
 }

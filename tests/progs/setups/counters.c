@@ -97,28 +97,22 @@ static long resend_limit(const struct setup *setup, const long *sums, long drops
 	return limit + (setup->impairment.reorder ? message_bytes(setup) : 0);
 }
 
-bool counters_check(const struct setup *setup)
+void counters_check(const struct setup *setup)
 {
 	const char *clock = getenv("HOMA_CLOCK");
 	long sums[COUNTERS] = {}, drops = network_drops(), limit;
-	bool good = true;
 
 	add_counters(CLIENT, sums);
 	add_counters(SERVER, sums);
-	if (sums[CHECKSUM_ERRORS] && !setup->impairment.corrupt) {
-		warnx("%ld checksum errors, though nothing corrupts", sums[CHECKSUM_ERRORS]);
-		good = false;
-	}
+	if (sums[CHECKSUM_ERRORS] && !setup->impairment.corrupt)
+		FAIL_LATER("%ld checksum errors, though nothing corrupts", sums[CHECKSUM_ERRORS]);
 
 	/* On the real clock, a busy machine can make any packet overdue. */
 	limit = resend_limit(setup, sums, drops);
-	if (clock && !strcmp(clock, "icount") && sums[RESENT] > limit) {
-		warnx("%ld bytes were resent for %ld of messages, and the limit is %ld",
-		      sums[RESENT], message_bytes(setup), limit);
-		good = false;
-	}
-	if (!good)
+	if (clock && !strcmp(clock, "icount") && sums[RESENT] > limit)
+		FAIL_LATER("%ld bytes were resent for %ld of messages, and the limit is %ld",
+			   sums[RESENT], message_bytes(setup), limit);
+	if (!assertions_held())
 		warnx("%ld DATA packets sent, %ld received, %ld netem drops, %ld ICMP errors",
 		      sums[DATA_SENT], sums[DATA_RECEIVED], drops, sums[ICMP_ERRORS]);
-	return good;
 }

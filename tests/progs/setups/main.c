@@ -57,17 +57,16 @@ static unsigned long kernel_taint(void)
 static bool run(const struct setup *setup)
 {
 	unsigned long taint = kernel_taint();
-	bool good;
 
+	assertions_begin();
 	network_build(setup);
-	good = traffic_run(setup);
+	traffic_run(setup);
 
 	/* The rig sees every warning, but only this ties the first to a set-up. */
-	if (kernel_taint() != taint) {
-		warnx("the kernel warned; see its console");
-		good = false;
-	}
-	return counters_check(setup) && good;
+	if (kernel_taint() != taint)
+		FAIL_LATER("the kernel warned; see its console");
+	counters_check(setup);
+	return assertions_held();
 }
 
 /* Each draw has a process group of its own, so that it can leave nothing behind. */

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "homa.h"
+#include "../kit/assertions.h"
 
 #define COUNT(array)	((int)(sizeof(array) / sizeof((array)[0])))
 
@@ -89,13 +90,13 @@ void network_enter(enum side side);
 union homa_addr network_address(enum side side, uint16_t port);
 uint64_t network_drops(void);
 
-/* Below, a check that fails says why on stderr and returns false. */
+/* Below, a check that fails lets the draw go on, with FAIL_LATER(). */
 
 /* traffic.c */
 void traffic_prepare(void);
-bool traffic_run(const struct setup *setup);
+void traffic_run(const struct setup *setup);
 
 /* counters.c */
-bool counters_check(const struct setup *setup);
+void counters_check(const struct setup *setup);
 
 #endif /* SETUPS_H */

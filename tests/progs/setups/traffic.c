@@ -27,7 +27,6 @@ static uint64_t noise[NOISE_BYTES / 8 + 1];
 /* Forked workers share this too. */
 static struct {
 	atomic_int next_call, runs[MAX_CALLS], responses[MAX_CALLS];
-	atomic_bool failed;
 } *tally;
 
 struct team {
@@ -37,8 +36,6 @@ struct team {
 	pthread_t threads[MAX_WORKERS];
 	pid_t processes[MAX_WORKERS];
 };
-
-#define fail(...) do { warnx(__VA_ARGS__); tally->failed = true; } while (0)
 
 static uint8_t *contents(int call, enum side sender)
 {
@@ -75,7 +72,7 @@ static void check_bytes(const struct setup *setup, const struct homa_msg *msg,
 	size_t offset = 0;
 
 	if (msg->length != sent.iov_len) {
-		fail("%s %d has %u bytes, not %zu", name, call, msg->length, sent.iov_len);
+		FAIL_LATER("%s %d has %u bytes, not %zu", name, call, msg->length, sent.iov_len);
 		return;
 	}
 	for (int i = 0; i < msg->iovcnt; offset += msg->iov[i++].iov_len) {
@@ -88,7 +85,7 @@ static void check_bytes(const struct setup *setup, const struct homa_msg *msg,
 		break;
 	}
 	if (offset != sent.iov_len)
-		fail("%s %d of %u bytes is wrong at byte %zu", name, call, msg->length, offset);
+		FAIL_LATER("%s %d of %u bytes is wrong at byte %zu", name, call, msg->length, offset);
 }
 
 static void *serve(void *argument)
@@ -106,13 +103,13 @@ static void *serve(void *argument)
 			check_bytes(team->setup, &msg, call, CLIENT);
 			response = message(team->setup, call, SERVER);
 		} else {
-			fail("a request of %u bytes is wrong at byte 0", msg.length);
+			FAIL_LATER("a request of %u bytes is wrong at byte 0", msg.length);
 		}
 		if (homa_reply(team->sock, &msg, &response, 1, 0))
-			fail("reply %d failed: %s", call, strerror(errno));
+			FAIL_LATER("reply %d failed: %s", call, strerror(errno));
 	}
 	if (errno != ESHUTDOWN)
-		fail("the server cannot receive: %s", strerror(errno));
+		FAIL_LATER("the server cannot receive: %s", strerror(errno));
 	return NULL;
 }
 
@@ -138,9 +135,9 @@ static void *make_calls(void *argument)
 			}
 		}
 		if (status) {
-			fail("call %d failed: %s", call, strerror(errno));
+			FAIL_LATER("call %d failed: %s", call, strerror(errno));
 		} else if (call < 0 || call >= setup->calls) {
-			fail("a response has the unknown cookie %d", call);
+			FAIL_LATER("a response has the unknown cookie %d", call);
 		} else {
 			tally->responses[call]++;
 			check_bytes(setup, &msg, call, SERVER);
@@ -186,11 +183,11 @@ static void join_team(const struct team *team)
 		if (!team->host->forks)
 			pthread_join(team->threads[i], NULL);
 		else if (waitpid(team->processes[i], &status, 0) < 0 || status)
-			fail("a worker ended with wait status %#x", status);
+			FAIL_LATER("a worker ended with wait status %#x", status);
 	}
 }
 
-bool traffic_run(const struct setup *setup)
+void traffic_run(const struct setup *setup)
 {
 	struct team client, server;
 
@@ -216,7 +213,6 @@ bool traffic_run(const struct setup *setup)
 
 	for (int call = 0; call < setup->calls; call++)
 		if (tally->runs[call] != 1 || tally->responses[call] != 1)
-			fail("call %d ran %d times and had %d responses", call,
-			     tally->runs[call], tally->responses[call]);
-	return !tally->failed;
+			FAIL_LATER("call %d ran %d times and had %d responses", call,
+				   tally->runs[call], tally->responses[call]);
 }
