@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Echo over Homa, without libhoma, so that any module with our ABI can run it. */
 #include <err.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 
+#include "../../tests/progs/kit/raw.h"
 #include "echo.h"
 
 #define POOL_BYTES	(32 << 20)
@@ -29,7 +28,6 @@ static struct endpoint clients[ECHO_MAX_PEERS];
 
 static void open_endpoint(struct endpoint *self, const union homa_addr *address, size_t bytes)
 {
-	struct homa_rcvbuf_args pool = { .length = bytes };
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE |
 		    (bytes == POOL_BYTES ? MAP_POPULATE : 0);
 
@@ -40,21 +38,15 @@ static void open_endpoint(struct endpoint *self, const union homa_addr *address,
 		err(1, "mmap");
 	/* A huge page for each of many sockets would fill the guest's memory. */
 	madvise(self->pool, bytes, MADV_NOHUGEPAGE);
-	pool.start = (uintptr_t)self->pool;
-	if (setsockopt(self->fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)))
+	if (raw_set_pool(self->fd, self->pool, bytes))
 		err(1, "SO_HOMA_RCVBUF");
 }
 
 static void transmit(int fd, struct caller *to, struct iovec *parts, int count)
 {
 	struct homa_sendmsg_args args = { .id = to->id };
-	struct msghdr header = {
-		.msg_name = &to->address,
-		.msg_namelen = sizeof(to->address),
-		.msg_iov = parts,
-		.msg_iovlen = count,
-		.msg_control = &args,
-	};
+	struct msghdr header = raw_send_header(&to->address, sizeof(to->address),
+					       parts, count, &args);
 
 	if (sendmsg(fd, &header, 0) < 0)
 		err(1, "sendmsg");
@@ -62,12 +54,7 @@ static void transmit(int fd, struct caller *to, struct iovec *parts, int count)
 
 static int receive(struct endpoint *self, union homa_addr *from)
 {
-	struct msghdr header = {
-		.msg_name = from,
-		.msg_namelen = from ? sizeof(*from) : 0,
-		.msg_control = &self->received,
-		.msg_controllen = sizeof(self->received),
-	};
+	struct msghdr header = raw_receive_header(from, from ? sizeof(*from) : 0, &self->received);
 	int length;
 
 	self->received.id = 0;
@@ -89,16 +76,13 @@ static void serve(void)
 	announce_ready();
 	for (long serial = 0;; serial++) {
 		struct caller *newest = &held[serial % opt.hold];
-		int left = receive(&self, &newest->address);
+		int length = receive(&self, &newest->address);
 		int count;
 
 		newest->id = self.received.id;
 		if (serial + 1 < opt.hold)
 			continue;
-		for (count = 0; left > 0; count++, left -= HOMA_BPAGE_SIZE) {
-			parts[count].iov_base = self.pool + self.received.bpage_offsets[count];
-			parts[count].iov_len = left < HOMA_BPAGE_SIZE ? left : HOMA_BPAGE_SIZE;
-		}
+		count = raw_parts(parts, self.pool, &self.received, length);
 		transmit(self.fd, &held[(serial + 1) % opt.hold], parts, count);
 	}
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Runs the test that its argument names, or lists the names. */
 #include <arpa/inet.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "../kit/pattern.h"
+#include "../kit/raw.h"
 #include "calls.h"
 
 #define PORT		4000
@@ -23,28 +24,13 @@ size_t length_of(unsigned int tag)
 	return lengths[tag % (sizeof(lengths) / sizeof(*lengths))];
 }
 
-static unsigned char byte_of(unsigned int tag, size_t offset)
-{
-	return tag + offset % 251;
-}
-
 void prepare_request(struct outgoing *out, unsigned int tag)
 {
-	unsigned char *bytes = malloc(length_of(tag));
-
-	CHECK(bytes);
-	for (size_t i = 0; i < length_of(tag); i++)
-		bytes[i] = byte_of(tag, i);
 	*out = (struct outgoing){
-		.header = {
-			.msg_name = &server_address,
-			.msg_namelen = sizeof(server_address),
-			.msg_iov = &out->data,
-			.msg_iovlen = 1,
-			.msg_control = &out->args,
-		},
+		.header = raw_send_header(&server_address, sizeof(server_address),
+					  &out->data, 1, &out->args),
 		.args.completion_cookie = COOKIE_BASE + tag,
-		.data = { bytes, length_of(tag) },
+		.data = { (void *)pattern(tag), length_of(tag) },
 	};
 }
 
@@ -54,35 +40,28 @@ uint64_t send_request(unsigned int tag)
 
 	prepare_request(&out, tag);
 	CHECK(sendmsg(homa_fd(client), &out.header, 0) == 0);
-	free(out.data.iov_base);
 	return out.args.id;
 }
 
 void prepare_receive(struct incoming *in)
 {
 	in->args.id = 0;
-	in->header = (struct msghdr){
-		.msg_name = &in->from,
-		.msg_namelen = sizeof(in->from),
-		.msg_control = &in->args,
-		.msg_controllen = sizeof(in->args),
-	};
+	in->header = raw_receive_header(&in->from, sizeof(in->from), &in->args);
 }
 
 unsigned int check_response(const struct homa_recvmsg_args *args, long length)
 {
 	unsigned int tag = args->completion_cookie;
+	struct iovec parts[HOMA_MAX_BPAGES];
 	struct homa_rcvbuf_args pool;
 	socklen_t size = sizeof(pool);
+	int count;
 
 	CHECK(args->completion_cookie == COOKIE_BASE + tag);
 	CHECK(length == (long)length_of(tag));
 	CHECK(!getsockopt(homa_fd(client), IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, &size));
-	for (long i = 0; i < length; i++) {
-		uintptr_t bpage = pool.start + args->bpage_offsets[i / HOMA_BPAGE_SIZE];
-
-		CHECK(((unsigned char *)bpage)[i % HOMA_BPAGE_SIZE] == byte_of(tag, i));
-	}
+	count = raw_parts(parts, (void *)(uintptr_t)pool.start, args, length);
+	CHECK_EQ(matching_bytes(parts, count, pattern(tag)), length);
 	return tag;
 }
 
@@ -121,6 +100,8 @@ uint64_t pool_free_bytes(struct homa_socket *sock)
 static void set_up(void)
 {
 	alarm(HANG_SECONDS);
+	/* The first use takes time, which some cases would measure. */
+	pattern(0);
 	server_address.sin_family = AF_INET;
 	server_address.sin_port = htons(PORT);
 	server_address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);

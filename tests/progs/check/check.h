@@ -23,6 +23,7 @@
 #include <linux/homa.h>
 
 #include "../kit/assertions.h"
+#include "../kit/pattern.h"
 
 typedef __u8 u8;
 typedef __u16 u16;
@@ -92,11 +93,7 @@ long env_number(const char *name, long otherwise);
 
 /* Generators start from HOMA_SEED, plus a salt. */
 u64 random_start(u64 salt);
-u64 random_next(u64 *state);
 u32 random_below(u64 *state, u32 limit);
-
-/* HOMA_MAX_MESSAGE_LENGTH bytes of noise that differ from tag to tag. */
-const u8 *pattern(u32 tag);
 
 #define WRITABLE	(PROT_READ | PROT_WRITE)
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Homa sockets without libhoma, so that the tests see the ABI itself. */
+#include "../kit/raw.h"
 #include "host.h"
 
 struct endpoint open_bare(int family)
@@ -9,13 +10,10 @@ struct endpoint open_bare(int family)
 
 void add_pool(struct endpoint *end, size_t bytes)
 {
-	struct homa_rcvbuf_args args = { .length = bytes };
-
 	end->pool = map_memory(NULL, bytes, WRITABLE, MAP_PRIVATE | MAP_NORESERVE);
 	CHECK(end->pool != MAP_FAILED);
 	end->pool_bytes = bytes;
-	args.start = (uintptr_t)end->pool;
-	OK(setsockopt(end->fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &args, sizeof(args)));
+	OK(raw_set_pool(end->fd, end->pool, bytes));
 }
 
 struct endpoint open_client(int family)
@@ -109,13 +107,7 @@ int abort_rpc(const struct endpoint *end, u64 id, int error)
 static int send_parts(const struct endpoint *end, const union address *to, struct iovec *parts,
 		      size_t count, struct homa_sendmsg_args *args, int flags)
 {
-	struct msghdr header = {
-		.msg_name = (void *)to,
-		.msg_namelen = sizeof(*to),
-		.msg_iov = parts,
-		.msg_iovlen = count,
-		.msg_control = args,
-	};
+	struct msghdr header = raw_send_header(to, sizeof(*to), parts, count, args);
 
 	return sendmsg(end->fd, &header, flags);
 }
@@ -128,12 +120,8 @@ int send_args(const struct endpoint *end, const union address *to, const void *d
 
 long recv_args(const struct endpoint *end, struct message *message, int flags)
 {
-	struct msghdr header = {
-		.msg_name = &message->from,
-		.msg_namelen = sizeof(message->from),
-		.msg_control = &message->args,
-		.msg_controllen = sizeof(message->args),
-	};
+	struct msghdr header = raw_receive_header(&message->from, sizeof(message->from),
+						  &message->args);
 
 	message->length = recvmsg(end->fd, &header, flags);
 	return message->length;
@@ -176,26 +164,27 @@ void reply(const struct endpoint *end, const struct message *to, size_t length, 
 	CHECK_EQ(send_args(end, &to->from, pattern(tag), length, &args, 0), 0);
 }
 
-static struct iovec part_of(const struct endpoint *end, const struct message *message, u32 i)
+static int parts_of(const struct endpoint *end, const struct message *message,
+		    struct iovec parts[HOMA_MAX_BPAGES])
 {
-	size_t length = MIN(message->length - i * HOMA_BPAGE_SIZE, HOMA_BPAGE_SIZE);
+	int count = raw_parts(parts, end->pool, &message->args, message->length);
 
-	CHECK_IN(message->args.bpage_offsets[i], 0, end->pool_bytes - length);
-	return (struct iovec){ end->pool + message->args.bpage_offsets[i], length };
+	CHECK_EQ(message->args.num_bpages, count);
+	for (int i = 0; i < count; i++)
+		CHECK_IN(message->args.bpage_offsets[i], 0, end->pool_bytes - parts[i].iov_len);
+	return count;
 }
 
-/* Compares a message with @expected, both from byte @from on. */
+/* Compares a message with @expected, both from byte @from of the first bpage on. */
 void check_bytes(const struct endpoint *end, const struct message *message, size_t from,
 		 const u8 *expected)
 {
-	CHECK_EQ(message->args.num_bpages, howmany(message->length, HOMA_BPAGE_SIZE));
-	for (u32 i = 0; i < message->args.num_bpages; i++, from = 0) {
-		struct iovec part = part_of(end, message, i);
+	struct iovec parts[HOMA_MAX_BPAGES] = {};
+	int count = parts_of(end, message, parts);
 
-		if (memcmp((u8 *)part.iov_base + from, expected + i * HOMA_BPAGE_SIZE + from,
-			   part.iov_len - from))
-			FAIL("wrong bytes in bpage %u of a message of %ld", i, message->length);
-	}
+	parts[0].iov_base = (u8 *)parts[0].iov_base + from;
+	parts[0].iov_len -= from;
+	CHECK_EQ(from + matching_bytes(parts, count, expected + from), message->length);
 }
 
 /* Receives the next message, which must be pattern(tag). */
@@ -226,11 +215,9 @@ static void *serve_echo(void *arg)
 				FAIL("echo server: %m");
 			continue;
 		}
-		for (u32 i = 0; i < message.args.num_bpages; i++)
-			parts[i] = part_of(server, &message, i);
 		args.id = message.args.id;
 		/* If this fails, the client says so. */
-		send_parts(server, &message.from, parts, message.args.num_bpages, &args, 0);
+		send_parts(server, &message.from, parts, parts_of(server, &message, parts), &args, 0);
 	}
 	free(arg);
 	return NULL;

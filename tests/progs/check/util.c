@@ -5,8 +5,6 @@
 
 #include "check.h"
 
-#define PATTERN_TAGS	65521
-
 long now_us(void)
 {
 	struct timespec now;
@@ -47,30 +45,9 @@ u64 random_start(u64 salt)
 	return (u64)env_number("HOMA_SEED", 1) << 32 ^ salt;
 }
 
-/* SplitMix64 */
-u64 random_next(u64 *state)
-{
-	u64 mix = *state += 0x9e3779b97f4a7c15;
-
-	mix = (mix ^ mix >> 30) * 0xbf58476d1ce4e5b9;
-	mix = (mix ^ mix >> 27) * 0x94d049bb133111eb;
-	return mix ^ mix >> 31;
-}
-
 u32 random_below(u64 *state, u32 limit)
 {
 	return random_next(state) % limit;
-}
-
-const u8 *pattern(u32 tag)
-{
-	static u64 noise[(HOMA_MAX_MESSAGE_LENGTH + PATTERN_TAGS) / sizeof(u64) + 2];
-	u64 state = 0;
-
-	if (!noise[0])
-		for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
-			noise[i] = random_next(&state);
-	return (u8 *)noise + tag % PATTERN_TAGS;
 }
 
 void *map_memory(void *at, size_t bytes, int protection, int flags)

@@ -12,15 +12,15 @@
 #include <homa.h>
 
 #include "../kit/assertions.h"
+#include "../kit/pattern.h"
 #include "../kit/runner.h"
 
 #define PORT		4000
 #define MAX		HOMA_MAX_MESSAGE_LENGTH
 #define THREADS		4
 #define FOREVER		(-1)
-#define BYTES(at, n)	(&(struct iovec){ pattern + (at), n })
+#define BYTES(at, n)	(&(struct iovec){ (void *)pattern(at), n })
 
-static char pattern[MAX + THREADS * 1000];
 static struct homa_socket *client, *server;
 static struct homa_msg request, response;
 static union homa_addr to;
@@ -35,13 +35,13 @@ static struct homa_info info(const struct homa_socket *sock)
 
 static void expect_bytes(const struct homa_msg *msg, size_t at, size_t length)
 {
-	CHECK(msg->length == length);
-	for (int i = 0; i < msg->iovcnt; i++) {
-		CHECK(!memcmp(msg->iov[i].iov_base, pattern + at, msg->iov[i].iov_len));
-		at += msg->iov[i].iov_len;
-		length -= msg->iov[i].iov_len;
-	}
-	CHECK(!length);
+	size_t total = 0;
+
+	for (int i = 0; i < msg->iovcnt; i++)
+		total += msg->iov[i].iov_len;
+	CHECK_EQ(msg->length, length);
+	CHECK_EQ(total, length);
+	CHECK_EQ(matching_bytes(msg->iov, msg->iovcnt, pattern(at)), length);
 }
 
 static void *echo(void *unused)
@@ -106,9 +106,10 @@ static void copy_crosses_pieces_and_stops_at_the_end(void)
 	CHECK(!homa_send(client, &to.sa, BYTES(0, 140000), 1, 0, NULL, 0));
 	CHECK(!homa_recv(server, &request, 0));
 	CHECK(homa_copy(&request, 65530, copy, 65550) == 65550);
-	CHECK(!memcmp(copy, pattern + 65530, 65550) && !copy[65550]);
+	CHECK(!memcmp(copy, pattern(0) + 65530, 65550));
+	CHECK(!copy[65550] && pattern(0)[65530 + 65550]);
 	CHECK(homa_copy(&request, 139990, copy, SIZE_MAX) == 10);
-	CHECK(!memcmp(copy, pattern + 139990, 10));
+	CHECK(!memcmp(copy, pattern(0) + 139990, 10));
 	CHECK(!homa_copy(&request, 140000, copy, 1));
 	CHECK(!homa_copy(&request, SIZE_MAX, copy, 1));
 }
@@ -188,7 +189,7 @@ static void a_call_times_out_without_send_memory(void)
 
 static void *call_often(void *first)
 {
-	size_t at = (char *)first - pattern;
+	size_t at = (uintptr_t)first;
 	struct homa_msg msg = {};
 
 	for (size_t i = 0; i < 25; i++) {
@@ -202,9 +203,9 @@ static void threads_share_sockets(void)
 {
 	pthread_t callers[THREADS], servers[THREADS];
 
-	for (int i = 0; i < THREADS; i++) {
+	for (uintptr_t i = 0; i < THREADS; i++) {
 		servers[i] = start(echo, NULL);
-		callers[i] = start(call_often, pattern + 1000 * i);
+		callers[i] = start(call_often, (void *)(1000 * i));
 	}
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(callers[i], NULL);
@@ -302,8 +303,6 @@ static const struct test_case cases[] = {
 
 static void set_up(void)
 {
-	for (uint32_t i = 0; i < sizeof(pattern); i++)
-		pattern[i] = (i * 0x9e3779b1) >> 24 | 1;
 	to.in4.sin_family = AF_INET;
 	to.in4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	to.in4.sin_port = htons(PORT);

@@ -21,17 +21,7 @@ const char *const features[NUM_FEATURES] = {
 #define GRO		1U
 #define SEGMENTATION	(ALL_FEATURES & ~0xfU)
 
-static uint64_t state;
-
-/* This is the SplitMix64 generator. */
-uint64_t random_next(uint64_t *from)
-{
-	uint64_t x = *from += 0x9e3779b97f4a7c15;
-
-	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-	x = (x ^ x >> 27) * 0x94d049bb133111eb;
-	return x ^ x >> 31;
-}
+static __u64 state;
 
 /* C leaves the order of operands open, so no expression may draw twice. */
 static int between(int least, int most)

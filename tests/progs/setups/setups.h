@@ -10,6 +10,7 @@
 
 #include "homa.h"
 #include "../kit/assertions.h"
+#include "../kit/pattern.h"
 
 #define COUNT(array)	((int)(sizeof(array) / sizeof((array)[0])))
 
@@ -77,7 +78,6 @@ struct setup {
 
 /* draw.c */
 extern const char *const features[NUM_FEATURES];
-uint64_t random_next(uint64_t *state);
 void draw_setup(struct setup *setup, uint32_t seed, uint32_t number);
 
 /* describe.c */

@@ -44,7 +44,7 @@ static uint8_t *contents(int call, enum side sender)
 
 void traffic_prepare(void)
 {
-	uint64_t state = 0;
+	__u64 state = 0;
 
 	for (int i = 0; i < COUNT(noise); i++)
 		noise[i] = random_next(&state);
@@ -68,24 +68,16 @@ static void check_bytes(const struct setup *setup, const struct homa_msg *msg,
 {
 	const char *name = sender == CLIENT ? "request" : "response";
 	struct iovec sent = message(setup, call, sender);
-	const uint8_t *expected = sent.iov_base;
-	size_t offset = 0;
+	size_t offset;
 
 	if (msg->length != sent.iov_len) {
 		FAIL_LATER("%s %d has %u bytes, not %zu", name, call, msg->length, sent.iov_len);
 		return;
 	}
-	for (int i = 0; i < msg->iovcnt; offset += msg->iov[i++].iov_len) {
-		const uint8_t *got = msg->iov[i].iov_base;
-
-		if (!memcmp(got, expected + offset, msg->iov[i].iov_len))
-			continue;
-		while (*got++ == expected[offset])
-			offset++;
-		break;
-	}
+	offset = matching_bytes(msg->iov, msg->iovcnt, sent.iov_base);
 	if (offset != sent.iov_len)
-		FAIL_LATER("%s %d of %u bytes is wrong at byte %zu", name, call, msg->length, offset);
+		FAIL_LATER("%s %d of %u bytes is wrong at byte %zu",
+			   name, call, msg->length, offset);
 }
 
 static void *serve(void *argument)
