@@ -57,15 +57,6 @@ TEST(options_that_would_do_nothing_are_refused)
 	set_int(&end, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
-static long unread_bytes(const struct endpoint *end)
-{
-	u32 memory[9];
-	socklen_t length = sizeof(memory);
-
-	OK(getsockopt(end->fd, SOL_SOCKET, SO_MEMINFO, memory, &length));
-	return memory[0];
-}
-
 /* Like TCP's, the limit is twice the value, and one batch may cross it. */
 TEST(so_rcvbuf_limits_unread_packets_and_loses_nothing)
 {

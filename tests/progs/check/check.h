@@ -119,6 +119,7 @@ void interrupt(pthread_t thread);
 int write_file(const char *path, const char *text);
 char *read_file(const char *path);
 long read_number(const char *path, const char *label);
+long unreclaimable_bytes(void);
 __printf(1, 2) void shell(const char *format, ...);
 
 #endif

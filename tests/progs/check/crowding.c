@@ -41,17 +41,12 @@ static void send_to_deaf_servers(int count, int length)
 	sleep_ms(20000);
 }
 
-static long unread_bytes(void)
+static long all_unread_bytes(void)
 {
 	long sum = 0;
 
-	for (int i = 0; i < DEAF_SOCKETS; i++) {
-		u32 memory[9];
-		socklen_t length = sizeof(memory);
-
-		OK(getsockopt(deaf[i].fd, SOL_SOCKET, SO_MEMINFO, memory, &length));
-		sum += memory[0];
-	}
+	for (int i = 0; i < DEAF_SOCKETS; i++)
+		sum += unread_bytes(&deaf[i]);
 	return sum;
 }
 
@@ -111,8 +106,8 @@ TEST_ALONE(without_a_cgroup_they_get_a_sixteenth_of_the_host)
 	start_pair();
 	open_deaf_servers(DEAF_SOCKETS);
 	send_to_deaf_servers(count, MEGABYTE);
-	note("they hold %ld kB of %ld", unread_bytes() / 1000, ram / 1000);
-	CHECK_IN(unread_bytes(), ram / 64, ram / 16);
+	note("they hold %ld kB of %ld", all_unread_bytes() / 1000, ram / 1000);
+	CHECK_IN(all_unread_bytes(), ram / 64, ram / 16);
 	check_nobody_suffers(count, MEGABYTE);
 }
 
@@ -176,11 +171,6 @@ TEST(a_small_so_rcvbuf_slows_senders_without_making_them_repeat)
 	CHECK_IN(metric("resent_bytes"), 0, 2 * MEGABYTE);
 }
 
-static long slab_bytes(void)
-{
-	return 1024 * read_number("/proc/meminfo", "SUnreclaim:");
-}
-
 static void check_new_peers_are_served(const struct endpoint *server)
 {
 	struct call call = script_call(2, 100);
@@ -201,7 +191,7 @@ static void send_to_many(bool routable)
 	script_start(AF_INET6);
 	server = open_server(AF_INET6, SERVER_PORT);
 	client = open_client(AF_INET6);
-	before = slab_bytes();
+	before = unreclaimable_bytes();
 	for (int i = 0; i < FLOOD; i++) {
 		union address to = address_of(AF_INET6, 10 + i, SERVER_PORT);
 
@@ -214,7 +204,7 @@ static void send_to_many(bool routable)
 	check_new_peers_are_served(&server);
 	close_endpoint(&client);
 	sleep_ms(routable ? FORGOTTEN_MS / 2 + 10000 : 1000);
-	CHECK_IN(slab_bytes() - before, -before, 4 * MEGABYTE);
+	CHECK_IN(unreclaimable_bytes() - before, -before, 4 * MEGABYTE);
 }
 
 TEST_ALONE(sends_that_have_no_route_leave_no_peers)

@@ -77,6 +77,15 @@ int poll_now(const struct endpoint *end)
 	return fd.revents;
 }
 
+long unread_bytes(const struct endpoint *end)
+{
+	u32 memory[9];
+	socklen_t length = sizeof(memory);
+
+	OK(getsockopt(end->fd, SOL_SOCKET, SO_MEMINFO, memory, &length));
+	return memory[0];
+}
+
 struct homa_info socket_info(const struct endpoint *end)
 {
 	struct homa_info info = {};

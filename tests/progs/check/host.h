@@ -68,6 +68,7 @@ int local_port(const struct endpoint *end);
 void set_int(const struct endpoint *end, int level, int name, int value);
 void set_timeout(const struct endpoint *end, int name, long ms);
 int poll_now(const struct endpoint *end);
+long unread_bytes(const struct endpoint *end);
 struct homa_info socket_info(const struct endpoint *end);
 struct homa_rpc_info rpc_info(const struct endpoint *end, u64 id);
 int abort_rpc(const struct endpoint *end, u64 id, int error);

@@ -89,11 +89,6 @@ TEST(gaps_are_limited)
 	take(&server, call.length, call.length);
 }
 
-static long unreclaimable_bytes(void)
-{
-	return 1024 * read_number("/proc/meminfo", "SUnreclaim:");
-}
-
 static long wait_for_response(void *id)
 {
 	struct message message;

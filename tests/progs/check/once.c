@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A request runs at most once wherever its address goes, and errors say if it ran. */
-#include <netinet/icmp6.h>
-#include <netinet/ip_icmp.h>
-
 #include "network.h"
 #include "script.h"
 
@@ -147,10 +144,18 @@ TEST(only_first_contact_costs_a_round_trip)
 	CHECK_EQ(metric("packets_rcvd_RPC_UNKNOWN"), 1);
 }
 
+/* The server says that its memory is far older than the request, and lacks it. */
+static void deny_knowing(const struct call *served)
+{
+	struct packet packet = control_packet(served, RPC_UNKNOWN);
+
+	packet.h.sequence = 1000000;
+	inject(packet);
+}
+
 /* The identity has 64 bits, for the day when the 16 of the header coincide. */
 TEST(a_host_with_the_same_incarnation_is_still_another_host)
 {
-	struct packet packet;
 	struct call served;
 
 	script_start(AF_INET);
@@ -159,9 +164,7 @@ TEST(a_host_with_the_same_incarnation_is_still_another_host)
 	expect(&served, DATA);
 	expect(&served, RESEND);
 	served.identity++;
-	packet = control_packet(&served, RPC_UNKNOWN);
-	packet.h.sequence = 1000000;
-	inject(packet);
+	deny_knowing(&served);
 	CHECK_EQ(metric("packets_sent_DATA"), 1);
 	check_fails(ECONNRESET);
 }
@@ -261,9 +264,7 @@ TEST(a_server_that_forgot_an_idle_client_is_sent_the_request_again)
 	served = script_serve_as(&client, 2, 100, 2);
 	expect(&served, DATA);
 	served.incarnation += 0x10001;
-	packet = control_packet(&served, RPC_UNKNOWN);
-	packet.h.sequence = 1000000;
-	inject(packet);
+	deny_knowing(&served);
 	packet = expect(&served, DATA);
 	CHECK_EQ(packet.h.incarnation << 16 | packet.h.data.incarnation_low, served.incarnation);
 }
@@ -271,7 +272,6 @@ TEST(a_server_that_forgot_an_idle_client_is_sent_the_request_again)
 /* The client may have been suspended meanwhile, and so think its request young. */
 TEST(but_not_if_only_a_probe_found_that_out)
 {
-	struct packet packet;
 	struct call served;
 
 	script_start(AF_INET);
@@ -279,9 +279,7 @@ TEST(but_not_if_only_a_probe_found_that_out)
 	served = script_serve_as(&client, 2, 100, 2);
 	expect(&served, RESEND);
 	served.incarnation += 0x10001;
-	packet = control_packet(&served, RPC_UNKNOWN);
-	packet.h.sequence = 1000000;
-	inject(packet);
+	deny_knowing(&served);
 	CHECK_EQ(metric("packets_sent_DATA"), 1);
 	check_fails(ECONNRESET);
 }
@@ -358,14 +356,6 @@ TEST_FAMILIES(every_call_to_a_closed_port_fails_with_enotconn_and_never_runs)
 	CHECK_EQ(count_requests(&first), 0);
 }
 
-static void refuse_by_icmp(const struct packet *about)
-{
-	struct frame cause = packet_build(about);
-	struct frame error = frame_icmp(&cause, 2, ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, 0);
-
-	frame_write(&script_host, &error);
-}
-
 /* The server is of version 1, and so reports a closed port by ICMP. */
 TEST(icmp_proves_only_that_an_unsent_request_did_not_run)
 {
@@ -379,7 +369,7 @@ TEST(icmp_proves_only_that_an_unsent_request_did_not_run)
 	inject(control_packet(&ran, BUSY));
 	unsent = script_serve_as(&client, 2, 500000, 1);
 	packet = expect(&unsent, DATA);
-	refuse_by_icmp(&packet);
+	report_closed_port(&packet);
 	CHECK_ERRNO(receive(&client, &message, 0, 0), ENOTCONN);
 	CHECK_EQ(message.args.id, unsent.id - 1);
 	check_fails(ECONNRESET);
@@ -395,7 +385,7 @@ TEST(one_icmp_error_does_not_fail_a_call_that_is_still_answered)
 	served = script_serve_as(&client, 2, 100, 1);
 	refused = script_serve_as(&client, 2, 100, 1);
 	packet = expect(&refused, DATA);
-	refuse_by_icmp(&packet);
+	report_closed_port(&packet);
 	served.length = 50;
 	send_range(&served, 0, 50);
 	check_fails(ECONNRESET);

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
 #include "script.h"
 
 #define SCRIPT_PORT		40000
@@ -140,6 +143,18 @@ void send_resend(const struct call *call, u32 offset, u32 length, u8 priority)
 	packet.h.resend.length = length;
 	packet.h.resend.priority = priority;
 	inject(packet);
+}
+
+void report_closed_port(const struct packet *about)
+{
+	struct frame cause = packet_build(about), error;
+
+	if (about->family == AF_INET)
+		error = frame_icmp(&cause, about->to, ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, 0);
+	else
+		error = frame_icmp(&cause, about->to, ICMP6_DST_UNREACH,
+				   ICMP6_DST_UNREACH_NOPORT, 0);
+	frame_write(&script_host, &error);
 }
 
 bool belongs(const struct packet *packet, const struct call *call)

@@ -46,6 +46,9 @@ void send_range(const struct call *call, u32 offset, u32 end);
 void send_grant(const struct call *call, u32 offset, u8 priority);
 void send_resend(const struct call *call, u32 offset, u32 length, u8 priority);
 
+/* Answers a packet that the host sent with an ICMP error. */
+void report_closed_port(const struct packet *about);
+
 bool belongs(const struct packet *packet, const struct call *call);
 bool next_packet(struct packet *packet, int timeout_ms);
 void drain(void);

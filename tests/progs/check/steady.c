@@ -42,8 +42,7 @@ static long kernel_kb(void)
 {
 	OK(write_file("/proc/sys/vm/drop_caches", "2"));
 	OK(write_file("/proc/sys/vm/stat_refresh", "1"));
-	return read_number("/proc/meminfo", "SUnreclaim:") +
-	       read_number("/proc/meminfo", "VmallocUsed:");
+	return unreclaimable_bytes() / 1024 + read_number("/proc/meminfo", "VmallocUsed:");
 }
 
 /* All that the kernel does not hold, with the pages on the lists of each CPU. */

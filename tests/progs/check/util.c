@@ -165,6 +165,11 @@ long read_number(const char *path, const char *label)
 	return value;
 }
 
+long unreclaimable_bytes(void)
+{
+	return 1024 * read_number("/proc/meminfo", "SUnreclaim:");
+}
+
 void shell(const char *format, ...)
 {
 	char command[2048];

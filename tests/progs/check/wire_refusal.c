@@ -3,10 +3,8 @@
  * the packet without its flaw, to show that nothing else stood in the way.
  */
 #include <arpa/inet.h>
-#include <netinet/icmp6.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
-#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 #include <stddef.h>
 
@@ -117,17 +115,6 @@ TEST(a_response_cannot_precede_the_end_of_its_request)
 	WAIT_FOR(rpc_info(&end, call.id - 1).tx_sent == length);
 	send_range(&call, 0, 50);
 	take(&end, 50, 50);
-}
-
-static void report_closed_port(const struct packet *about)
-{
-	struct frame cause = packet_build(about), error;
-
-	if (about->family == AF_INET)
-		error = frame_icmp(&cause, 2, ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, 0);
-	else
-		error = frame_icmp(&cause, 2, ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_NOPORT, 0);
-	frame_write(&script_host, &error);
 }
 
 TEST_FAMILIES(icmp_that_quotes_no_live_rpc_is_ignored)
