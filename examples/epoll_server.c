@@ -15,7 +15,7 @@
 /* Bounds one turn, so that a busy socket cannot starve the other events. */
 #define BATCH 64
 
-static struct homa_msg request;	/* not empty: its reply is still owed */
+static struct homa_msg request;	/* not empty: its reply is not sent yet */
 static unsigned long served;
 
 static void watch(int epoll, int op, int fd, uint32_t events)

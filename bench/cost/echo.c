@@ -109,9 +109,9 @@ static void call(const struct transport *transport)
 
 	idle = idle_ns();
 	elapsed = now_ns();
-	MARK(MARKER_START);
+	EMIT_MARKER(MARKER_START);
 	exchange(transport, opt.warmup, opt.count);
-	MARK(MARKER_STOP);
+	EMIT_MARKER(MARKER_STOP);
 	elapsed = now_ns() - elapsed;
 	idle = idle_ns() - idle;
 	alarm(0);

@@ -9,7 +9,7 @@
 /* "nopl MARKER(%rax)" is these bytes, then the marker. */
 #define MARKER_OPCODE	"\x0f\x1f\x80"
 
-#define MARK(marker) \
+#define EMIT_MARKER(marker) \
 	({ asm volatile("nopl %c0(%%rax)" : : "i"(marker) : "memory"); })
 
 #endif

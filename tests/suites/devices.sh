@@ -12,7 +12,7 @@ vxlan() {
 		"remote 10.0.0.$((2 - $1))"
 }
 
-# The inner tag is in the packet by the time that a batch is cut.
+# The inner tag is in the packet by the time that a batch is segmented.
 qinq() {
 	echo "link add outer up link eth0 type vlan id 7"
 	echo "link add top link outer mtu 1496 type vlan id 8"
@@ -114,7 +114,7 @@ independent_nics() {
 
 nic_vanishes() { on node0 ip link del eth1 && echoes node0 node1 -s 50,100000; }
 
-# A container's batches cross its veth whole, and are cut at its host's NIC.
+# A container's batches cross its veth whole, and are segmented at its host's NIC.
 from_a_container() {
 	net_namespace box 50 && net_cable box eth0 node0 box 1500 && net_apply &&
 		on node0 sysctl -q net.ipv4.ip_forward=1 &&

@@ -144,7 +144,7 @@ check "the fields read right inside UDP" reads "$work/udp" \
 EOF
 check "options are found, past unknown ones" reads "$work/native" homa.identity \
 	homa.flags.unserved homa.incarnation_low homa.identity <<<'1 0x1234 0x0123456789abcdef'
-check "faulty packets are marked, and only those" reads "$work/native" \
+check "faulty packets are flagged, and only those" reads "$work/native" \
 	_ws.expert frame.number _ws.expert.message <<-EOF
 	11 Packet is shorter than its header
 	12 Payload lies outside its message

@@ -33,7 +33,7 @@ path() {
 	check "$1, no resends" no_resends "$2" "$3"
 }
 
-# frames_fit MTU: the mean frame into the switch does, so batches were cut up.
+# frames_fit MTU: the mean frame into the switch does, so batches were segmented.
 frames_fit() {
 	on switch cat /proc/net/dev | awk -v mtu="$1" '
 		$1 == "port0:" { print; fits = $3 > 1000 && $2 / $3 <= mtu + 14 }

@@ -33,7 +33,7 @@ mend() {
 	done
 }
 
-cut_uplinks() {
+kill_uplinks() {
 	local uplink
 
 	for uplink; do
@@ -69,7 +69,7 @@ survives_slow_server() {
 restarts_once() {
 	local first before after
 
-	mend && cut_uplinks up0 up1 || return
+	mend && kill_uplinks up0 up1 || return
 	first=$(metric node1 packets_sent_RPC_UNKNOWN) after=$first
 	for _ in {1..24}; do
 		echoes node0 "$1" -s 2000 --quiet || return
@@ -82,8 +82,8 @@ restarts_once() {
 
 # Bulk traffic teaches the client to shun two paths, and then only those work.
 survives_reversal() {
-	mend && cut_uplinks up0 up1 && echoes node0 "$1" -s 1000000 -n 24 -c 4 &&
-		mend && cut_uplinks up2 up3 &&
+	mend && kill_uplinks up0 up1 && echoes node0 "$1" -s 1000000 -n 24 -c 4 &&
+		mend && kill_uplinks up2 up3 &&
 		echoes node0 "$1" -s 50,30000,200000 -n 8 -c 8
 }
 

@@ -65,7 +65,7 @@ check "unloaded times are interpolated" cell 1 0 6 3
 check "the plot has the row" grep -q '>homa<' "$out/logs-p99.svg"
 
 echo '1 2 3' >>"$logs/homa/a.samples"
-check "a cut line is named" fails_with a.samples:52 bench/run --logs "$logs"
+check "a truncated line is named" fails_with a.samples:52 bench/run --logs "$logs"
 : >"$logs/homa/a.samples"
 check "so is an empty file" fails_with 'a.samples lacks' bench/run --logs "$logs"
 rm -r "$logs/unloaded" "$logs/homa/a.samples"

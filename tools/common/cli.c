@@ -27,7 +27,7 @@ long parse_number(const char *what, const char *text, long min, long max)
 	return value;
 }
 
-/* Cuts "NAME:PORT" or "[ADDRESS]:PORT" in place, and returns the host. */
+/* Splits "NAME:PORT" or "[ADDRESS]:PORT" in place, and returns the host. */
 static char *split_port(char *text, uint16_t *port)
 {
 	char *colon = strrchr(text, ':');

@@ -227,7 +227,7 @@ static void *accept_queued(void *unused)
 	return NULL;
 }
 
-/* The queue cuts batches into packets, before they have been given a device. */
+/* The queue segments batches, before they have been given a device. */
 TEST_FAMILIES(netfilter_may_queue_packets_to_a_program)
 {
 	struct nfqnl_msg_config_cmd attach = { NFQNL_CFG_CMD_BIND };
@@ -402,7 +402,7 @@ TEST_FAMILIES(only_the_peer_called_can_answer)
 	take(&client, 50, 50);
 }
 
-TEST_FAMILIES(a_required_checksum_refuses_unmarked_packets)
+TEST_FAMILIES(a_required_checksum_refuses_plain_packets)
 {
 	struct message message;
 	struct call call;

@@ -38,14 +38,14 @@ static void check_finished_below(const char *stack)
 	       data_end(&packet) < LENGTH);
 }
 
-TEST(a_batch_that_is_cut_at_a_bridge_is_summed_there)
+TEST(a_batch_that_is_segmented_at_a_bridge_is_summed_there)
 {
 	check_finished_below("ip address flush wire && ip link add up0 up type bridge && "
 			     "ip link set wire master up0 && ip address add 10.0.0.1/24 dev up0 && "
 			     "exec ethtool -K up0 tx-sctp-segmentation off >/dev/null");
 }
 
-TEST(a_batch_that_is_cut_at_a_bond_is_summed_there)
+TEST(a_batch_that_is_segmented_at_a_bond_is_summed_there)
 {
 	check_finished_below("ip address flush wire && ip link set wire down && "
 			     "ip link add up0 up type bond && ip link set wire master up0 && "

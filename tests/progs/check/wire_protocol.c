@@ -17,7 +17,7 @@ static void check_no_message(const struct endpoint *end)
 	CHECK_ERRNO(receive(end, &message, 0, MSG_DONTWAIT), EAGAIN);
 }
 
-TEST_FAMILIES(an_unmarked_client_is_served)
+TEST_FAMILIES(a_plain_client_is_served)
 {
 	struct endpoint server = start(variant);
 	struct call call = script_call(2, 2 * MSS);
@@ -151,7 +151,7 @@ TEST(unknown_rpcs_are_answered_without_state)
 	CHECK_EQ(metric("rpcs_created"), 0);
 }
 
-TEST(a_lost_request_is_sent_again_to_an_unmarked_server)
+TEST(a_lost_request_is_sent_again_to_a_plain_server)
 {
 	struct endpoint client = start(AF_INET);
 	struct call call = script_serve(&client, 2, 100);

@@ -195,7 +195,7 @@ static struct device *draw_sender(struct setup *setup, enum side side)
 }
 
 /* One flipped bit never passes a checksum, but it must meet one. So it has to be
- * flipped before any host marks the packet as checked, and not in an IPv6 header,
+ * flipped before any host records the packet as checked, and not in an IPv6 header,
  * where a changed protocol brings an ICMP error that rightly fails the call.
  */
 static bool may_corrupt(struct setup *setup, enum side side)

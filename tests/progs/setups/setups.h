@@ -41,7 +41,7 @@ struct level {
 	bool variant;		/* See variants[] in describe.c. */
 };
 
-/* Level 0 is the veth. A switch cuts it in two, and has a port toward each end. */
+/* Level 0 is the veth. A switch divides it in two, and has a port toward each end. */
 struct hop {
 	int top;
 	struct level level[MAX_STACK + 1];
