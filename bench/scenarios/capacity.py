@@ -29,7 +29,12 @@ def drain_seconds(samples: list[Sample], seconds: float) -> float:
 
 @scenario("saturation")
 def saturation(bench: Bench) -> None:
-    """W4 at 90% of the wire: does a backlog grow?"""
+    """W4 at 90% of the wire: does a backlog grow?
+
+    At this load, random arrivals overload some link for seconds at a time, and
+    then a backlog grows under any transport. So the target counts only growth
+    beyond that of ideal SRPT on the same arrivals.
+    """
     seconds, seeds, length = plan(bench, 30, [1])
     load = Load(share=0.9)
     outcomes = run_rows(bench, {name: load.row(TRANSPORTS[name], seconds)
@@ -48,7 +53,6 @@ def saturation(bench: Bench) -> None:
                   short_ms(samples, 99), outcome.goodput(), outcome.drops())
         if name != "homa":
             continue
-        # Random arrivals can overload a link for seconds, whatever serves it.
         ideal = ideal_samples(outcome)
         least = by_thirds(ideal, seconds, len(seeds))
         table.add("Ideal SRPT (computed)", *least,
@@ -62,7 +66,10 @@ def saturation(bench: Bench) -> None:
 
 @scenario("lone")
 def lone(bench: Bench) -> None:
-    """One sender of 1 MB requests, one at a time."""
+    """One sender of 1 MB requests, one at a time.
+
+    "Link used" is the switch port's byte count, headers included.
+    """
     seconds, seeds, length = plan(bench, 2, [1])
     fabric = Fabric()
     outcomes = run_rows(bench, {
@@ -85,7 +92,11 @@ def lone(bench: Bench) -> None:
 
 @scenario("incast")
 def incast(bench: Bench) -> None:
-    """200 replies of 10 KB at once from 8 hosts, from a cold start."""
+    """200 replies of 10 KB at once from 8 hosts, from a cold start.
+
+    There is no warm-up: the first burst meets hosts that know nothing of each
+    other.
+    """
     seconds, seeds, length = plan(bench, 1)
     fabric = Fabric(hosts=9)
     outcomes = run_rows(bench, {

@@ -59,7 +59,11 @@ def fan_in(bench: Bench) -> None:
 
 @scenario("w2")
 def w2(bench: Bench) -> None:
-    """W2, on a fabric slowed until the one CPU keeps up."""
+    """W2, on a fabric slowed until the one CPU keeps up.
+
+    W2 and W3 have so many RPCs that their links are slowed. The delay grows in
+    proportion, which keeps the bandwidth-delay product.
+    """
     run_load(bench, Load("w2", Fabric(mbps=4, rtt_us=50_000)), 4)
 
 
@@ -71,7 +75,12 @@ def w3(bench: Bench) -> None:
 
 @scenario("w5")
 def w5(bench: Bench) -> None:
-    """W5, on the standard fabric."""
+    """W5, on the standard fabric.
+
+    W5 has so few RPCs that its short P99 rests on the slowest one or two of
+    about a hundred. About one in a hundred takes over twice the unloaded time,
+    so a run can land on either side of that target.
+    """
     run_load(bench, Load("w5"), 4)
 
 
@@ -114,7 +123,12 @@ def mechanism_rows(seconds: float) -> dict[str, Row]:
 
 @scenario("mechanisms")
 def mechanisms(bench: Bench) -> None:
-    """What each mechanism buys: W4 with one at a time taken away."""
+    """What each mechanism buys: W4 with one at a time taken away.
+
+    The module is built with its test switches. On W4, fixed cutoffs do about
+    as well as computed ones. Differences of a tenth in the long requests'
+    times are noise.
+    """
     seconds, seeds, length = plan(bench, 4)
     rows = mechanism_rows(seconds)
     rows = {name: rows[name] for name in bench.pick(list(rows))}
@@ -126,7 +140,10 @@ def mechanisms(bench: Bench) -> None:
 
 @scenario("beside-tcp")
 def beside_tcp(bench: Bench) -> None:
-    """Homa's W4 on links that bulk TCP also fills."""
+    """Homa's W4 on links that bulk TCP also fills.
+
+    Every host also keeps three 1 MB TCP requests outstanding to the others.
+    """
     seconds, seeds, length = plan(bench, 4)
     load = Load(share=0.4)
     rows = {}

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Leaf-spine fabrics: spraying, bad paths and a congested core."""
+"""Leaf-spine fabrics: spraying, bad paths and a congested core.
+
+Two leaves are joined by four spines. They hash addresses, protocol, ports and
+flow label, so native IPv4 Homa, like one TCP connection, gets one path.
+"""
 
 from dataclasses import replace
 
@@ -56,7 +60,12 @@ def run_elephants(bench: Bench, title: str, rows: dict[str, Row],
 
 @scenario("ecmp")
 def ecmp(bench: Bench) -> None:
-    """1 MB messages between two hosts over four equal paths."""
+    """1 MB messages between two hosts over four equal paths.
+
+    Two requests are outstanding at a time. A path's rate is what the first
+    leaf sends on it. Goodput counts whole messages, so in runs this short it
+    is good to about 5%.
+    """
     seconds, seeds, length = plan(bench, 2, [1])
     names = bench.pick([*SPRAYED, "homa", "cubic", "dctcp"])
     outcomes = run_elephants(
