@@ -226,7 +226,8 @@ static void *serve_echo(void *arg)
 		}
 		args.id = message.args.id;
 		/* If this fails, the client says so. */
-		send_parts(server, &message.from, parts, parts_of(server, &message, parts), &args, 0);
+		send_parts(server, &message.from, parts, parts_of(server, &message, parts),
+			   &args, 0);
 	}
 	free(arg);
 	return NULL;

@@ -9,7 +9,7 @@
 #include "assertions.h"
 
 /* During a case, this is in memory that its children share. */
-static atomic_bool *failed;
+static _Atomic bool *failed;
 
 static void print_failure(const char *text)
 {

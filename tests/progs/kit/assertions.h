@@ -11,7 +11,7 @@
 
 /* These end the calling process with status 1 when they fail. */
 #define FAIL(...)		fail_at(__FILE__, __LINE__, __VA_ARGS__)
-#define CHECK(condition)	((condition) ? (void)0 : FAIL("not true: %s; errno: %m", #condition))
+#define CHECK(condition)	((condition) ? (void)0 : FAIL("not true: %s (%m)", #condition))
 #define CHECK_EQ(value, want)	check_equal(__FILE__, __LINE__, #value, value, want)
 #define CHECK_IN(value, lo, hi)	check_range(__FILE__, __LINE__, #value, value, lo, hi)
 #define CHECK_ERRNO(call, want)	check_errno(__FILE__, __LINE__, #call, call, want)
