@@ -5,9 +5,13 @@
 #include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
+#include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
 
-#include "provider.h"
+#include "address.h"
 
 socklen_t address_size(int family)
 {

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Address vectors. A map is a table too: an fi_addr_t is always an index. */
-#include "provider.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "address.h"
+#include "av.h"
 
 static struct av *av_of(struct fid_av *fid)
 {

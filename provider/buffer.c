@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Scattered application memory. */
-#include "endpoint.h"
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "buffer.h"
 
 int buffer_init(struct buffer *buffer, const struct iovec *iov, size_t count)
 {

@@ -3,12 +3,19 @@
  * Completion queues. Reading one makes progress on its endpoints. An entry is
  * part of its operation, so a queue cannot overflow.
  */
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "endpoint.h"
+#include "clock.h"
+#include "cq.h"
+#include "progress.h"
+#include "send.h"
 
 static struct cq *cq_of(struct fid_cq *fid)
 {
@@ -46,25 +53,6 @@ void cq_unbind(struct cq_binding *binding)
 	LIST_REMOVE(binding, link);
 }
 
-static void wake(const struct cq *cq)
-{
-	if (cq->sleepers)
-		eventfd_write(cq->wake_fd, 1);
-}
-
-/* Consumes the operation that starts with @completion. */
-void cq_complete(struct cq *cq, struct completion *completion, int error)
-{
-	if (!error && !completion->wanted) {
-		free(completion);
-		return;
-	}
-	completion->entry.err = error;
-	completion->entry.prov_errno = error;
-	STAILQ_INSERT_TAIL(&cq->completions, completion, link);
-	wake(cq);
-}
-
 static void drop_first(struct cq *cq)
 {
 	struct completion *first = STAILQ_FIRST(&cq->completions);
@@ -82,7 +70,7 @@ static void make_progress(struct cq *cq)
 
 		/* Once is enough for an endpoint that is bound both ways. */
 		if (ep->enabled && (binding == &ep->tx || ep->tx.cq != cq))
-			rpc_progress(ep);
+			progress_run(ep);
 	}
 }
 
@@ -158,7 +146,7 @@ static int begin_sleep(struct cq *cq, int64_t limit_ms)
 	cq->sleepers++;
 	limit_ms = MIN(limit_ms, PING_MS);
 	LIST_FOREACH(binding, &cq->bindings, link)
-		limit_ms = MIN(limit_ms, rpc_patience_ms(binding->ep));
+		limit_ms = MIN(limit_ms, progress_patience_ms(binding->ep));
 	return limit_ms;
 }
 
@@ -202,7 +190,7 @@ static int cq_signal(struct fid_cq *fid)
 
 	pthread_mutex_lock(&cq->domain->lock);
 	cq->signaled = true;
-	wake(cq);
+	completion_wake(cq);
 	pthread_mutex_unlock(&cq->domain->lock);
 	return 0;
 }

@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Fabrics and domains, with the two objects that have nothing to do here. */
 #include <poll.h>
+#include <stdlib.h>
 
-#include "provider.h"
+#include "address.h"
+#include "av.h"
+#include "cq.h"
+#include "domain.h"
+#include "endpoint.h"
+#include "object.h"
 
-ssize_t unsupported(void)
-{
-	return -FI_ENOSYS;
-}
+struct fabric {
+	struct fid_fabric fid;
+	atomic_int users;
+};
 
 /* The kernel copies, so memory needs no registration. Some callers insist. */
 struct region {

@@ -1,6 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An endpoint's life: open, bind, enable, close. */
+#include <errno.h>
+#include <stdlib.h>
+#include <rdma/fi_cm.h>
+
+#include "address.h"
+#include "av.h"
+#include "cq.h"
 #include "endpoint.h"
+#include "info.h"
+#include "match.h"
+#include "post.h"
+#include "progress.h"
+#include "rpc.h"
+#include "send.h"
+#include "socket.h"
+#include "source.h"
 
 static struct endpoint *endpoint_of(struct fid *fid)
 {
@@ -13,10 +28,10 @@ static int endpoint_close(struct fid *fid)
 	struct domain *domain = ep->domain;
 
 	pthread_mutex_lock(&domain->lock);
-	rpc_close(ep);
+	progress_close(ep);
 	send_close(ep);
 	match_close(ep);
-	order_close(ep);
+	source_close(ep);
 	cq_unbind(&ep->tx);
 	cq_unbind(&ep->rx);
 	if (ep->av)
@@ -199,6 +214,7 @@ int endpoint_open(struct fid_domain *fid, struct fi_info *info,
 	ep->tx.ep = ep;
 	ep->rx.ep = ep;
 	TAILQ_INIT(&ep->backlog);
+	STAILQ_INIT(&ep->unsent_answers);
 	rpc_init(ep);
 	match_init(ep);
 	ep->domain->users++;

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The provider's entry point, and what it tells fi_getinfo(). */
+/* What the provider offers, and whether that meets a caller's hints. */
+#include <limits.h>
 #include <net/if.h>
+#include <string.h>
+#include <sys/param.h>
 
-#include "endpoint.h"
-
-#define NAME		"homa"
+#include "address.h"
+#include "buffer.h"
+#include "info.h"
+#include "log.h"
+#include "socket.h"
+#include "wire.h"
 
 #define KINDS		(FI_MSG | FI_TAGGED)
 #define DIRECTIONS	(FI_SEND | FI_RECV)
@@ -59,7 +65,7 @@ static const struct fi_domain_attr domain_attr = {
 static bool offered(bool holds, const char *condition)
 {
 	if (!holds)
-		FI_INFO(&provider, FI_LOG_CORE, "the hints fail %s\n", condition);
+		FI_INFO(provider_handle, FI_LOG_CORE, "the hints fail %s\n", condition);
 	return holds;
 }
 
@@ -165,7 +171,7 @@ static const char *wanted_interface(const struct fi_info *hints)
 
 	if (hints->domain_attr && hints->domain_attr->name)
 		return hints->domain_attr->name;
-	fi_param_get_str(&provider, "iface", &name);
+	fi_param_get_str(provider_handle, "iface", &name);
 	return name && *name ? name : NULL;
 }
 
@@ -224,9 +230,8 @@ static struct fi_info *new_info(struct place *place, const struct fi_info *hints
 	return fi_dupinfo(&info);
 }
 
-static int get_info(uint32_t version, const char *node, const char *service,
-		    uint64_t flags, const struct fi_info *hints,
-		    struct fi_info **result)
+int info_get(uint32_t version, const char *node, const char *service,
+	     uint64_t flags, const struct fi_info *hints, struct fi_info **result)
 {
 	static const int families[] = { AF_INET, AF_INET6 };
 	static const struct fi_info no_hints;
@@ -259,19 +264,4 @@ static int get_info(uint32_t version, const char *node, const char *service,
 		warn("no address that fits the request on interface %s\n",
 		     wanted_interface(hints) ?: "(any)");
 	return -FI_ENODATA;
-}
-
-struct fi_provider provider = {
-	.version = FI_VERSION(1, 0),
-	.fi_version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),
-	.name = NAME,
-	.getinfo = get_info,
-	.fabric = fabric_open,
-};
-
-struct fi_provider *fi_prov_ini(void)
-{
-	fi_param_define(&provider, "iface", FI_PARAM_STRING,
-			"The network interface to use (default: the first that is up, apart from loopback)");
-	return &provider;
 }

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Pairs messages with receives: the oldest that fits, on either side. */
-#include "endpoint.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "address.h"
+#include "match.h"
+#include "pull.h"
 
 void match_init(struct endpoint *ep)
 {

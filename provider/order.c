@@ -4,51 +4,12 @@
  * get back into the order in which they were sent. A message is answered only
  * when its turn has come, so the sender's window bounds those that are early.
  */
-#include <search.h>
+#include <errno.h>
+#include <stdlib.h>
 
-#include "endpoint.h"
-
-static int compare_streams(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
-static struct source *get_source(struct endpoint *ep, const struct call *call)
-{
-	struct source **found, *source;
-
-	found = tfind(&call->header.stream, &ep->sources, compare_streams);
-	if (found)
-		return *found;
-	source = calloc(1, sizeof(*source));
-	if (!source)
-		return NULL;
-	source->stream = call->header.stream;
-	source->addr = call->from;
-	TAILQ_INIT(&source->early);
-	TAILQ_INIT(&source->to_pull);
-	TAILQ_INIT(&source->pulled);
-	if (tsearch(source, &ep->sources, compare_streams))
-		return source;
-	free(source);
-	return NULL;
-}
-
-/* Ends a stream. The sender learns of it from its next message or ping. */
-void order_fail(struct endpoint *ep, struct source *source, int error)
-{
-	struct message *message;
-
-	source->error = error;
-	while ((message = TAILQ_FIRST(&source->early))) {
-		TAILQ_REMOVE(&source->early, message, link);
-		rpc_answer(ep, message->call, WIRE_RESET);
-		free(message);
-	}
-	pull_fail(ep, source);
-}
+#include "match.h"
+#include "order.h"
+#include "source.h"
 
 static struct message *last_up_to(const struct source *source, uint64_t seq)
 {
@@ -88,7 +49,7 @@ static void accept_call(struct endpoint *ep, struct source *source,
 			struct call *call)
 {
 	source->accepted++;
-	rpc_answer(ep, call, WIRE_OK);
+	answer_call(ep, call, WIRE_OK);
 }
 
 static void accept_those_in_turn(struct endpoint *ep, struct source *source)
@@ -117,7 +78,7 @@ static int handle(struct endpoint *ep, struct source *source, struct call *call)
 		return ECONNRESET;
 
 	if (header->prefix.type == WIRE_PING) {
-		rpc_answer(ep, call, WIRE_OK);
+		answer_call(ep, call, WIRE_OK);
 	} else if (header->seq == source->accepted &&
 		   match_expected(ep, source, header)) {
 		accept_call(ep, source, call);
@@ -129,38 +90,14 @@ static int handle(struct endpoint *ep, struct source *source, struct call *call)
 
 void order_handle(struct endpoint *ep, struct call *call)
 {
-	struct source *source = get_source(ep, call);
+	struct source *source = source_get(ep, call);
 	int error = source ? handle(ep, source, call) : ENOMEM;
 
 	if (!error) {
 		accept_those_in_turn(ep, source);
 		return;
 	}
-	rpc_answer(ep, call, WIRE_RESET);
+	answer_call(ep, call, WIRE_RESET);
 	if (source && !source->error)
-		order_fail(ep, source, error);
-}
-
-static void free_source(void *node)
-{
-	struct source *source = node;
-	struct message *message;
-	struct receive *receive;
-
-	while ((message = TAILQ_FIRST(&source->early))) {
-		TAILQ_REMOVE(&source->early, message, link);
-		free(message->call);
-		free(message);
-	}
-	TAILQ_CONCAT(&source->pulled, &source->to_pull, link);
-	while ((receive = TAILQ_FIRST(&source->pulled))) {
-		TAILQ_REMOVE(&source->pulled, receive, link);
-		free(receive);
-	}
-	free(source);
-}
-
-void order_close(struct endpoint *ep)
-{
-	tdestroy(ep->sources, free_source);
+		source_fail(ep, source, error);
 }

@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The eighteen ways to post a send or a receive, reduced to two. */
-#include "endpoint.h"
+#include <errno.h>
+
+#include "av.h"
+#include "info.h"
+#include "match.h"
+#include "post.h"
+#include "progress.h"
+#include "send.h"
 
 #define PEEK_FLAGS	(FI_PEEK | FI_CLAIM | FI_DISCARD)
 
@@ -53,7 +60,7 @@ static int post_locked(struct endpoint *ep, struct operation *op, fi_addr_t addr
 
 	/* Some callers retry without reading their completion queue. */
 	if (error == EAGAIN)
-		rpc_progress(ep);
+		progress_run(ep);
 	return error;
 }
 

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Fetches the payload of announced messages, a few pieces at a time. */
-#include "endpoint.h"
+#include <errno.h>
+#include <sys/param.h>
+
+#include "pull.h"
+#include "socket.h"
 
 /*
  * Pulls in flight from one source. A transfer's first pull has more room, so
@@ -16,22 +20,9 @@
 #define ENDPOINT_PULLS	(POOL_BYTES / 2 / (int)PULL_MAX)
 #define SHORT_PULL	(HOMA_BPAGE_SIZE - sizeof(struct prefix))
 
-void receive_complete(struct endpoint *ep, struct receive *receive, int error)
-{
-	if (!error && receive->completion.entry.olen)
-		error = FI_ETRUNC;
-	cq_complete(ep->rx.cq, &receive->completion, error);
-}
-
 static size_t unrequested(const struct receive *receive)
 {
 	return receive->completion.entry.len - receive->requested;
-}
-
-static void finish_done(struct endpoint *ep, struct rpc *rpc, int error)
-{
-	if (error)
-		order_fail(ep, rpc->owner, error);
 }
 
 /* Lets the send of message @seq complete. */
@@ -43,36 +34,11 @@ void pull_finish(struct endpoint *ep, struct source *source, uint64_t seq)
 		return;
 	rpc = rpc_new(WIRE_DONE, source->stream, &source->addr, source);
 	if (!rpc) {
-		order_fail(ep, source, ENOMEM);
+		source_fail(ep, source, ENOMEM);
 		return;
 	}
 	rpc->header.seq = seq;
-	rpc->finish = finish_done;
 	rpc_start(ep, rpc);
-}
-
-static void pull_more(struct endpoint *ep, struct source *source);
-
-static void finish_pull(struct endpoint *ep, struct rpc *rpc, int error)
-{
-	struct receive *receive = rpc->operation;
-	struct source *source = rpc->owner;
-
-	if (error) {
-		order_fail(ep, source, error);
-		return;
-	}
-	source->pulls--;
-	ep->pulls--;
-	buffer_fill(&receive->buffer, rpc->header.offset, rpc->header.length,
-		    &ep->msg, sizeof(struct prefix));
-	receive->received += rpc->header.length;
-	if (receive->received == receive->completion.entry.len) {
-		TAILQ_REMOVE(&source->pulled, receive, link);
-		pull_finish(ep, source, receive->seq);
-		receive_complete(ep, receive, 0);
-	}
-	pull_more(ep, source);
 }
 
 /* The most that the next pull for @receive may ask for. */
@@ -98,14 +64,13 @@ static void pull_more(struct endpoint *ep, struct source *source)
 			return;
 		rpc = rpc_new(WIRE_PULL, source->stream, &source->addr, source);
 		if (!rpc) {
-			order_fail(ep, source, ENOMEM);
+			source_fail(ep, source, ENOMEM);
 			return;
 		}
 		rpc->header.seq = receive->seq;
 		rpc->header.offset = receive->requested;
 		rpc->header.length = MIN(unrequested(receive), most);
 		rpc->operation = receive;
-		rpc->finish = finish_pull;
 		receive->requested += rpc->header.length;
 		source->pulls++;
 		ep->pulls++;
@@ -115,6 +80,28 @@ static void pull_more(struct endpoint *ep, struct source *source)
 		}
 		rpc_start(ep, rpc);
 	}
+}
+
+void pull_ended(struct endpoint *ep, struct rpc *rpc, int error)
+{
+	struct receive *receive = rpc->operation;
+	struct source *source = rpc->owner;
+
+	if (error) {
+		source_fail(ep, source, error);
+		return;
+	}
+	source->pulls--;
+	ep->pulls--;
+	buffer_fill(&receive->buffer, rpc->header.offset, rpc->header.length,
+		    &ep->msg, sizeof(struct prefix));
+	receive->received += rpc->header.length;
+	if (receive->received == receive->completion.entry.len) {
+		TAILQ_REMOVE(&source->pulled, receive, link);
+		pull_finish(ep, source, receive->seq);
+		receive_complete(ep, receive, 0);
+	}
+	pull_more(ep, source);
 }
 
 void pull_start(struct endpoint *ep, struct source *source,
@@ -135,18 +122,4 @@ void pull_start(struct endpoint *ep, struct source *source,
 	else
 		TAILQ_INSERT_HEAD(&source->to_pull, receive, link);
 	pull_more(ep, source);
-}
-
-void pull_fail(struct endpoint *ep, struct source *source)
-{
-	struct receive *receive;
-
-	rpc_cancel(ep, source);
-	ep->pulls -= source->pulls;
-	source->pulls = 0;
-	TAILQ_CONCAT(&source->pulled, &source->to_pull, link);
-	while ((receive = TAILQ_FIRST(&source->pulled))) {
-		TAILQ_REMOVE(&source->pulled, receive, link);
-		receive_complete(ep, receive, source->error);
-	}
 }

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The sending end of streams: numbering, flow control and failure. */
+#include <errno.h>
 #include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
 #include <sys/random.h>
 
-#include "endpoint.h"
+#include "address.h"
+#include "clock.h"
+#include "log.h"
+#include "send.h"
 
 /*
  * A request holds send memory until it is answered, and answers need send
@@ -96,7 +102,7 @@ static void retire(struct endpoint *ep, struct send *send, int error)
 	if (is_announced(send))
 		tdelete(&send->header, &ep->announced, compare_headers);
 	TAILQ_REMOVE(&send->dest->active, send, link);
-	cq_complete(ep->tx.cq, &send->completion, error);
+	completion_add(ep->tx.cq, &send->completion, error);
 }
 
 static void dequeue(struct endpoint *ep, struct send *send)
@@ -122,7 +128,7 @@ static void fail_stream(struct endpoint *ep, struct dest *dest, int error)
 		retire(ep, send, error);
 	while ((send = TAILQ_FIRST(&dest->queued))) {
 		dequeue(ep, send);
-		cq_complete(ep->tx.cq, &send->completion, error);
+		completion_add(ep->tx.cq, &send->completion, error);
 	}
 	ep->in_flight -= dest->in_flight;
 	begin_stream(dest);
@@ -133,7 +139,7 @@ static size_t cost(const struct header *header)
 	return REQUEST_COST + header_payload(header);
 }
 
-static void finish_message(struct endpoint *ep, struct rpc *rpc, int error)
+void send_message_ended(struct endpoint *ep, struct rpc *rpc, int error)
 {
 	struct send *send = rpc->operation;
 	struct dest *dest = rpc->owner;
@@ -164,7 +170,6 @@ static int start_rpc(struct endpoint *ep, struct send *send)
 		return EAGAIN;
 	rpc->header = send->header;
 	rpc->operation = send;
-	rpc->finish = finish_message;
 	error = rpc_try(ep, rpc, is_announced(send) ? NULL : &send->buffer);
 	if (error)
 		free(rpc);
@@ -205,7 +210,7 @@ static int transmit(struct endpoint *ep, struct send *send)
 static void transmitted(struct endpoint *ep, struct send *send, int error)
 {
 	if (error)
-		cq_complete(ep->tx.cq, &send->completion, error);
+		completion_add(ep->tx.cq, &send->completion, error);
 	else
 		TAILQ_INSERT_TAIL(&send->dest->active, send, link);
 }
@@ -296,7 +301,7 @@ void send_done(struct endpoint *ep, const struct header *done)
 	retire(ep, send, 0);
 }
 
-static void finish_ping(struct endpoint *ep, struct rpc *rpc, int error)
+void send_ping_ended(struct endpoint *ep, struct rpc *rpc, int error)
 {
 	struct dest *dest = rpc->owner;
 
@@ -321,7 +326,6 @@ static void ping_if_silent(const void *node, VISIT visit, void *ep)
 	if (!rpc)
 		return;
 	rpc->header.accepted = dest->accepted;
-	rpc->finish = finish_ping;
 	dest->pinging = true;
 	rpc_start(ep, rpc);
 }

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The endpoint's socket: all that needs more of it than libhoma offers. */
+#include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
-#include "endpoint.h"
+#include "address.h"
+#include "clock.h"
+#include "log.h"
+#include "socket.h"
+#include "wire.h"
 
 #define LEAST_SEND_MEMORY	(1 << 20)
 #define LINGER_MS		2000

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef PROVIDER_INFO_H
+#define PROVIDER_INFO_H
+
+#include <stdbool.h>
+#include <rdma/fabric.h>
+
+/* Every send completes as FI_DELIVERY_COMPLETE asks, which implies the rest. */
+#define SEND_FLAGS	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | \
+			 FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
+#define RECV_FLAGS	FI_COMPLETION
+
+bool info_acceptable(const struct fi_info *hints);
+int info_get(uint32_t version, const char *node, const char *service,
+	     uint64_t flags, const struct fi_info *hints, struct fi_info **result);
+
+#endif /* PROVIDER_INFO_H */

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef PROVIDER_LOG_H
+#define PROVIDER_LOG_H
+
+#include <errno.h>
+#include <rdma/providers/fi_log.h>
+
+#define NAME		"homa"
+
+/*
+ * libfabric keeps the provider's log filter and parameters under this handle.
+ * fi_prov_ini() sets it; until then it holds only the name.
+ */
+extern struct fi_provider *provider_handle;
+
+#define warn(...)	FI_WARN(provider_handle, FI_LOG_CORE, __VA_ARGS__)
+
+#endif /* PROVIDER_LOG_H */

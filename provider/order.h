@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef PROVIDER_ORDER_H
+#define PROVIDER_ORDER_H
+
+#include "answer.h"
+
+void order_handle(struct endpoint *ep, struct call *call);
+
+#endif /* PROVIDER_ORDER_H */
