@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "endpoint.h"
+#include "address.h"
+#include "provider.h"
 #include "sim.h"
+#include "socket.h"
 
 #define SOCKETS_MAX	64
 #define MESSAGE_COST	1000	/* of send memory, beyond the payload */
