@@ -1,33 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "homactl.h"
-
-static struct json_object *findings;
-static bool failed;
-
-void report(enum verdict verdict, const char *topic, const char *format, ...)
-{
-	static const char * const verdicts[] = { "ok", "warning", "failed" };
-	json_object *row = add_row(findings);
-	char text[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-
-	set_text(row, "check", topic);
-	set_text(row, "result", verdicts[verdict]);
-	set_text(row, "message", text);
-	failed |= verdict == FAILED;
-	if (options.json)
-		return;
-	printf("%-8s %-9s %s\n", verdicts[verdict], topic, text);
-	fflush(stdout);
-}
+/* The command that looks for faults, on this host and on the way to another. */
+#include "check.h"
+#include "check_host.h"
+#include "check_path.h"
+#include "cli.h"
+#include "options.h"
+#include "report.h"
 
 int run_check(char **words)
 {
@@ -35,7 +13,7 @@ int run_check(char **words)
 
 	if (*words)
 		host = resolve(*words, options.family, 0);
-	findings = json_object_new_array();
+	report_begin();
 	if (check_module()) {
 		check_sockets();
 		if (*words)
@@ -43,8 +21,5 @@ int run_check(char **words)
 		else
 			check_devices(NULL);
 	}
-	if (options.json)
-		print_json(findings);
-	json_object_put(findings);
-	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return report_end();
 }

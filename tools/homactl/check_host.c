@@ -13,7 +13,13 @@
 #include <linux/homa_netlink.h>
 #include <linux/sockios.h>
 
-#include "homactl.h"
+#include "check_host.h"
+#include "cli.h"
+#include "module.h"
+#include "netlink.h"
+#include "owners.h"
+#include "report.h"
+#include "rows.h"
 
 bool check_module(void)
 {

@@ -8,7 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "homactl.h"
+#include "check_host.h"
+#include "check_path.h"
+#include "cli.h"
+#include "probe.h"
+#include "report.h"
+#include "udp_probe.h"
 
 struct target {
 	struct homa_socket *sock;

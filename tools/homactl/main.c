@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "homactl.h"
+#include "check.h"
+#include "cli.h"
+#include "options.h"
+#include "ping.h"
+#include "show.h"
 
 static const char usage[] =
 	"Usage: homactl [-j] COMMAND\n"
@@ -27,6 +31,7 @@ static const char usage[] =
 	"  -4, --ipv4, -6, --ipv6\n"
 	"  -h, --help\n";
 
+/* A command takes the words that follow its name, and returns the exit status. */
 static const struct command {
 	const char *name;
 	int (*run)(char **words);
@@ -39,72 +44,6 @@ static const struct command {
 	{ "ping", run_ping, 1, 1 },
 	{ "check", run_check, 0, 1 },
 };
-
-struct options options = { .size = 1, .timeout_ms = 3000 };
-
-/* Returns milliseconds. */
-static int parse_seconds(const char *what, const char *text)
-{
-	char *unit;
-	double ms = strtod(text, &unit);
-
-	if (strcmp(unit, "ms"))
-		ms *= *unit && strcmp(unit, "s") ? 0 : 1000;
-	if (!(ms >= 1 && ms <= 86400e3))
-		errx(EXIT_USAGE, "%s must be from 0.001 to 86400 seconds, not '%s'",
-		     what, text);
-	return ms + 0.5;
-}
-
-static void parse_options(int argc, char **argv)
-{
-	static const struct option names[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "count", required_argument, NULL, 'c' },
-		{ "size", required_argument, NULL, 's' },
-		{ "timeout", required_argument, NULL, 't' },
-		{ "zeros", no_argument, NULL, 'z' },
-		{ "ipv4", no_argument, NULL, '4' },
-		{ "ipv6", no_argument, NULL, '6' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	int letter;
-
-	while ((letter = getopt_long(argc, argv, "ji:c:s:t:z46h", names, NULL)) != -1) {
-		switch (letter) {
-		case 'j':
-			options.json = true;
-			break;
-		case 'i':
-			options.interval_ms = parse_seconds("--interval", optarg);
-			break;
-		case 'c':
-			options.count = parse_number("--count", optarg, 1, 1000000);
-			break;
-		case 's':
-			options.size = parse_number("--size", optarg, 1,
-						    HOMA_MAX_MESSAGE_LENGTH);
-			break;
-		case 't':
-			options.timeout_ms = parse_seconds("--timeout", optarg);
-			break;
-		case 'z':
-			options.zeros = true;
-			break;
-		case '4':
-		case '6':
-			options.family = letter == '4' ? AF_INET : AF_INET6;
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			exit(EXIT_SUCCESS);
-		default:
-			errx(EXIT_USAGE, "see 'homactl --help'");
-		}
-	}
-}
 
 static int run_command(const struct command *command, int count, char **words)
 {
@@ -123,7 +62,7 @@ static int run_command(const struct command *command, int count, char **words)
 
 int main(int argc, char **argv)
 {
-	parse_options(argc, argv);
+	parse_options(argc, argv, usage);
 	argc -= optind;
 	argv += optind;
 	if (!argc)

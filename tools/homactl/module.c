@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "homactl.h"
+#include "module.h"
 
 #define NOT_LOADED "the homa kernel module is not loaded and cannot be loaded: "
 

@@ -2,13 +2,18 @@
 /* Turns the module's netlink dumps into rows. */
 #include <err.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <libmnl/libmnl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <linux/homa_netlink.h>
 
-#include "homactl.h"
+#include "cli.h"
+#include "module.h"
+#include "netlink.h"
+#include "rows.h"
 
 #define BUFFER_SIZE	32768
 

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "homactl.h"
+#include "owners.h"
+#include "rows.h"
 
 static void add_process(json_object *list, int pid)
 {

@@ -1,51 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <err.h>
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "homactl.h"
-
-#define UDP_PORT_SYSCTL "/proc/sys/net/homa/udp_port"
-
-uint16_t udp_port(void)
-{
-	return read_number(UDP_PORT_SYSCTL);
-}
-
-/* A closed UDP port draws the very error that probe() takes for an answer. */
-const char *udp_mismatch(const union homa_addr *host)
-{
-	struct udp_path path;
-	bool closed;
-
-	if (!udp_port() || udp_path_open(&path, host, udp_port()))
-		return NULL;
-	closed = udp_path_answers(&path, 2);
-	close(path.fd);
-	if (!closed)
-		return NULL;
-	return "it does not take Homa over UDP, as this host sends it; load the "
-	       "module there, and give both hosts the same net.homa.udp_port";
-}
-
-int probe(struct homa_socket *sock, const union homa_addr *to, long size)
-{
-	static char zeros[HOMA_MAX_MESSAGE_LENGTH];
-	struct iovec request = { zeros, size };
-	struct homa_msg response = {};
-	union homa_addr target = *to;
-
-	if (!addr_port(to))
-		addr_set_port(&target, PROBE_PORT);
-	if (!homa_call(sock, &target.sa, &request, 1, &response, options.timeout_ms))
-		return homa_release(sock, &response) ? errno : 0;
-
-	/* Only a host that runs Homa can say that nothing has the port. */
-	return errno == ENOTCONN && !addr_port(to) ? 0 : errno;
-}
+#include "cli.h"
+#include "options.h"
+#include "ping.h"
+#include "probe.h"
+#include "rows.h"
 
 static bool ping_once(struct homa_socket *sock, const union homa_addr *to,
 		      json_object *row)

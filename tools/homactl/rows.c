@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "homactl.h"
+#include "rows.h"
 
 uint64_t get_number(json_object *row, const char *key)
 {

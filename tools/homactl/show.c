@@ -2,13 +2,19 @@
 /* The commands that list things. */
 #include <err.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/homa_netlink.h>
 
-#include "homactl.h"
+#include "cli.h"
+#include "netlink.h"
+#include "options.h"
+#include "owners.h"
+#include "rows.h"
+#include "show.h"
 
 static void format_endpoint(char *cell, const char *address, const char *port)
 {

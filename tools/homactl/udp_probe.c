@@ -11,7 +11,9 @@
 #include <unistd.h>
 #include <linux/errqueue.h>
 
-#include "homactl.h"
+#include "cli.h"
+#include "options.h"
+#include "udp_probe.h"
 
 #define ROUNDS		3
 #define SMALLEST	128

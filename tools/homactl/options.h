@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef HOMACTL_OPTIONS_H
+#define HOMACTL_OPTIONS_H
+
+#include <stdbool.h>
+
+struct options {
+	bool json;
+	bool zeros;
+	int family;
+	long count;		/* 0 means the command's default */
+	long size;
+	int interval_ms;	/* 0 means the command's default */
+	int timeout_ms;
+};
+
+extern struct options options;
+
+/* Fills in the options and sets optind. For --help, prints @usage and exits. */
+void parse_options(int argc, char **argv, const char *usage);
+
+#endif /* HOMACTL_OPTIONS_H */
