@@ -33,7 +33,10 @@ static socklen_t addr_length(const struct sockaddr *addr)
 
 static int attach_pool(struct homa_socket *sock, size_t bytes)
 {
-	/* Two full messages. Other modules also want a bpage for each CPU. */
+	/*
+	 * The pool must hold two full messages. Other implementations of Homa
+	 * also need a bpage for each CPU.
+	 */
 	size_t least = (2 * HOMA_MAX_BPAGES + sysconf(_SC_NPROCESSORS_CONF)) *
 		       HOMA_BPAGE_SIZE;
 	struct homa_rcvbuf_args args;
@@ -44,8 +47,9 @@ static int attach_pool(struct homa_socket *sock, size_t bytes)
 	if (bytes < least)
 		bytes = least;
 	/*
-	 * Private, so that a forked child keeps the bytes of a message that its
-	 * parent releases. The module puts each message in one process's copy.
+	 * The mapping is private, so that a forked child keeps the bytes of a
+	 * message that its parent releases. The module puts each message in
+	 * only one process's copy.
 	 */
 	pool = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 		    /* cppcheck-suppress invalidFunctionArg */
@@ -84,7 +88,10 @@ struct homa_socket *homa_open(int family, uint16_t port, size_t pool_bytes)
 
 	sock->fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_HOMA);
 	if (sock->fd < 0) {
-		/* From an RPC, EPROTONOSUPPORT blames the peer: keep them apart. */
+		/*
+		 * From an RPC, EPROTONOSUPPORT means that the peer lacks Homa,
+		 * so use another error when this host does.
+		 */
 		if (errno == EPROTONOSUPPORT)
 			errno = ENOPKG;
 		goto fail;
@@ -179,7 +186,7 @@ static uint32_t take_buffers(const struct homa_socket *sock,
 	return i;
 }
 
-/* Describes in @msg what a receiving system call that returned @length got. */
+/* Fills in @msg from a receiving system call, which returned @length. */
 static int deliver(const struct homa_socket *sock, struct homa_msg *msg,
 		   const struct homa_recvmsg_args *args, ssize_t length)
 {
@@ -279,7 +286,7 @@ int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 		errno = error;
 		return -1;
 	}
-	/* @to may be &response->peer.sa. */
+	/* These may overlap, since @to may be &response->peer.sa. */
 	memmove(&response->peer, to, addr_length(to));
 
 	do {
@@ -291,7 +298,10 @@ int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 	} while (length < 0 && errno == EINTR);
 
 	if (length < 0) {
-		/* Nobody else can collect a private RPC, if it still exists. */
+		/*
+		 * Nobody else can collect a private RPC, so abort it if it
+		 * remains.
+		 */
 		error = errno == EAGAIN ? ETIMEDOUT : errno;
 		homa_abort(sock, request.id, 0);
 		errno = error;

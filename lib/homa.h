@@ -35,7 +35,7 @@ union homa_addr {
  * the next one into another struct.
  */
 struct homa_msg {
-	uint64_t id;		/* odd: a request, to be answered */
+	uint64_t id;		/* odd in a request, which needs a reply */
 	uint64_t cookie;	/* in a response, as given to homa_send() */
 	union homa_addr peer;
 	uint32_t length;
@@ -49,14 +49,18 @@ static inline int homa_is_request(const struct homa_msg *msg)
 }
 
 /*
- * Port 0 makes a client; 1-32767, a server on every address. A @pool_bytes of 0
- * means 64 MiB, and less than the kernel's minimum means that minimum. ENOPKG:
- * the kernel module is not loaded and cannot be.
+ * Port 0 makes a client, and a port from 1 to 32767 makes a server on every
+ * address. A @pool_bytes of 0 means 64 MiB, and less than the kernel's minimum
+ * means that minimum. Fails with ENOPKG if the kernel module is not loaded and
+ * cannot be.
  */
 struct homa_socket *homa_open(int family, uint16_t port, size_t pool_bytes);
 void homa_close(struct homa_socket *sock);
 
-/* For poll(), epoll, bind(), getsockname(), setsockopt() and shutdown(). */
+/*
+ * Returns the descriptor, for use with poll(), epoll, bind(), getsockname(),
+ * setsockopt() and shutdown().
+ */
 int homa_fd(const struct homa_socket *sock);
 
 /* Below, @flags is 0 or MSG_DONTWAIT, and @to has the socket's family. */
@@ -79,13 +83,17 @@ int homa_recv(struct homa_socket *sock, struct homa_msg *msg, int flags);
 
 /*
  * Sends a request, releases @response and waits, through any signals, for the
- * answer. ETIMEDOUT after @timeout_ms (negative: no limit) abandons the RPC.
+ * answer. After @timeout_ms it abandons the RPC and fails with ETIMEDOUT. A
+ * negative @timeout_ms means no limit.
  */
 int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 	      const struct iovec *iov, int iovcnt, struct homa_msg *response,
 	      int timeout_ms);
 
-/* Ends RPC @id (0: all). homa_recv() reports it with @error, unless that is 0. */
+/*
+ * Ends RPC @id, or every RPC if @id is 0. homa_recv() then reports each with
+ * @error, unless that is 0.
+ */
 int homa_abort(struct homa_socket *sock, uint64_t id, int error);
 
 /* Copies up to @length bytes from @offset in @msg; returns how many. */

@@ -19,7 +19,10 @@ socklen_t address_size(int family)
 				   sizeof(struct sockaddr_in6);
 }
 
-/* Returns false if @from, which need not be aligned, is of another family. */
+/*
+ * Copies in an address from the application, which need not be aligned. Returns
+ * false if it is not of @family.
+ */
 bool address_import(union homa_addr *addr, int family, const void *from)
 {
 	memset(addr, 0, sizeof(*addr));
@@ -30,6 +33,7 @@ bool address_import(union homa_addr *addr, int family, const void *from)
 	return true;
 }
 
+/* Truncates the address to @size bytes, and sets @size to what all of it needs. */
 int address_export(const union homa_addr *addr, void *to, size_t *size)
 {
 	size_t room = *size;
@@ -72,7 +76,7 @@ bool address_resolve(union homa_addr *addr, int family, const char *node,
 	return true;
 }
 
-/* Sets @size to what the whole text needs. */
+/* Truncates the text to @size bytes, and sets @size to what all of it needs. */
 const char *address_text(const union homa_addr *addr, char *text, size_t *size)
 {
 	int port = ntohs(addr->in4.sin_port);
@@ -134,7 +138,10 @@ static const struct ifaddrs *search(const struct ifaddrs *list,
 	const struct ifaddrs *entry;
 	bool outward = false;
 
-	/* Unless asked for, loopback is only for a host that has nothing else. */
+	/*
+	 * Other hosts cannot reach loopback, so choose it only if it was asked
+	 * for or this host has nothing else.
+	 */
 	if (!wanted && is_wildcard(local))
 		for (entry = list; entry; entry = entry->ifa_next)
 			outward |= is_outward(entry);
@@ -156,8 +163,8 @@ static const struct ifaddrs *search(const struct ifaddrs *list,
  * the one that leads to @remote, or else the first. @wanted and @remote may be
  * NULL. @interface gets the name of the one chosen, in IF_NAMESIZE bytes.
  *
- * There is one answer, not a list, because Open MPI would deal its ranks out
- * over the list: to container bridges and management ports too.
+ * We offer one address rather than a list, because Open MPI would spread its
+ * ranks over the whole list, including container bridges and management ports.
  */
 bool address_choose(union homa_addr *local, const union homa_addr *remote,
 		    const char *wanted, char *interface)

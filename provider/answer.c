@@ -7,7 +7,10 @@
 #include "rpc.h"
 #include "send.h"
 
-/* A pull's data is found anew on each try, since its send may have failed. */
+/*
+ * A pull's data is looked up again on each try, because the send that it
+ * belongs to may have failed meanwhile and given its buffer back.
+ */
 static int reply(struct endpoint *ep, const struct call *call)
 {
 	struct prefix prefix = { .version = WIRE_VERSION, .status = call->status };
@@ -30,7 +33,9 @@ static bool try_answer(struct endpoint *ep, struct call *call)
 {
 	int error = reply(ep, call);
 
-	/* The application's buffer may be bad; the peer must still hear. */
+	/*
+	 * If the application's buffer is bad, the peer still needs an answer.
+	 */
 	if (error && error != EAGAIN) {
 		call->status = WIRE_RESET;
 		error = reply(ep, call);
@@ -38,7 +43,7 @@ static bool try_answer(struct endpoint *ep, struct call *call)
 	return error != EAGAIN;
 }
 
-/* Consumes @call. */
+/* Takes over @call, and frees it once the answer has been sent. */
 void answer_call(struct endpoint *ep, struct call *call, enum wire_status status)
 {
 	call->status = status;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Address vectors. A map is a table too: an fi_addr_t is always an index. */
+/*
+ * Address vectors. FI_AV_MAP is implemented as FI_AV_TABLE is, so an fi_addr_t
+ * is always an index into the table.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +21,7 @@ static int family_of(const struct av *av)
 	return av->domain->addr.sa.sa_family;
 }
 
+/* Returns NULL for a free slot. The next insertion may move the address. */
 const union homa_addr *av_address(const struct av *av, fi_addr_t index)
 {
 	if (index >= av->size || !av->table[index].sa.sa_family)

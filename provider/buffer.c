@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Scattered application memory. */
+/* Copies to and from application memory, which may be in several pieces. */
 #include <errno.h>
 #include <limits.h>
 #include <string.h>

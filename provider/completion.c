@@ -11,7 +11,10 @@ void completion_wake(const struct cq *cq)
 		eventfd_write(cq->wake_fd, 1);
 }
 
-/* Consumes the operation that starts with @completion. */
+/*
+ * Takes over the operation that starts with @completion. It is freed once the
+ * application has read it, or at once if there is nothing to report.
+ */
 void completion_add(struct cq *cq, struct completion *completion, int error)
 {
 	if (!error && !completion->wanted) {

@@ -68,7 +68,7 @@ static void make_progress(struct cq *cq)
 	for (; binding; binding = LIST_NEXT(binding, link)) {
 		struct endpoint *ep = binding->ep;
 
-		/* Once is enough for an endpoint that is bound both ways. */
+		/* If both bindings are to this queue, run only for one. */
 		if (ep->enabled && (binding == &ep->tx || ep->tx.cq != cq))
 			progress_run(ep);
 	}
@@ -84,7 +84,7 @@ static ssize_t read_locked(struct cq *cq, char *buf, size_t count,
 	while ((first = STAILQ_FIRST(&cq->completions)) && !first->entry.err) {
 		if (done == count)
 			return done;
-		/* Each format is the beginning of the error entry. */
+		/* Every entry format is a prefix of the error entry. */
 		memcpy(buf + done * cq->entry_size, &first->entry, cq->entry_size);
 		if (sources)
 			sources[done] = FI_ADDR_NOTAVAIL;
@@ -123,7 +123,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *buf,
 	pthread_mutex_lock(&cq->domain->lock);
 	first = STAILQ_FIRST(&cq->completions);
 	if (first && first->entry.err) {
-		/* Space that the caller offers for details stays the caller's. */
+		/* We have no details, so keep the caller's pointer for them. */
 		if (buf->err_data_size)
 			first->entry.err_data = buf->err_data;
 		memcpy(buf, &first->entry,
@@ -136,7 +136,10 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *buf,
 	return result;
 }
 
-/* Prepares to sleep on an empty queue, and returns for how long. */
+/*
+ * Prepares to sleep on an empty queue, and returns the longest safe sleep in
+ * ms.
+ */
 static int begin_sleep(struct cq *cq, int64_t limit_ms)
 {
 	struct cq_binding *binding;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Fabrics and domains, with the two objects that have nothing to do here. */
+/*
+ * Fabrics and domains, and also memory regions and event queues, which callers
+ * expect to exist although this provider has no work for them.
+ */
 #include <poll.h>
 #include <stdlib.h>
 
@@ -15,7 +18,10 @@ struct fabric {
 	atomic_int users;
 };
 
-/* The kernel copies, so memory needs no registration. Some callers insist. */
+/*
+ * The kernel copies all data, so memory needs no registration. Some callers
+ * register it regardless, and get a region that does nothing.
+ */
 struct region {
 	struct fid_mr fid;
 	struct domain *domain;

@@ -17,7 +17,10 @@
 #define REACH		(FI_LOCAL_COMM | FI_REMOTE_COMM)
 #define CAPS		(KINDS | DIRECTIONS | REACH | FI_DIRECTED_RECV)
 
-/* Only memory limits queues and objects, but callers size arrays by these. */
+/*
+ * Queues and objects are limited only by memory, but callers size their arrays
+ * by these numbers, so they have to be modest.
+ */
 #define QUEUE_SIZE	4096
 #define OBJECT_COUNT	1024
 
@@ -151,10 +154,10 @@ static void describe(struct fi_info *info, const struct fi_info *hints)
 		info->domain_attr->av_type = hints->domain_attr->av_type;
 }
 
-/* What the caller said about addresses, and then what we made of it. */
+/* The addresses from the caller's hints, which locate() then completes. */
 struct place {
 	union homa_addr local;
-	union homa_addr remote;		/* no family: none */
+	union homa_addr remote;		/* has no family if none was given */
 	char interface[IF_NAMESIZE];
 };
 

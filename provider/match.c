@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Pairs messages with receives: the oldest that fits, on either side. */
+/*
+ * Pairs messages with receives. A new message takes the oldest receive that
+ * fits it, and a new receive takes the oldest message.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -44,7 +47,10 @@ static void describe(struct receive *receive, const struct header *header)
 	}
 }
 
-/* An eager payload is in @copy, or else still in the pool. */
+/*
+ * Gives a message to @receive, truncating it if the buffer is too short. An
+ * eager payload is in @copy or, if that is NULL, still in @ep->msg.
+ */
 static void deliver(struct endpoint *ep, struct receive *receive,
 		    struct source *source, const struct header *header,
 		    const char *copy)
@@ -83,14 +89,17 @@ static bool offer(struct endpoint *ep, struct source *source,
 	return false;
 }
 
-/* Delivers the message in the pool, if a receive is waiting for it. */
+/*
+ * Delivers @ep->msg straight from the pool, which saves a copy. Returns false
+ * if no receive is waiting for it.
+ */
 bool match_expected(struct endpoint *ep, struct source *source,
 		    const struct header *header)
 {
 	return offer(ep, source, header, NULL);
 }
 
-/* Consumes @message. */
+/* Delivers and frees @message, or else keeps it until a receive fits it. */
 void match_message(struct endpoint *ep, struct message *message)
 {
 	struct match_queue *queue = queue_of(ep, &message->header);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The receiving end of streams. Homa delivers short messages first; here they
- * get back into the order in which they were sent. A message is answered only
- * when its turn has come, so the sender's window bounds those that are early.
+ * Homa delivers short messages first, so this file puts each stream's messages
+ * back into the order in which they were sent. A message is answered only when
+ * its turn has come, so the sender's window limits how many early ones we hold.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static struct message *last_up_to(const struct source *source, uint64_t seq)
 	return message;
 }
 
-/* Copies a message out of the pool, to wait among the early ones. */
+/* Copies a message out of the pool and into the source's early list. */
 static int keep(struct endpoint *ep, struct source *source, struct call *call)
 {
 	size_t payload = header_payload(&call->header);
@@ -66,14 +66,19 @@ static void accept_those_in_turn(struct endpoint *ep, struct source *source)
 	}
 }
 
-/* Consumes @call, unless it returns an error. */
+/*
+ * Answers @call or keeps it for later. After an error it is still the caller's.
+ */
 static int handle(struct endpoint *ep, struct source *source, struct call *call)
 {
 	const struct header *header = &call->header;
 
 	if (source->error)
 		return source->error;
-	/* Another endpoint, which had our address, accepted those. */
+	/*
+	 * If the sender saw more accepted than we have accepted, it was talking
+	 * to an earlier endpoint at our address.
+	 */
 	if (header->accepted > source->accepted)
 		return ECONNRESET;
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The eighteen ways to post a send or a receive, reduced to two. */
+/*
+ * Turns libfabric's eighteen ways to post a send or a receive into calls of
+ * send_post() and match_post().
+ */
 #include <errno.h>
 
 #include "av.h"
@@ -58,7 +61,10 @@ static int post_locked(struct endpoint *ep, struct operation *op, fi_addr_t addr
 		return check_receive(ep, op, addr) ?: match_post(ep, op);
 	error = check_send(ep, op, addr) ?: send_post(ep, op);
 
-	/* Some callers retry without reading their completion queue. */
+	/*
+	 * Some callers retry without reading their completion queue, so nothing
+	 * else would ever make room for the send.
+	 */
 	if (error == EAGAIN)
 		progress_run(ep);
 	return error;

@@ -109,7 +109,10 @@ static bool handle_next(struct endpoint *ep)
 {
 	int error;
 
-	/* Take no request that we might lack the memory to answer. */
+	/*
+	 * Allocate first, so that we never read a request that we cannot
+	 * answer.
+	 */
 	if (!ep->spare_call)
 		ep->spare_call = malloc(sizeof(*ep->spare_call));
 	if (!ep->spare_call)
@@ -148,7 +151,11 @@ void progress_run(struct endpoint *ep)
 	send_progress(ep);
 }
 
-/* For how long a thread may sleep if nothing arrives. */
+/*
+ * Returns how long a thread may sleep if nothing arrives. Sleepers are not
+ * woken when send memory becomes free, so they poll while anything waits for
+ * it.
+ */
 int progress_patience_ms(const struct endpoint *ep)
 {
 	if (ep->out_of_send_memory || !TAILQ_EMPTY(&ep->unsent_rpcs) ||

@@ -7,15 +7,16 @@
 #include "socket.h"
 
 /*
- * Pulls in flight from one source. A transfer's first pull has more room, so
- * that it need not wait for those of a longer one.
+ * These limit the pulls in flight from one source. A transfer's first pull has
+ * the higher limit, so that it need not wait for the pulls of a longer one.
  */
 #define SOURCE_PULLS	4
 #define FIRST_PULLS	8
 
 /*
- * This many fill half of the pool. Past it a source still gets one short pull:
- * the others may be asleep, and must not stop it.
+ * This many pulls fill half of the pool. Beyond that, a source with no pull in
+ * flight still gets a short one, because the senders that hold the rest may not
+ * be making progress and must not block it.
  */
 #define ENDPOINT_PULLS	(POOL_BYTES / 2 / (int)PULL_MAX)
 #define SHORT_PULL	(HOMA_BPAGE_SIZE - sizeof(struct prefix))
@@ -25,7 +26,10 @@ static size_t unrequested(const struct receive *receive)
 	return receive->completion.entry.len - receive->requested;
 }
 
-/* Lets the send of message @seq complete. */
+/*
+ * Tells the sender that message @seq needs no more pulls, so its send
+ * completes.
+ */
 void pull_finish(struct endpoint *ep, struct source *source, uint64_t seq)
 {
 	struct rpc *rpc;
@@ -41,7 +45,7 @@ void pull_finish(struct endpoint *ep, struct source *source, uint64_t seq)
 	rpc_start(ep, rpc);
 }
 
-/* The most that the next pull for @receive may ask for. */
+/* Returns how many bytes the next pull for @receive may ask for, if any. */
 static size_t allowance(const struct endpoint *ep, const struct source *source,
 			const struct receive *receive)
 {
@@ -82,6 +86,7 @@ static void pull_more(struct endpoint *ep, struct source *source)
 	}
 }
 
+/* Unless there is an error, the data that @rpc asked for is in @ep->msg. */
 void pull_ended(struct endpoint *ep, struct rpc *rpc, int error)
 {
 	struct receive *receive = rpc->operation;
@@ -104,6 +109,7 @@ void pull_ended(struct endpoint *ep, struct rpc *rpc, int error)
 	pull_more(ep, source);
 }
 
+/* Takes over @receive. The transfer with the fewest bytes to request goes first. */
 void pull_start(struct endpoint *ep, struct source *source,
 		struct receive *receive)
 {

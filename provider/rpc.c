@@ -33,7 +33,7 @@ struct rpc *rpc_new(enum wire_type type, uint64_t stream,
 	return rpc;
 }
 
-/* After an error, @rpc is still the caller's. */
+/* Sends @rpc now or not at all. After an error, it is still the caller's. */
 int rpc_try(struct endpoint *ep, struct rpc *rpc, const struct buffer *payload)
 {
 	struct header header = header_swap(rpc->header);

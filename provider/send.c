@@ -13,8 +13,10 @@
 
 /*
  * A request holds send memory until it is answered, and answers need send
- * memory too. If requests could take all of it, two endpoints would deadlock.
- * So they get a quarter; and no peer, which may be asleep, gets much of that.
+ * memory too. If requests could take all of it, two endpoints would deadlock,
+ * so they get a quarter. Each peer gets at most DEST_WINDOW of that, because a
+ * peer that is not making progress would otherwise block the sends to all
+ * others.
  */
 #define REQUEST_SHARE	4
 #define DEST_WINDOW	(1 << 20)
@@ -27,22 +29,23 @@ struct send {
 	struct header header;
 	struct buffer buffer;
 	struct dest *dest;
-	struct rpc *rpc;		/* until the receiver accepts it */
+	struct rpc *rpc;		/* NULL once the receiver has accepted it */
 };
 
 TAILQ_HEAD(send_list, send);
 
+/* The sending end of the streams to one peer. It lasts as long as the endpoint. */
 struct dest {
-	union homa_addr addr;		/* first: the key */
+	union homa_addr addr;		/* the tree's key, so it comes first */
 
-	TAILQ_ENTRY(dest) link;		/* in the backlog, while any is queued */
+	TAILQ_ENTRY(dest) link;		/* in the backlog while sends are queued */
 	struct send_list queued;
 	struct send_list active;
 	uint64_t stream;
 	uint64_t next_seq;
 	uint64_t accepted;
 	size_t in_flight;
-	bool heard;			/* since the last round of pings */
+	bool heard;			/* from it since the last round of pings */
 	bool pinging;
 };
 
@@ -62,7 +65,7 @@ static int compare_headers(const void *left, const void *right)
 
 static void begin_stream(struct dest *dest)
 {
-	/* So short a request fails only if a signal comes while Linux boots. */
+	/* A read this short fails only if a signal comes while Linux boots. */
 	while (getrandom(&dest->stream, sizeof(dest->stream), 0) < 0 &&
 	       errno == EINTR)
 		;
@@ -114,7 +117,10 @@ static void dequeue(struct endpoint *ep, struct send *send)
 		TAILQ_REMOVE(&ep->backlog, dest, link);
 }
 
-/* Nothing after a lost message could be accepted, so all of them fail. */
+/*
+ * The receiver accepts messages only in order, so once one is lost, every send
+ * on the stream has to fail. The next send starts a new stream.
+ */
 static void fail_stream(struct endpoint *ep, struct dest *dest, int error)
 {
 	char text[80];
@@ -178,7 +184,10 @@ static int start_rpc(struct endpoint *ep, struct send *send)
 	return error;
 }
 
-/* A message gets its number only when it leaves, so an error leaves no hole. */
+/*
+ * A message gets its number only when the kernel takes it, so that an error
+ * leaves no gap in the stream for the receiver to wait on.
+ */
 static int transmit(struct endpoint *ep, struct send *send)
 {
 	struct header *header = &send->header;
@@ -243,7 +252,10 @@ static struct send *new_send(struct dest *dest, const struct operation *op)
 	return send;
 }
 
-/* An injected message goes to the kernel now or not at all; others queue. */
+/*
+ * The caller may reuse an injected message's buffer as soon as we return, so
+ * that message goes to the kernel now or not at all. Others can be queued.
+ */
 int send_post(struct endpoint *ep, const struct operation *op)
 {
 	struct dest *dest = get_dest(ep, op->peer);
@@ -295,7 +307,10 @@ void send_done(struct endpoint *ep, const struct header *done)
 
 	if (!send)
 		return;
-	/* This may overtake the reply to the announcement. */
+	/*
+	 * DONE may overtake the reply to the announcement, whose RPC must then
+	 * not point to a freed send.
+	 */
 	if (send->rpc)
 		send->rpc->operation = NULL;
 	retire(ep, send, 0);
@@ -310,7 +325,10 @@ void send_ping_ended(struct endpoint *ep, struct rpc *rpc, int error)
 		fail_stream(ep, dest, error);
 }
 
-/* An announced message has no RPC whose failure would tell of a dead peer. */
+/*
+ * While an announced message waits to be pulled, no RPC is open whose failure
+ * would reveal that the peer has died. A ping provides one.
+ */
 static void ping_if_silent(const void *node, VISIT visit, void *ep)
 {
 	struct dest *dest = *(struct dest *const *)node;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The endpoint's socket: all that needs more of it than libhoma offers. */
+/*
+ * Opens and closes an endpoint's socket. Every system call on it that bypasses
+ * libhoma is here, so that the tests can simulate Homa by replacing the two.
+ */
 #include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -70,8 +73,9 @@ static bool has_rpcs(int fd)
 }
 
 /*
- * Closing abandons a socket's requests. Programs inject a last message and
- * leave, so give that time to arrive.
+ * Closing a socket abandons its requests, but programs often inject a last
+ * message and exit at once. So wait a while for our RPCs to end, and refuse new
+ * requests meanwhile. The caller does not hold the domain's lock.
  */
 void socket_close(struct homa_socket *sock)
 {

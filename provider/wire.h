@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What endpoints say to each other. Documentation/mpi.md tells the story. */
+/* The messages that endpoints exchange. Documentation/mpi.md explains them. */
 #ifndef PROVIDER_WIRE_H
 #define PROVIDER_WIRE_H
 
@@ -18,9 +18,9 @@
 #define UNACCEPTED_MAX	256
 
 enum wire_type {
-	WIRE_REPLY,	/* to any of the following */
+	WIRE_REPLY,	/* the reply to any of the following */
 	WIRE_EAGER,	/* message @seq, with its payload */
-	WIRE_ANNOUNCE,	/* message @seq, without */
+	WIRE_ANNOUNCE,	/* message @seq, without its payload */
 	WIRE_PULL,	/* reply with @length bytes at @offset of message @seq */
 	WIRE_DONE,	/* message @seq needs no more pulls */
 	WIRE_PING,	/* is @stream still good? */
@@ -36,7 +36,10 @@ enum wire_status {
 #define WIRE_TAGGED	0x01
 #define WIRE_HAS_DATA	0x02
 
-/* Starts every request and reply, in this version and in all later ones. */
+/*
+ * This starts every request and reply. Later versions must keep its layout, so
+ * that two versions can tell that they differ.
+ */
 struct prefix {
 	uint8_t version;
 	uint8_t type;
@@ -46,8 +49,9 @@ struct prefix {
 };
 
 /*
- * Starts every request. A stream is the messages from one endpoint to another,
- * numbered from 0. Its id is random, and a failure starts a new one.
+ * This starts every request. A stream is the messages from one endpoint to
+ * another, numbered from 0. Its id is random, and after a failure the sender
+ * starts a new stream.
  */
 struct header {
 	struct prefix prefix;
@@ -62,7 +66,7 @@ struct header {
 	uint64_t data;
 };
 
-/* To or from the wire's order, which is big-endian. */
+/* Converts a header to or from the wire's byte order, which is big-endian. */
 static inline struct header header_swap(struct header header)
 {
 	header.stream = htobe64(header.stream);

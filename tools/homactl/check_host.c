@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The checks that send nothing. */
+/* The checks of this host, which send no packets. */
 #include <err.h>
 #include <errno.h>
 #include <ifaddrs.h>
@@ -40,7 +40,7 @@ bool check_module(void)
 	return true;
 }
 
-/* Returns whether all is well. */
+/* Reports a socket's first problem, or returns true if it has none. */
 static bool check_socket(json_object *sock)
 {
 	json_object *owners = json_object_object_get(sock, "processes");
@@ -111,7 +111,7 @@ static void check_device(int fd, const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(offloads); i++) {
 		struct ethtool_value state = { .cmd = offloads[i].command };
 
-		/* A veth hands over whole batches, and leaves nothing to merge. */
+		/* A veth passes GSO packets on whole, so GRO has no work. */
 		if (state.cmd == ETHTOOL_GGRO && !strcmp(driver.driver, "veth"))
 			continue;
 		if (!ethtool(fd, request, &state) || state.data)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The checks of another host. Silence alone has too many causes, so each Homa
- * probe is set against a UDP probe that should draw the same ICMP error.
+ * The checks of another host. An unanswered Homa probe has many possible
+ * causes, so we compare it with a UDP probe that should draw the same ICMP
+ * error.
  */
 #include <errno.h>
 #include <stdio.h>

@@ -17,7 +17,7 @@
 
 #define BUFFER_SIZE	32768
 
-/* The keys are homactl's JSON interface. */
+/* These keys appear in the output of -j, so scripts depend on them. */
 static const char * const keys[HOMA_A_MAX + 1] = {
 	[HOMA_A_FAMILY]		= "family",
 	[HOMA_A_LOCAL_ADDR]	= "local_address",
@@ -96,7 +96,10 @@ static const char *attr_text(const struct nlattr *attr,
 			return "*";
 		return addr_text(&addr, text);
 	case HOMA_A_ID:
-		/* The client's, as in traces. As a number, JSON readers round it. */
+		/*
+		 * Show the client's id on both sides, as traces do. It is text
+		 * because JSON readers would round so large a number.
+		 */
 		snprintf(text, ADDR_TEXT_SIZE, "%" PRIu64, number & ~UINT64_C(1));
 		return text;
 	case HOMA_A_FAMILY:
@@ -164,7 +167,7 @@ static struct nlmsghdr *start_request(void *buffer, uint16_t family,
 	return request;
 }
 
-/* The answers overwrite @request, which starts a buffer of BUFFER_SIZE. */
+/* @request must start a buffer of BUFFER_SIZE, which the answers overwrite. */
 static int exchange(struct nlmsghdr *request, mnl_cb_t parse, void *data)
 {
 	ssize_t result = mnl_socket_sendto(netlink, request, request->nlmsg_len);
@@ -177,7 +180,7 @@ static int exchange(struct nlmsghdr *request, mnl_cb_t parse, void *data)
 	return result;
 }
 
-/* Asking for the family loads the module, if that is possible. */
+/* Asking for the netlink family makes the kernel load the module, if it can. */
 bool netlink_open(void)
 {
 	uint32_t buffer[BUFFER_SIZE / 4];

@@ -11,7 +11,7 @@
 
 struct options options = { .size = 1, .timeout_ms = 3000 };
 
-/* Returns milliseconds. */
+/* Reads seconds, or a number followed by s or ms, and returns milliseconds. */
 static int parse_seconds(const char *what, const char *text)
 {
 	char *unit;

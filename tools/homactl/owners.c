@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Finds sockets' processes in /proc, which shows a user only their own. */
+/*
+ * Finds the processes that hold each socket by searching /proc, where users
+ * other than root can see only their own.
+ */
 #include <ctype.h>
 #include <dirent.h>
 #include <stdio.h>
@@ -30,7 +33,10 @@ static void add_process(json_object *list, int pid)
 	if (length)
 		name[length - 1] = '\0';
 
-	/* Anyone can choose a name, and it may be bound for root's terminal. */
+	/*
+	 * Any user can name a process, so keep control characters from reaching
+	 * root's terminal.
+	 */
 	for (char *c = name; *c; c++)
 		if (!isprint((unsigned char)*c))
 			*c = '?';

@@ -16,7 +16,10 @@ uint16_t udp_port(void)
 	return read_number(UDP_PORT_SYSCTL);
 }
 
-/* A closed UDP port draws the very error that probe() takes for an answer. */
+/*
+ * A closed UDP port draws the same ICMP error that probe() takes as proof that
+ * the host runs Homa, so callers rule that case out with this first.
+ */
 const char *udp_mismatch(const union homa_addr *host)
 {
 	struct udp_path path;
@@ -44,6 +47,6 @@ int probe(struct homa_socket *sock, const union homa_addr *to, long size)
 	if (!homa_call(sock, &target.sa, &request, 1, &response, options.timeout_ms))
 		return homa_release(sock, &response) ? errno : 0;
 
-	/* Only a host that runs Homa can say that nothing has the port. */
+	/* Only a host that runs Homa can report that the port is unused. */
 	return errno == ENOTCONN && !addr_port(to) ? 0 : errno;
 }

@@ -41,7 +41,7 @@ void print_json(json_object *value)
 	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
-/* A NULL @row is the heading. */
+/* If @row is NULL, the cell gets the column's title. */
 static char *fill_cell(char *cell, json_object *row, const struct column *column)
 {
 	const char *text = row ? get_text(row, column->key) : column->title;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The commands that list things. */
+/* The commands that list sockets, RPCs, peers and counters. */
 #include <err.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -117,7 +117,7 @@ int show_sockets(char **words)
 	return show(rows, columns, ARRAY_SIZE(columns));
 }
 
-/* By socket, and then the oldest first. */
+/* Sorts RPCs by local port, and those of one port from oldest to newest. */
 static int compare_rpcs(const void *left, const void *right)
 {
 	json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
@@ -158,7 +158,7 @@ int show_peers(char **words)
 	return show(netlink_dump(HOMA_CMD_GET_PEERS), columns, ARRAY_SIZE(columns));
 }
 
-/* A pattern is a glob or any part of a name, in either case. */
+/* A pattern is a glob or any part of a name, and case is ignored. */
 static bool matches(const char *name, char **patterns)
 {
 	for (char **pattern = patterns; *pattern; pattern++)

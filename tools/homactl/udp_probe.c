@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * UDP datagrams to a closed port need no privilege, and the ICMP error quotes
- * the one that arrived. Linux sends such errors about once a second, after a
- * burst of six, so probes are few and the largest goes first.
+ * Tests a path with UDP datagrams to a closed port. They need no privilege, and
+ * each ICMP error quotes the datagram that arrived. After a burst of six, Linux
+ * sends such errors only about once a second, so we send few probes and the
+ * largest goes first.
  */
 #include <errno.h>
 #include <poll.h>
@@ -60,19 +61,25 @@ int udp_path_mtu(const struct udp_path *path)
 	return mtu < LARGEST ? mtu : LARGEST;
 }
 
-/* @size counts the IP header, and is also the payload's first word. */
+/*
+ * @size includes the IP header. It is also sent as the payload's first word, so
+ * that the quote in the ICMP error tells which probe arrived.
+ */
 static void send_probe(const struct udp_path *path, int size)
 {
 	static int payload[LARGEST / sizeof(int)];
 	int length = size - (is_ipv6(path) ? 48 : 28);
 
 	payload[0] = size;
-	/* A send may only report an earlier probe's error. */
+	/* A send can fail just to report an earlier probe's error, so retry. */
 	if (send(path->fd, payload, length, 0) < 0)
 		send(path->fd, payload, length, 0);
 }
 
-/* Returns the size of a probe that arrived, 0 for other news, or -1 for none. */
+/*
+ * Returns the size of a probe that reached the host, 0 for any other
+ * error, or -1 if nothing came in time.
+ */
 static int read_answer(const struct udp_path *path, int wait_ms)
 {
 	struct cmsghdr control[16];
@@ -95,7 +102,7 @@ static int read_answer(const struct udp_path *path, int wait_ms)
 	return error.ee_errno == ECONNREFUSED && size > 0 ? size : 0;
 }
 
-/* Returns the largest size to be answered, stopping early at @enough. */
+/* Returns the largest size that was answered, stopping early at @enough. */
 static int collect(const struct udp_path *path, int enough)
 {
 	double deadline = now_ms() + (double)options.timeout_ms / ROUNDS;
@@ -123,7 +130,10 @@ bool udp_path_answers(const struct udp_path *path, int tries)
 	return false;
 }
 
-/* Returns the MTU if that passes, else the largest usual size that does, or 0. */
+/*
+ * Returns the MTU if packets of that size arrive. Otherwise returns the largest
+ * common size that does, or 0 if none does.
+ */
 int udp_path_largest(const struct udp_path *path)
 {
 	static const int usual[] = { 9000, 8000, 4000, 1500, 1450, 1400, 1280, 576 };
