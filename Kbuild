@@ -3,6 +3,8 @@
 # HOMA_KUNIT=1 also builds the unit tests.
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
+CFLAGS_homa/net/input.o := -I$(src)/homa/net
+CFLAGS_homa/rpc/table.o := -I$(src)/homa/rpc
 ccflags-$(HOMA_TESTING:1=y) += -DHOMA_TESTING
 
 # For homa/base/compat.h. $(call homa-probe,NAME,FILE,REGEX) defines HOMA_HAS_NAME if
@@ -25,7 +27,7 @@ ccflags-y += $(homa-features)
 
 homa-policy := budget cutoffs grant history once pool ranges recovery rtt spray srpt \
 	       window wire
-homa-base := alarm metrics namespace $(if $(filter 1,$(HOMA_TESTING)),switches)
+homa-base := alarm hash metrics namespace $(if $(HOMA_TESTING),switches)
 homa-msg := account borrower charge inbox mapping sink source
 homa-net := gro gso input output route ticket udp
 homa-sched := grantq link sendq

@@ -16,8 +16,8 @@ LOCKS = {
     "&rpc->lock": "RPC",
     "&hsk->lock": "Socket",
     "&peer->lock": "Peer",
-    "&rx->lock": "Device, receiving",
-    "&tx->lock": "Device, sending",
+    "&grantq->lock": "Device, receiving",
+    "&sendq->lock": "Device, sending",
     "&hn->peers_lock": "Namespace",
 }
 

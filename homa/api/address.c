@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "address.h"
+/* Socket addresses, to and from the mapped form that is used everywhere else. */
+#include "api.h"
 
 static bool is_ipv6(const struct homa_sock *hsk)
 {

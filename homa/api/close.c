@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The end of a socket. A response that sendmsg() accepted is still delivered, so the socket
+ * may outlive its file. Closing does not wait for that, unless SO_LINGER asks.
+ */
 #include <linux/wait_bit.h>
 
 #include "../rpc/recovery.h"
 #include "../rpc/table.h"
-#include "close.h"
+#include "api.h"
 
 /* How long responses have after close(), and after the module starts to unload */
 #define HOMA_LINGER_NS		(60ULL * NSEC_PER_SEC)
@@ -53,7 +56,7 @@ static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
 	}
 	spin_unlock(&rpc->lock);
 	if (tell)
-		homa_rpc_send(rpc, &pkt);
+		homa_rpc_send_control(rpc, &pkt);
 	homa_sending_end();
 }
 

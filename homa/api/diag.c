@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The generic netlink family of <linux/homa_netlink.h>. */
 #include <linux/module.h>
 #include <linux/rhashtable.h>
 #include <net/genetlink.h>
 
-#include "../rpc/rpc.h"
-#include "diag.h"
+#include "api.h"
 
 /* In netlink_callback.args: where a dump resumes, and who reads it */
 enum { CURSOR_PORT, CURSOR_INDEX, CURSOR_WALK, READER_IS_ADMIN };

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The HOMAIOC requests. */
 #include <linux/compat.h>
 #include <linux/sockios.h>
 #include <net/inet_common.h>
 
 #include "../rpc/table.h"
-#include "address.h"
-#include "ioctl.h"
-#include "recvmsg.h"
+#include "api.h"
 
 static void describe_rpc(struct homa_rpc *rpc, struct homa_rpc_info *info)
 {

@@ -6,12 +6,10 @@
 
 #include "../base/hash.h"
 #include "../net/gro.h"
-#include "../rpc/input.h"
+#include "../rpc/events.h"
 #include "../rpc/table.h"
 #include "../rpc/transmit.h"
-#include "diag.h"
-#include "socket.h"
-#include "sysctl.h"
+#include "api.h"
 
 static int __net_init homa_net_init(struct net *net)
 {

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* recvmsg() copies packets to the pool, even while the rest of a long message is still on its
+ * way, and hands over the messages that are whole.
+ */
 #include <linux/sched/signal.h>
 #include <linux/sched/stat.h>
 #include <net/busy_poll.h>
@@ -10,8 +13,7 @@
 #include "../rpc/trace.h"
 #include "../rpc/transmit.h"
 #include "../rpc/watch.h"
-#include "address.h"
-#include "recvmsg.h"
+#include "api.h"
 
 /* A message always comes whole and with its true length, and no descriptors. */
 #define HOMA_RECV_FLAGS		(MSG_DONTWAIT | MSG_WAITALL | MSG_TRUNC | \
@@ -61,7 +63,8 @@ static int conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error)
 		homa_rpc_end(rpc);
 		return error;
 	}
-	if (!homa_sink_complete(sink) || sink->state == HOMA_SINK_STALLED || sink->queued_truesize) {
+	/* A stalled message has all its packets still queued. */
+	if (!homa_sink_complete(sink) || sink->queued_truesize) {
 		homa_rpc_notify(rpc);
 		return 0;
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* sendmsg() starts a request or a reply. A call that fails changes nothing. */
 #include <linux/sched/signal.h>
 
 #include "../rpc/ack.h"
@@ -7,8 +8,7 @@
 #include "../rpc/table.h"
 #include "../rpc/transmit.h"
 #include "../rpc/watch.h"
-#include "address.h"
-#include "sendmsg.h"
+#include "api.h"
 
 /* Each call sends one whole message, and none raises SIGPIPE. */
 #define HOMA_SEND_FLAGS (MSG_DONTWAIT | MSG_EOR | MSG_NOSIGNAL | MSG_BATCH | \
@@ -137,7 +137,7 @@ static void greet(struct homa_rpc *rpc)
 		.priority = homa_top_priority(rpc->hsk->hn),
 	};
 
-	homa_rpc_send(rpc, &pkt);
+	homa_rpc_send_control(rpc, &pkt);
 }
 
 /* Add the RPC to its socket and send. The caller keeps its reference. */

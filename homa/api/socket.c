@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Registers Homa as a kind of inet socket. */
 #include <linux/module.h>
 #include <net/inet_common.h>
 #include <net/ipv6.h>
 #include <net/protocol.h>
 
-#include "../base/compat.h"
-#include "../rpc/timer.h"
-#include "address.h"
-#include "close.h"
-#include "ioctl.h"
-#include "recvmsg.h"
-#include "sendmsg.h"
-#include "socket.h"
-#include "sockopt.h"
+#include "../rpc/events.h"
+#include "api.h"
 
 /* These layouts are the ABI, for 32-bit programs too. */
 static_assert(sizeof(struct homa_rcvbuf_args) == 16 && sizeof(struct homa_sendmsg_args) == 24);
@@ -211,33 +205,6 @@ static struct inet_protosw homa6_protosw = {
 	.prot = &homa6_proto,
 	.ops = &homa6_ops,
 };
-
-static int start_ipv6(void)
-{
-	int err = register_proto(&homa6_proto, &homa6_unowned);
-
-	if (err)
-		return err;
-	err = inet6_register_protosw(&homa6_protosw);
-	if (err)
-		proto_unregister(&homa6_proto);
-	return err;
-}
-
-static void stop_ipv6(void)
-{
-	inet6_unregister_protosw(&homa6_protosw);
-	proto_unregister(&homa6_proto);
-}
-#else
-static int start_ipv6(void)
-{
-	return 0;
-}
-
-static void stop_ipv6(void)
-{
-}
 #endif
 
 int homa_sockets_start(void)
@@ -246,7 +213,14 @@ int homa_sockets_start(void)
 
 	if (err)
 		return err;
-	err = start_ipv6();
+#if IS_ENABLED(CONFIG_IPV6)
+	err = register_proto(&homa6_proto, &homa6_unowned);
+	if (!err) {
+		err = inet6_register_protosw(&homa6_protosw);
+		if (err)
+			proto_unregister(&homa6_proto);
+	}
+#endif
 	if (err)
 		proto_unregister(&homa_proto);
 	else
@@ -258,6 +232,9 @@ void homa_sockets_stop(void)
 {
 	inet_unregister_protosw(&homa_protosw);
 	homa_closed_drain();
-	stop_ipv6();
+#if IS_ENABLED(CONFIG_IPV6)
+	inet6_unregister_protosw(&homa6_protosw);
+	proto_unregister(&homa6_proto);
+#endif
 	proto_unregister(&homa_proto);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "../rpc/sock.h"
-#include "sockopt.h"
+/* Socket options. One that Homa would ignore is refused. */
+#include "api.h"
 
 /* A pool must have room for two messages of the greatest length. This does not depend on
  * the number of CPUs, because C libraries count those in different ways.
@@ -61,34 +61,25 @@ static int set_server(struct homa_sock *hsk, sockptr_t value, unsigned int lengt
 	return 0;
 }
 
+/* The first two hold without our help: a closed socket never keeps its port, and a peer is
+ * always watched.
+ */
+static const int homa_honoured[] = {
+	SO_REUSEADDR, SO_KEEPALIVE, SO_LINGER,
+	SO_SNDBUF, SO_SNDBUFFORCE, SO_RCVBUF, SO_RCVBUFFORCE, SO_BUF_LOCK,
+	SO_SNDTIMEO_OLD, SO_SNDTIMEO_NEW, SO_RCVTIMEO_OLD, SO_RCVTIMEO_NEW,
+	SO_PRIORITY, SO_MARK, SO_BINDTODEVICE, SO_BINDTOIFINDEX,
+	SO_ATTACH_FILTER, SO_ATTACH_BPF, SO_DETACH_FILTER, SO_LOCK_FILTER,
+	SO_BUSY_POLL, SO_PREFER_BUSY_POLL, SO_BUSY_POLL_BUDGET,
+};
+
 static bool is_honoured(int name)
 {
-	switch (name) {
-	case SO_REUSEADDR:	/* a closed socket never holds its port */
-	case SO_KEEPALIVE:	/* a peer is always watched */
-	case SO_LINGER:
-	case SO_SNDBUF:
-	case SO_SNDBUFFORCE:
-	case SO_RCVBUF:
-	case SO_RCVBUFFORCE:
-	case SO_BUF_LOCK:
-	case SO_SNDTIMEO_OLD:
-	case SO_SNDTIMEO_NEW:
-	case SO_RCVTIMEO_OLD:
-	case SO_RCVTIMEO_NEW:
-	case SO_PRIORITY:
-	case SO_MARK:
-	case SO_BINDTODEVICE:
-	case SO_BINDTOIFINDEX:
-	case SO_ATTACH_FILTER:
-	case SO_ATTACH_BPF:
-	case SO_DETACH_FILTER:
-	case SO_LOCK_FILTER:
-	case SO_BUSY_POLL:
-	case SO_PREFER_BUSY_POLL:
-	case SO_BUSY_POLL_BUDGET:
-		return true;
-	}
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(homa_honoured); i++)
+		if (homa_honoured[i] == name)
+			return true;
 	return false;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The settings under net.homa. */
 #include "../base/compat.h"
-#include "../rpc/input.h"
-#include "sysctl.h"
+#include "../rpc/events.h"
+#include "api.h"
 
 struct homa_sysctl {
 	const char *name;

@@ -104,4 +104,10 @@ static inline void homa_claim_sockopts(struct socket *sock)
 #endif
 }
 
+#ifdef CONFIG_MEMCG
+#define homa_memcg_of(sk)	((sk)->sk_memcg)
+#else
+#define homa_memcg_of(sk)	((struct mem_cgroup *)NULL)
+#endif
+
 #endif /* _HOMA_COMPAT_H */

@@ -10,7 +10,6 @@
 #include <net/netns/generic.h>
 
 #include "../policy/once.h"
-#include "../policy/recovery.h"
 
 /* See Documentation/settings.md. Written under homa_net.config_lock. */
 struct homa_settings {
@@ -34,7 +33,6 @@ struct homa_settings {
 #define homa_setting(hn, name) READ_ONCE((hn)->settings.name)
 
 #define HOMA_RPC_TABLES	16
-#define HOMA_PORT_HINTS	128
 
 /* Sockets pin their namespace, so this outlives them and their RPCs. */
 struct homa_net {
@@ -46,7 +44,6 @@ struct homa_net {
 
 	struct xarray ports;		/* of struct homa_sock */
 	u32 next_port;
-	struct homa_sock __rcu *port_hints[HOMA_PORT_HINTS];	/* shortcuts into @ports */
 
 	struct rhashtable peers;
 	spinlock_t peers_lock;		/* for changing @peers, and the next 4 */

@@ -16,29 +16,12 @@ static DEFINE_SPINLOCK(homa_accounts_lock);
 /* This keeps an account from being found before it has its parent. */
 static DEFINE_MUTEX(homa_accounts_mutex);
 
-#ifdef CONFIG_MEMCG
 /* The root cgroup is the host, for which we use NULL as sockets do. */
 static struct mem_cgroup *memcg_above(struct mem_cgroup *memcg)
 {
 	memcg = parent_mem_cgroup(memcg);
 	return memcg && parent_mem_cgroup(memcg) ? memcg : NULL;
 }
-
-static unsigned long memcg_pages(const struct mem_cgroup *memcg)
-{
-	return min(READ_ONCE(memcg->memory.max), READ_ONCE(memcg->memory.high));
-}
-#else
-static struct mem_cgroup *memcg_above(struct mem_cgroup *memcg)
-{
-	return NULL;
-}
-
-static unsigned long memcg_pages(const struct mem_cgroup *memcg)
-{
-	return 0;
-}
-#endif
 
 /* Sets *@is_new if the account has yet to be given its parent. */
 static struct homa_account *hold(struct mem_cgroup *memcg, kuid_t uid, bool *is_new)
@@ -117,10 +100,13 @@ static long limit_of(const struct homa_account *account, enum homa_memory kind)
 		pages /= HOMA_MESSAGES_OF_HOST;
 	else if (kind == HOMA_CLOSED)
 		pages /= HOMA_CLOSED_OF_HOST;
-	else if (account->memcg)
-		pages = min(pages, memcg_pages(account->memcg) / HOMA_UNREAD_OF_CGROUP);
-	else
+	else if (!account->memcg)
 		pages /= HOMA_UNREAD_OF_HOST;
+#ifdef CONFIG_MEMCG
+	else
+		pages = min3(pages, READ_ONCE(account->memcg->memory.max) / HOMA_UNREAD_OF_CGROUP,
+			     READ_ONCE(account->memcg->memory.high) / HOMA_UNREAD_OF_CGROUP);
+#endif
 	return min_t(unsigned long, pages, LONG_MAX >> PAGE_SHIFT) << PAGE_SHIFT;
 }
 

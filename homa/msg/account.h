@@ -8,7 +8,7 @@
 #ifndef _HOMA_ACCOUNT_H
 #define _HOMA_ACCOUNT_H
 
-#include <net/sock.h>
+#include "../base/compat.h"
 
 /* Accounts are shared among CPUs, so they count each socket in whole units. A socket
  * may always hold less than one unit, so it still works when others fill the account.
@@ -31,12 +31,6 @@ struct homa_account {
 	unsigned int refs;		/* under the table's lock */
 	atomic_long_t used[HOMA_MEMORY_KINDS];
 };
-
-#ifdef CONFIG_MEMCG
-#define homa_memcg_of(sk)	((sk)->sk_memcg)
-#else
-#define homa_memcg_of(sk)	((struct mem_cgroup *)NULL)
-#endif
 
 struct homa_account *homa_account_get(const struct sock *sk);
 void homa_account_put(struct homa_account *account);

@@ -32,7 +32,7 @@ int homa_source_fill(struct homa_source *source, struct sock *sk,
 	*source = (struct homa_source) { .length = length };
 	if (length > PAGE_SIZE) {
 		source->many = kmalloc_array(DIV_ROUND_UP(length, PAGE_SIZE) + 1,
-					      sizeof(*piece), HOMA_MESSAGE_GFP);
+					     sizeof(*piece), HOMA_MESSAGE_GFP);
 		if (!source->many)
 			return err;
 	}

@@ -10,6 +10,7 @@
 
 #include <linux/atomic.h>
 #include <linux/math.h>
+#include <linux/minmax.h>
 
 #include "window.h"
 

@@ -103,13 +103,15 @@ bool homa_once_is_from(const struct homa_server_name *server, const struct homa_
 static bool may_have_forgotten(const struct homa_once_request *request,
 			       const struct homa_packet *pkt, u64 now)
 {
+	const struct homa_recovery *recovery = request->recovery;
+
 	/* Another implementation remembers nothing. Unless it has shown that it once had
 	 * the whole request, we have to assume that the request was lost on the way.
 	 */
 	if (!pkt->extended)
 		return pkt->type == HOMA_RPC_UNKNOWN &&
 		       (request->responding ||
-			(request->contacted && request->probing && request->all_sent));
+			(recovery->contacted && recovery->may_restart && request->all_sent));
 
 	/* The memory age is compared with our clock, which stands still while we are
 	 * suspended. So if a new incarnation shows that something was forgotten, we trust
@@ -118,7 +120,7 @@ static bool may_have_forgotten(const struct homa_once_request *request,
 	if (pkt->identity) {
 		if (homa_same_incarnation(request->server->incarnation, pkt->incarnation))
 			return false;
-		if (request->probing || request->contacted || request->resent)
+		if (recovery->may_restart || recovery->contacted || recovery->resent)
 			return true;
 	}
 	return request->birth + (u64)pkt->memory_age_ms * NSEC_PER_MSEC < now;

@@ -9,7 +9,7 @@
 #include <linux/atomic.h>
 
 #include "history.h"
-#include "wire.h"
+#include "recovery.h"
 
 /* Who answers at an address. Another implementation has no name, so all but @known
  * is zero for it.
@@ -51,11 +51,9 @@ struct homa_once_host {
 /* What has become of a request so far */
 struct homa_once_request {
 	const struct homa_server_name *server;
+	const struct homa_recovery *recovery;
 	u64 birth;
 	bool all_sent;
-	bool resent;
-	bool contacted;		/* the server has shown that it knows of the request */
-	bool probing;		/* a probe is unanswered */
 	bool responding;	/* part of the response has come */
 };
 

@@ -62,32 +62,26 @@ static_assert(sizeof(struct homa_grant_hdr) == 33 && sizeof(struct homa_resend_h
 static_assert(sizeof(struct homa_cutoffs_hdr) == 62 && sizeof(struct homa_ack_hdr) == 80);
 static_assert(sizeof(struct homa_start_hdr) == 32 && sizeof(struct homa_server_option) == 12);
 
+static const u8 homa_header_lengths[] = {
+	[HOMA_DATA] = sizeof(struct homa_data_hdr),
+	[HOMA_GRANT] = sizeof(struct homa_grant_hdr),
+	[HOMA_RESEND] = sizeof(struct homa_resend_hdr),
+	[HOMA_RPC_UNKNOWN] = sizeof(struct homa_hdr),
+	[HOMA_BUSY] = sizeof(struct homa_hdr),
+	[HOMA_CUTOFFS] = sizeof(struct homa_cutoffs_hdr),
+	[HOMA_FREEZE] = sizeof(struct homa_hdr),
+	[HOMA_NEED_ACK] = sizeof(struct homa_hdr),
+	[HOMA_ACK] = sizeof(struct homa_ack_hdr),
+	[HOMA_START_MSG] = sizeof(struct homa_start_hdr),
+};
+
 /* Returns 0 for a type that we do not know. */
 static unsigned int header_length(u8 type)
 {
-	switch (type) {
-	case HOMA_DATA:
-		return sizeof(struct homa_data_hdr);
-	case HOMA_GRANT:
-		return sizeof(struct homa_grant_hdr);
-	case HOMA_RESEND:
-		return sizeof(struct homa_resend_hdr);
-	case HOMA_CUTOFFS:
-		return sizeof(struct homa_cutoffs_hdr);
-	case HOMA_ACK:
-		return sizeof(struct homa_ack_hdr);
-	case HOMA_START_MSG:
-		return sizeof(struct homa_start_hdr);
-	case HOMA_RPC_UNKNOWN:
-	case HOMA_BUSY:
-	case HOMA_FREEZE:
-	case HOMA_NEED_ACK:
-		return sizeof(struct homa_hdr);
-	}
-	return 0;
+	return type < sizeof(homa_header_lengths) ? homa_header_lengths[type] : 0;
 }
 
-/* What homa_wire_encode() will write. */
+/* Returns how much homa_wire_encode() will write. */
 unsigned int homa_wire_length(const struct homa_packet *pkt)
 {
 	return header_length(pkt->type) +
@@ -102,7 +96,7 @@ static u32 decode_limit(u8 code)
 		     HOMA_WIRE_MAX_MESSAGE);
 }
 
-/* The least code that allows @bytes. */
+/* Returns the least code that allows @bytes. */
 static u8 encode_limit(u32 bytes)
 {
 	unsigned int shift;
@@ -323,7 +317,7 @@ int homa_wire_decode(struct homa_packet *pkt, const void *buf,
 	return 0;
 }
 
-/* Writes every byte of the header, with a checksum of 0. */
+/* This writes every byte of the header, with a checksum of 0. */
 void homa_wire_encode(void *buf, const struct homa_packet *pkt)
 {
 	struct homa_hdr *h = buf;

@@ -38,7 +38,7 @@ void homa_rpc_acknowledge(struct homa_rpc *rpc)
 
 		homa_sending_begin();
 		homa_acks_flush(peer, &pkt);
-		homa_rpc_send(rpc, &pkt);
+		homa_rpc_send_control(rpc, &pkt);
 		homa_sending_end();
 	}
 }

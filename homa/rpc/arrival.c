@@ -15,7 +15,7 @@ static bool is_bound_for(const struct homa_sock *hsk, const struct in6_addr *add
 
 static struct homa_sock *find_socket(const struct homa_inbound *wire)
 {
-	struct homa_sock *hsk = homa_sock_find(wire->hn, wire->pkt.dport);
+	struct homa_sock *hsk = xa_load(&wire->hn->ports, wire->pkt.dport);
 
 	if (!hsk || (homa_flow_is_ipv6(&wire->flow) && hsk->inet.sk.sk_family != AF_INET6))
 		return NULL;

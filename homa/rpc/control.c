@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Handlers for the packets that carry no part of a message. */
 #include "ack.h"
-#include "control.h"
+#include "events.h"
 #include "once.h"
 #include "recovery.h"
 #include "table.h"

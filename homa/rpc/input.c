@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Where IP and UDP hand us packets and ICMP errors. */
 #include <linux/icmp.h>
 #include <linux/icmpv6.h>
 #include <net/busy_poll.h>
 #include <net/protocol.h>
 
-#include "../base/compat.h"
 #include "../net/gro.h"
 #include "../net/udp.h"
-#include "control.h"
-#include "input.h"
-#include "receive.h"
+#include "events.h"
 #include "recovery.h"
 #include "spray.h"
 #include "table.h"
@@ -104,7 +102,7 @@ static struct sock *icmp_input(struct sk_buff *skb, struct homa_icmp *icmp)
 	if (!skb_copy_bits(skb, icmp->offset, &h, sizeof(h)))
 		rpc = homa_rpc_find(hn, be64_to_cpu(h.id), &flow->daddr);
 	else if (!homa_flow_is_ipv6(flow))
-		hsk = homa_sock_find(hn, flow->sport);
+		hsk = xa_load(&hn->ports, flow->sport);
 	if (rpc && ipv6_addr_equal(&rpc->flow.daddr, &flow->daddr) &&
 	    rpc->flow.sport == flow->sport && rpc->flow.dport == flow->dport)
 		hsk = rpc->hsk;

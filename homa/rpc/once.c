@@ -114,11 +114,9 @@ bool homa_rpc_may_repeat(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
 	struct homa_once_request request = {
 		.server = &rpc->server,
+		.recovery = &rpc->recovery,
 		.birth = rpc->birth,
 		.all_sent = rpc->tx.sent == rpc->tx.source.length,
-		.resent = rpc->recovery.resent,
-		.contacted = rpc->recovery.contacted,
-		.probing = rpc->recovery.may_restart,
 		.responding = rpc->state == HOMA_STATE_RESPONSE_IN,
 	};
 	int error = homa_once_judge_repeat(&request, &in->wire.pkt, in->now);

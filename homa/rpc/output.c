@@ -80,7 +80,7 @@ void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 }
 
 /* Send a control packet about an RPC, which may have ended. */
-void homa_rpc_send(struct homa_rpc *rpc, struct homa_packet *pkt)
+void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt)
 {
 	lockdep_assert_not_held(&rpc->lock);
 	homa_rpc_sign(rpc, pkt);

@@ -33,7 +33,7 @@ void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_a
 		       struct homa_burst *burst);
 void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 			 const struct homa_route *route, struct homa_ticket *ticket);
-void homa_rpc_send(struct homa_rpc *rpc, struct homa_packet *pkt);
+void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt);
 void homa_rpc_ping(struct homa_rpc *rpc, u64 now);
 void homa_ping_answered(const struct homa_arrival *in);
 void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk, const struct homa_flow *flow,

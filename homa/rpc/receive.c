@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The handler for DATA, and for START_MSG, which is like DATA without a payload. */
 #include "../net/gso.h"
 #include "ack.h"
-#include "control.h"
+#include "events.h"
 #include "granting.h"
 #include "once.h"
-#include "receive.h"
 #include "recovery.h"
 #include "table.h"
 #include "trace.h"
@@ -211,7 +211,7 @@ enum homa_counter homa_receive(struct homa_arrival *in)
 		struct homa_packet pkt = { .type = HOMA_CUTOFFS };
 
 		homa_grantq_cutoffs(&link->grantq, &pkt);
-		homa_rpc_send(rpc, &pkt);
+		homa_rpc_send_control(rpc, &pkt);
 	}
 	return verdict;
 }

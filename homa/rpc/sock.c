@@ -15,24 +15,6 @@ void homa_sock_free(struct homa_sock *hsk)
 	homa_account_put(hsk->charges.account);
 }
 
-/* The table already has the socket at @port. */
-static void take_port(struct homa_sock *hsk, u16 port)
-{
-	WRITE_ONCE(hsk->port, port);
-	rcu_assign_pointer(hsk->hn->port_hints[homa_port_slot(port)], hsk);
-}
-
-/* In a race this may clear another socket's hint, which only makes its lookups slower. */
-static void release_port(struct homa_sock *hsk)
-{
-	unsigned int slot = homa_port_slot(hsk->port);
-	struct homa_net *hn = hsk->hn;
-
-	if (rcu_access_pointer(hn->port_hints[slot]) == hsk)
-		RCU_INIT_POINTER(hn->port_hints[slot], NULL);
-	xa_erase(&hn->ports, hsk->port);
-}
-
 /* Even on failure, homa_sock_stop() and homa_sock_free() follow. */
 int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct hrtimer *))
 {
@@ -63,7 +45,7 @@ int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct h
 			      &hn->next_port, GFP_KERNEL);
 	if (err < 0)
 		return err == -EBUSY ? -EADDRNOTAVAIL : err;
-	take_port(hsk, port);
+	WRITE_ONCE(hsk->port, port);
 	homa_sock_publish_name(hsk);
 	return 0;
 }
@@ -73,7 +55,7 @@ void homa_sock_stop(struct homa_sock *hsk)
 {
 	lockdep_assert_held(&hsk->name_lock);
 	if (!hsk->shut_down && hsk->port)
-		release_port(hsk);
+		xa_erase(&hsk->hn->ports, hsk->port);
 	spin_lock_bh(&hsk->lock);
 	WRITE_ONCE(hsk->shut_down, true);
 	spin_unlock_bh(&hsk->lock);
@@ -111,8 +93,8 @@ int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr, u16 por
 		err = xa_insert(&hsk->hn->ports, port, hsk, GFP_KERNEL);
 		if (err)
 			return err == -EBUSY ? -EADDRINUSE : err;
-		release_port(hsk);
-		take_port(hsk, port);
+		xa_erase(&hsk->hn->ports, hsk->port);
+		WRITE_ONCE(hsk->port, port);
 	}
 	if (port)
 		WRITE_ONCE(hsk->is_server, true);

@@ -49,22 +49,6 @@ static inline struct homa_sock *homa_sk(const struct sock *sk)
 	return container_of(sk, struct homa_sock, inet.sk);
 }
 
-/* Automatic ports come and go, so they have slots apart from those of servers. */
-static inline unsigned int homa_port_slot(u16 port)
-{
-	return (2 * port + port / HOMA_MIN_DEFAULT_PORT) % HOMA_PORT_HINTS;
-}
-
-/* The caller holds RCU. */
-static inline struct homa_sock *homa_sock_find(struct homa_net *hn, u16 port)
-{
-	struct homa_sock *hsk = rcu_dereference(hn->port_hints[homa_port_slot(port)]);
-
-	if (likely(hsk && READ_ONCE(hsk->port) == port))
-		return hsk;
-	return xa_load(&hn->ports, port);
-}
-
 static inline bool homa_sock_serves(const struct homa_sock *hsk)
 {
 	return hsk && READ_ONCE(hsk->is_server) && !READ_ONCE(hsk->shut_down);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The handler of a socket's timer. */
+#include "events.h"
 #include "granting.h"
 #include "recovery.h"
 #include "table.h"
-#include "timer.h"
 #include "transmit.h"
 #include "watch.h"
 

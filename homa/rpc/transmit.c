@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "../base/compat.h"
 #include "../base/switches.h"
 #include "granting.h"
 #include "once.h"
@@ -10,6 +9,11 @@
 
 /* On veth nothing pushes back, so without this limit one run could send a whole backlog. */
 #define HOMA_RUN_BYTES		SZ_128K
+
+static struct homa_link *link_of(const struct homa_rpc *rpc, const struct homa_route *route)
+{
+	return route ? homa_link_find(rpc->hsk->hn, route->dst->dev->ifindex) : NULL;
+}
 
 /* Until now the wait was on our side, so the peer's silence counts only from here. */
 static void begin_to_wait(struct homa_rpc *rpc, u64 now)
@@ -46,13 +50,12 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 		   const struct homa_route *route, u64 now)
 {
 	struct homa_net *hn = rpc->hsk->hn;
-	struct homa_link *link = route ? homa_link_find(hn, route->dst->dev->ifindex) : NULL;
+	struct homa_link *link = link_of(rpc, route) ?: homa_link_find(hn, LOOPBACK_IFINDEX);
 	u32 fixed = homa_setting(hn, unsched_bytes), limit = rpc->rx.reply_limit;
 	u32 mss = route ? route->mss : rpc->rx.expected.mss, length = message->source.length;
 	struct homa_tx *tx = &rpc->tx;
 
 	lockdep_assert_held(&rpc->lock);
-	link = link ?: homa_link_find(hn, LOOPBACK_IFINDEX);
 	if (!link)
 		return -ENETUNREACH;
 	if (homa_is_client(rpc)) {
@@ -108,8 +111,9 @@ out:
 	return length;
 }
 
-static u32 send_claimed(struct homa_link *link, struct homa_rpc *rpc, u32 bytes, u64 now)
+static u32 send_claimed(struct homa_link *link, struct homa_send_node *node, u32 bytes, u64 now)
 {
+	struct homa_rpc *rpc = container_of(node, struct homa_rpc, tx.node);
 	struct homa_tx *tx = &rpc->tx;
 	struct homa_burst burst;
 	bool more;
@@ -122,7 +126,7 @@ static u32 send_claimed(struct homa_link *link, struct homa_rpc *rpc, u32 bytes,
 		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, bytes));
 	spin_lock(&rpc->lock);
 	more = homa_rpc_live(rpc) && tx->sent < tx->granted;
-	homa_sendq_unclaim(&link->sendq, &tx->node, bytes, homa_flow_overhead(&rpc->flow),
+	homa_sendq_unclaim(&link->sendq, node, bytes, homa_flow_overhead(&rpc->flow),
 			   more ? tx->source.length - tx->sent : 0, now);
 	spin_unlock(&rpc->lock);
 	homa_rpc_put(rpc);
@@ -141,7 +145,7 @@ static void transmit(struct homa_link *link)
 		node = homa_sendq_claim(&link->sendq, &bytes, now);
 		if (!node)
 			return;
-		bytes = send_claimed(link, container_of(node, struct homa_rpc, tx.node), bytes, now);
+		bytes = send_claimed(link, node, bytes, now);
 	}
 	queue_work(homa_bh_wq, &link->sendq.work);
 }
@@ -155,15 +159,16 @@ void homa_transmit_work(struct work_struct *work)
 
 static void announce(struct homa_rpc *rpc)
 {
-	struct homa_packet pkt = { .type = HOMA_START_MSG, .message_length = rpc->tx.source.length };
+	struct homa_packet pkt = { .type = HOMA_START_MSG };
 
-	homa_rpc_send(rpc, &pkt);
+	pkt.message_length = rpc->tx.source.length;
+	homa_rpc_send_control(rpc, &pkt);
 }
 
 /* Begin to send. The caller holds a reference. A one-packet message skips the queue. */
 void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now)
 {
-	struct homa_ticket *ticket = NULL;
+	struct homa_ticket *ticket;
 	struct homa_burst burst;
 
 	if (rpc->tx.link) {
@@ -172,10 +177,8 @@ void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now
 		homa_rpc_ping(rpc, now);
 		transmit(rpc->tx.link);
 	} else if (take_burst(rpc, U32_MAX, now, &burst)) {
-		if (route)
-			ticket = homa_link_overtake(homa_link_find(rpc->hsk->hn,
-								   route->dst->dev->ifindex),
-						    burst.pkt.length + homa_flow_overhead(&rpc->flow));
+		ticket = homa_link_overtake(link_of(rpc, route),
+					    burst.pkt.length + homa_flow_overhead(&rpc->flow));
 		homa_rpc_send_burst(rpc, &burst, route, ticket);
 	}
 }
@@ -202,7 +205,7 @@ static void send_grant(const struct homa_grant *grant, u64 now)
 	}
 	spin_unlock(&rpc->lock);
 	if (live)
-		homa_rpc_send(rpc, &pkt);
+		homa_rpc_send_control(rpc, &pkt);
 }
 
 void homa_send_grants(const struct homa_grant_batch *batch, u64 now)
@@ -248,7 +251,7 @@ void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now)
 			.length = probe->length,
 			.priority = min(probe->priority, homa_top_priority(hsk->hn)),
 		};
-		homa_rpc_send(rpc, pkt);
+		homa_rpc_send_control(rpc, pkt);
 	}
 	homa_send_grants(&actions->grants, now);
 	if (actions->transmit)

@@ -87,14 +87,15 @@ static void a_new_incarnation_gets_only_a_first_transmission(struct kunit *test)
 {
 	struct homa_server_name name = { .identity = 7, .incarnation = { 1, 1 } };
 	struct homa_packet answer = data(3, (struct homa_incarnation) { 2, 2 });
-	struct homa_once_request request = { .server = &name, .birth = 10 * MS };
+	struct homa_recovery recovery = {};
+	struct homa_once_request request = { &name, &recovery, 10 * MS };
 
 	answer.type = HOMA_RPC_UNKNOWN;
 	answer.identity = 7;
 	answer.memory_age_ms = 5;
 	KUNIT_EXPECT_EQ(test, homa_once_judge_repeat(&request, &answer, 15 * MS), 0);
 	KUNIT_EXPECT_EQ(test, homa_once_judge_repeat(&request, &answer, 16 * MS), -ECONNRESET);
-	request.resent = true;
+	recovery.resent = true;
 	KUNIT_EXPECT_EQ(test, homa_once_judge_repeat(&request, &answer, 15 * MS), -ECONNRESET);
 	answer.incarnation = name.incarnation;
 	KUNIT_EXPECT_EQ(test, homa_once_judge_repeat(&request, &answer, 99 * MS), 0);

@@ -37,7 +37,8 @@ static void probes_back_off_to_a_limit(struct kunit *test)
 			HOMA_LINE_UNANSWERED);
 
 	homa_recovery_heard(&recovery, due);
-	KUNIT_EXPECT_EQ(test, homa_recovery_probe_time(&recovery, PATIENCE, delay), due + 1000 * MS);
+	KUNIT_EXPECT_EQ(test, homa_recovery_probe_time(&recovery, PATIENCE, delay),
+			due + 1000 * MS);
 	KUNIT_EXPECT_EQ(test, homa_recovery_line(&recovery, wait.reason, false), HOMA_LINE_KNOWN);
 	KUNIT_EXPECT_EQ(test, homa_recovery_line(&recovery, wait.reason, true), HOMA_LINE_NONE);
 }

@@ -79,8 +79,8 @@ check "a prototype of a higher layer's function" \
 	refuses 'lib/fd.c uses high of provider/high.c, but' \
 	lib/fd.c 'int f(void)\n{\nint high(void);\nreturn high();\n}'
 
-lower=base
-for upper in policy net msg sched rpc api; do
+lower=policy
+for upper in base msg net sched rpc api; do
 	check "homa/$lower is below homa/$upper" \
 		refuses "homa/$lower/a.c includes homa/$upper/b.h, but" \
 		"homa/$lower/a.c" "#include \"homa/$upper/b.h\"" "homa/$upper/b.h" ''

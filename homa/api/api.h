@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The entry points that socket.c and main.c give to the kernel, and what they share. */
+#ifndef _HOMA_API_API_H
+#define _HOMA_API_API_H
+
+#include "../rpc/rpc.h"
+
+/* address.c */
+bool homa_address_is_any(const struct in6_addr *addr);
+int homa_address_check(struct homa_sock *hsk, const void *name, int length);
+int homa_address_read(struct homa_sock *hsk, const void *name, int length, struct homa_flow *flow);
+int homa_address_write(const struct homa_rpc *rpc, void *name);
+
+/* close.c */
+int homa_shutdown(struct socket *sock, int how);
+void homa_close(struct sock *sk, long timeout);
+void homa_destroy(struct homa_sock *hsk, struct proto *unowned);
+void homa_closed_drain(void);
+
+/* diag.c */
+int homa_diag_start(void);
+void homa_diag_stop(void);
+
+/* ioctl.c */
+int homa_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
+int homa_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
+
+/* recvmsg.c */
+int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length, int flags);
+int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs);
+int homa_release(struct homa_sock *hsk, const u32 *offsets, u32 count);
+
+/* sendmsg.c */
+int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length);
+
+/* socket.c */
+int homa_sockets_start(void);
+void homa_sockets_stop(void);
+
+/* sockopt.c */
+int homa_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int length);
+int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
+		    int __user *ulength);
+
+/* sysctl.c */
+int homa_sysctl_init(struct homa_net *hn);
+void homa_sysctl_exit(struct homa_net *hn);
+
+#endif /* _HOMA_API_API_H */
