@@ -82,12 +82,13 @@ static int homa_device_event(struct notifier_block *block, unsigned long event,
 			     void *info)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(info);
+	struct homa_net *hn = homa_net(dev_net(dev));
 
 	if (event == NETDEV_REGISTER)
-		return notifier_from_errno(homa_link_add(homa_net(dev_net(dev)), dev->ifindex,
-							 homa_transmit_work, homa_grant_work));
-	if (event == NETDEV_UNREGISTER)
-		homa_link_remove(homa_net(dev_net(dev)), dev->ifindex);
+		homa_link_add(hn, dev->ifindex, homa_transmit_work, homa_grant_work);
+	/* The kernel repeats this event while a device lingers, when another may have its index. */
+	if (event == NETDEV_UNREGISTER && dev->reg_state != NETREG_UNREGISTERED)
+		homa_link_remove(hn, dev->ifindex);
 	return NOTIFY_DONE;
 }
 

@@ -60,8 +60,8 @@ static int wait_for_memory(struct homa_sock *hsk, bool nonblocking)
 	return 0;
 }
 
-static int take_message(struct homa_sock *hsk, const struct homa_flow *flow, struct msghdr *msg,
-			u32 length, struct homa_outgoing *message)
+static int take_message(struct homa_sock *hsk, struct msghdr *msg, u32 length,
+			struct homa_source *source)
 {
 	int err = wait_for_memory(hsk, msg->msg_flags & MSG_DONTWAIT);
 
@@ -69,14 +69,12 @@ static int take_message(struct homa_sock *hsk, const struct homa_flow *flow, str
 		return err;
 	if (!homa_charge_send(&hsk->charges, HOMA_SEND_COST(length)))
 		return homa_error(hsk, -ENOMEM, "this user's messages fill its share of the host");
-	err = homa_source_fill(&message->source, &hsk->inet.sk, &msg->msg_iter, length);
-	if (err) {
-		homa_uncharge_send(&hsk->charges, HOMA_SEND_COST(length));
-		return homa_error(hsk, err, err == -ENOMEM ? "no memory for the message" :
-							     "cannot copy the message");
-	}
-	message->trail = homa_flow_alloc_trail(flow, length);
-	return 0;
+	err = homa_source_fill(source, &hsk->inet.sk, &msg->msg_iter, length);
+	if (!err)
+		return 0;
+	homa_uncharge_send(&hsk->charges, HOMA_SEND_COST(length));
+	return homa_error(hsk, err, err == -ENOMEM ? "no memory for the message" :
+						     "cannot copy the message");
 }
 
 /* Free whatever no RPC has taken. */
@@ -251,9 +249,10 @@ static int send_reply(struct homa_rpc *rpc, struct msghdr *msg, u32 length)
 	spin_unlock_bh(&rpc->lock);
 	if (ret <= 0)
 		return ret;
-	ret = take_message(rpc->hsk, &rpc->flow, msg, length, &message);
+	ret = take_message(rpc->hsk, msg, length, &message.source);
 	if (ret)
 		return ret;
+	message.trail = homa_flow_alloc_trail(&rpc->flow, length);
 	homa_sending_begin();
 	ret = launch_reply(rpc, &message);
 	homa_sending_end();
@@ -286,10 +285,11 @@ int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length)
 	if (READ_ONCE(hsk->shut_down))
 		return homa_error(hsk, -ESHUTDOWN, "the socket is shut down");
 
-	homa_flow_choose_way(hsk->hn, &flow);
-	err = take_message(hsk, &flow, msg, length, &message);
+	err = take_message(hsk, msg, length, &message.source);
 	if (err)
 		return err;
+	homa_flow_choose_way(hsk->hn, &flow);
+	message.trail = homa_flow_alloc_trail(&flow, length);
 	err = send_request(hsk, &flow, &args, msg->msg_control_user, &message);
 	drop_message(hsk, &message);
 	return err;

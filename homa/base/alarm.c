@@ -13,6 +13,7 @@ void homa_alarms_init(struct homa_alarms *alarms, spinlock_t *lock,
 
 static void start_timer(struct homa_alarms *alarms, u64 when)
 {
+	lockdep_assert_held(alarms->lock);
 	alarms->expires = when;
 	hrtimer_start(&alarms->timer, when, HRTIMER_MODE_ABS_SOFT);
 }

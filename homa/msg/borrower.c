@@ -136,8 +136,10 @@ void homa_borrowers_free(struct homa_borrowers *all)
 		forget(all, tgid);
 }
 
-void homa_borrower_lend(struct homa_borrower *borrower, struct homa_pool *pool, u32 offset)
+void homa_borrower_lend(struct homa_borrowers *all, struct homa_borrower *borrower,
+			struct homa_pool *pool, u32 offset)
 {
+	lockdep_assert_held(all->lock);
 	if (borrower->pieces[offset >> HOMA_BPAGE_SHIFT] < U16_MAX)
 		count_piece(borrower, pool, offset >> HOMA_BPAGE_SHIFT, 1);
 }

@@ -38,7 +38,8 @@ void homa_borrowers_free(struct homa_borrowers *all);
 struct homa_borrower *homa_borrower_find(struct homa_borrowers *all);
 struct homa_borrower *homa_borrower_add(struct homa_borrowers *all, struct homa_pool *pool);
 bool homa_borrowers_reclaim(struct homa_borrowers *all, struct homa_pool *pool);
-void homa_borrower_lend(struct homa_borrower *borrower, struct homa_pool *pool, u32 offset);
+void homa_borrower_lend(struct homa_borrowers *all, struct homa_borrower *borrower,
+			struct homa_pool *pool, u32 offset);
 bool homa_borrowers_take_back(struct homa_borrowers *all, struct homa_pool *pool, u32 offset,
 			      bool is_worker);
 

@@ -49,6 +49,7 @@ static bool within_share(const struct homa_space *space)
 
 static void add_arriving(struct homa_space *space, int bytes)
 {
+	lockdep_assert_held(space->inbox->lock);
 	space->arriving += bytes;
 	space->inbox->arriving[space->sender->slot] += bytes;
 	atomic_add(bytes, &space->sender->arriving);
@@ -62,6 +63,7 @@ static struct homa_space *oldest_waiter(struct homa_inbox *inbox)
 
 static void start_waiting(struct homa_inbox *inbox, struct homa_space *space)
 {
+	lockdep_assert_held(inbox->lock);
 	space->waiter.remaining = space->length;
 	homa_srpt_add(&inbox->stalled, &space->waiter);
 	WRITE_ONCE(inbox->num_stalled, inbox->num_stalled + 1);
@@ -69,6 +71,7 @@ static void start_waiting(struct homa_inbox *inbox, struct homa_space *space)
 
 static void stop_waiting(struct homa_inbox *inbox, struct homa_space *space)
 {
+	lockdep_assert_held(inbox->lock);
 	if (!space->waiter.queued)
 		return;
 	if (space == oldest_waiter(inbox))
@@ -85,6 +88,7 @@ static bool may_place(struct homa_inbox *inbox, struct homa_space *space)
 {
 	struct homa_space *oldest;
 
+	lockdep_assert_held(inbox->lock);
 	if (!within_share(space))
 		return false;
 	if (likely(!inbox->turn.gained))
@@ -97,6 +101,7 @@ static bool may_place(struct homa_inbox *inbox, struct homa_space *space)
 
 static bool place(struct homa_inbox *inbox, struct homa_space *space)
 {
+	lockdep_assert_held(inbox->lock);
 	if (inbox->undelivered > HOMA_MAX_MESSAGE_LENGTH && !space->private &&
 	    space->length > room_for_unread(inbox))
 		return false;
@@ -115,6 +120,7 @@ static bool place(struct homa_inbox *inbox, struct homa_space *space)
 
 static void unplace(struct homa_space *space)
 {
+	lockdep_assert_held(space->inbox->lock);
 	if (!space->private)
 		space->inbox->undelivered -= space->length;
 	space->placed = false;
@@ -127,6 +133,7 @@ static void serve_oldest(struct homa_inbox *inbox, bool freed)
 	bool entitled = within_share(space);
 	u64 now = ktime_get_ns();
 
+	lockdep_assert_held(inbox->lock);
 	if (!turn->gained && !homa_turn_is_due(turn, space->length, now))
 		return;
 	if (entitled && place(inbox, space)) {
@@ -281,7 +288,7 @@ void __homa_space_lend(struct homa_space *space, struct homa_borrower *borrower,
 	memcpy(args->bpage_offsets, space->bpages, sizeof(space->bpages));
 	homa_pool_lend(inbox->pool, space->length, space->bpages);
 	for (i = 0; borrower && i < args->num_bpages; i++)
-		homa_borrower_lend(borrower, inbox->pool, space->bpages[i]);
+		homa_borrower_lend(&inbox->borrowers, borrower, inbox->pool, space->bpages[i]);
 	unplace(space);
 	admit_waiters(inbox, false);
 }

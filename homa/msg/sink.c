@@ -43,6 +43,7 @@ static bool may_queue(struct homa_sink *sink, bool awaited, bool granted)
 	enum homa_pressure pressure = homa_pressure(charges_of(sink), 0);
 	bool favoured = sink->resumed || sink->space.one_packet;
 
+	lockdep_assert_held(sink->lock);
 	if (likely(pressure == HOMA_PRESSURE_NONE))
 		return true;
 	if (sink->state == HOMA_SINK_STALLED || homa_sink_complete(sink))

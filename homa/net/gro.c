@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The kernel does not export skb_gro_receive(), so append() does that job here. */
 #include <linux/if_vlan.h>
-#include <linux/percpu-refcount.h>
+#include <linux/module.h>
 #include <net/gro.h>
 #include <net/protocol.h>
 
 #include "../policy/budget.h"
 #include "gro.h"
 #include "gso.h"
-
-/* The stack warns if it holds a native batch whose protocol has gone. So each of those
- * holds this reference, and unloading waits for them.
- */
-static struct percpu_ref homa_held;
-static DECLARE_COMPLETION(homa_none_held);
 
 /* Check the bytes from @offset on, using the NIC's sum if there is one. */
 static bool gro_checksum_holds(struct sk_buff *skb, unsigned int offset,
@@ -27,8 +21,7 @@ static bool gro_checksum_holds(struct sk_buff *skb, unsigned int offset,
 	if (NAPI_GRO_CB(skb)->csum_valid &&
 	    !homa_checksum(iph, length, IPPROTO_HOMA, NAPI_GRO_CB(skb)->csum))
 		return true;
-	return !homa_checksum(iph, length, IPPROTO_HOMA,
-			      skb_checksum(skb, offset, length, 0));
+	return !homa_checksum(iph, length, IPPROTO_HOMA, homa_sum_from(skb, offset));
 }
 
 static bool same_service(const void *a, const void *b)
@@ -84,9 +77,12 @@ static bool take_pages(struct sk_buff *to, struct sk_buff *from)
 	return true;
 }
 
+/* The stack warns if it holds a native batch whose protocol has gone, so each of those holds
+ * the module until it is complete.
+ */
 static void release_batch(struct sk_buff *batch)
 {
-	percpu_ref_put(&homa_held);
+	module_put(THIS_MODULE);
 }
 
 static bool append(struct sk_buff *batch, struct sk_buff *skb, bool native)
@@ -97,7 +93,7 @@ static bool append(struct sk_buff *batch, struct sk_buff *skb, bool native)
 	if (!pskb_may_pull(skb, skb_gro_offset(skb)))
 		return false;
 	if (NAPI_GRO_CB(batch)->count == 1) {
-		if (native && !percpu_ref_tryget_live(&homa_held))
+		if (native && !try_module_get(THIS_MODULE))
 			return false;
 		skb_orphan(batch);
 		batch->destructor = native ? release_batch : NULL;
@@ -277,37 +273,18 @@ static const struct net_offload homa_ipv6_offload = {
 	},
 };
 
-static void report_none_held(struct percpu_ref *ref)
-{
-	complete(&homa_none_held);
-}
-
-static void wait_for_batches(void)
-{
-	percpu_ref_kill(&homa_held);
-	wait_for_completion(&homa_none_held);
-}
-
 int homa_offload_start(void)
 {
-	int err = percpu_ref_init(&homa_held, report_none_held, 0, GFP_KERNEL);
-
-	if (err)
-		return err;
-	if (!inet6_add_offload(&homa_ipv6_offload, IPPROTO_HOMA)) {
-		if (!inet_add_offload(&homa_ipv4_offload, IPPROTO_HOMA))
-			return 0;
-		wait_for_batches();
-		inet6_del_offload(&homa_ipv6_offload, IPPROTO_HOMA);
-	}
-	percpu_ref_exit(&homa_held);
+	if (inet_add_offload(&homa_ipv4_offload, IPPROTO_HOMA))
+		return -EBUSY;
+	if (!inet6_add_offload(&homa_ipv6_offload, IPPROTO_HOMA))
+		return 0;
+	inet_del_offload(&homa_ipv4_offload, IPPROTO_HOMA);
 	return -EBUSY;
 }
 
 void homa_offload_stop(void)
 {
-	wait_for_batches();
-	inet_del_offload(&homa_ipv4_offload, IPPROTO_HOMA);
 	inet6_del_offload(&homa_ipv6_offload, IPPROTO_HOMA);
-	percpu_ref_exit(&homa_held);
+	inet_del_offload(&homa_ipv4_offload, IPPROTO_HOMA);
 }

@@ -62,7 +62,7 @@ struct homa_expected {
 
 struct homa_probes {
 	u8 count;
-	u8 suspicions;		/* how many times the path seems to have lost one */
+	u8 suspicions;		/* how many earlier packets seem to have been lost */
 	struct homa_probe {
 		u8 type;
 		u8 priority;

@@ -108,15 +108,14 @@ static void handle_grant(struct homa_rpc *rpc, const struct homa_arrival *in,
 static void handle_rpc_unknown(struct homa_rpc *rpc, const struct homa_arrival *in,
 			       struct homa_actions *actions)
 {
-	if (!homa_is_client(rpc)) {
-		homa_recovery_heard(&rpc->recovery, in->now);
-		homa_rpc_end(rpc);
-	} else if (rpc->state != HOMA_STATE_GREETING) {
+	if (homa_is_client(rpc) && rpc->state != HOMA_STATE_GREETING) {
 		homa_rpc_restart(rpc, in, actions);
-	} else {
-		homa_peer_learn(rpc->peer, &in->wire.pkt);
-		if (!homa_rpc_greeted(rpc, in))
-			return;
+		return;
+	}
+	homa_recovery_heard(&rpc->recovery, in->now);
+	if (!homa_is_client(rpc)) {
+		homa_rpc_end(rpc);
+	} else if (homa_rpc_greeted(rpc, in)) {
 		WRITE_ONCE(rpc->flow.ecn, in->wire.pkt.extended);
 		homa_rpc_contacted(rpc, in->now);
 		homa_rpc_open(rpc, in->now);

@@ -67,6 +67,7 @@ bool homa_rpc_greeted(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
 	u8 refusal = in->wire.pkt.flags & (HOMA_FLAG_UNSERVED | HOMA_FLAG_FINISHED);
 
+	homa_peer_learn(rpc->peer, &in->wire.pkt);
 	bind_to_sender(rpc, in);
 	if (refusal)
 		fail(rpc, refusal & HOMA_FLAG_UNSERVED ? -ENOTCONN : -ECONNRESET);

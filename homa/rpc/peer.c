@@ -64,6 +64,7 @@ static void peer_free_rcu(struct rcu_head *rcu)
 
 static void evict(struct homa_net *hn, struct homa_peer *peer)
 {
+	lockdep_assert_held(&hn->peers_lock);
 	/* This comes first, so that whoever misses the peer sees what was forgotten. */
 	homa_once_forget(&hn->once, &peer->as_server, peer->last_used);
 	rhashtable_remove_fast(&hn->peers, &peer->hash, homa_peer_params);

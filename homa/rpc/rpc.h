@@ -32,7 +32,7 @@ struct homa_tx {
 	bool announced;		/* with START_MSG */
 	u64 last_sent;
 	struct homa_ack ack;	/* another RPC's, which the first packet carries */
-	u16 *trail;		/* see spray.c; NULL if @short_trail will do */
+	u16 *trail;		/* only for a sprayed message that @short_trail cannot cover */
 	u16 short_trail[4];
 	struct homa_link *link;	/* NULL if the message skips the send queue */
 	struct homa_send_node node;	/* under the send queue's lock */

@@ -22,7 +22,7 @@ void homa_rpc_unpromise(struct homa_rpc *rpc);
 void homa_rpc_fail(struct homa_rpc *rpc, int error);
 void homa_rpc_end(struct homa_rpc *rpc);
 
-/* The caller may hold the RPC's lock, which also delays RCU, but no leaf. */
+/* The caller must hold no leaf lock. It may hold the RPC's, since RCU frees that later. */
 static inline void homa_rpc_put(struct homa_rpc *rpc)
 {
 	if (refcount_dec_and_test(&rpc->refs))

@@ -43,12 +43,14 @@ static struct homa_rpc *first_in_line(const struct homa_rpc *rpc)
 /* Tell @rpc when its peer was last heard, unless the peer may never have heard of it. */
 static void vouch(struct homa_rpc *rpc, u64 heard)
 {
+	lockdep_assert_held(&rpc->hsk->lock);
 	if (rpc->watch.line != HOMA_LINE_UNANSWERED && heard > rpc->watch.heard)
 		WRITE_ONCE(rpc->watch.heard, heard);
 }
 
 static void step_out(struct homa_rpc *rpc, enum homa_watch_state state)
 {
+	lockdep_assert_held(&rpc->hsk->lock);
 	rb_erase(&rpc->watch.node, &rpc->hsk->watched);
 	WRITE_ONCE(rpc->watch.state, state);
 }

@@ -38,21 +38,20 @@ void homa_link_put(struct homa_link *link)
 		queue_rcu_work(homa_free_wq, &link->free_work);
 }
 
-/* @send and @grant run when a scheduler has work that no packet or system call will do. */
-int homa_link_add(struct homa_net *hn, int ifindex, work_func_t send, work_func_t grant)
+/* @send and @grant run when a scheduler has work that no packet or system call will do. This
+ * must not fail, because a device that is changing namespaces cannot be refused.
+ */
+void homa_link_add(struct homa_net *hn, int ifindex, work_func_t send, work_func_t grant)
 {
-	struct homa_link *link = kzalloc(sizeof(*link), GFP_KERNEL_ACCOUNT);
+	struct homa_link *link = kzalloc(sizeof(*link), GFP_KERNEL | __GFP_NOFAIL);
 
 	ASSERT_RTNL();
-	if (!link)
-		return -ENOMEM;
 	link->ifindex = ifindex;
 	refcount_set(&link->refs, 1);
 	INIT_RCU_WORK(&link->free_work, link_free);
 	homa_sendq_init(&link->sendq, send);
 	homa_grantq_init(&link->grantq, grant);
 	hash_add_rcu(hn->links, &link->hash, ifindex);
-	return 0;
 }
 
 void homa_link_remove(struct homa_net *hn, int ifindex)

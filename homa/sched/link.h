@@ -22,7 +22,7 @@ struct homa_link {
 
 int homa_links_start(void);
 void homa_links_stop(void);
-int homa_link_add(struct homa_net *hn, int ifindex, work_func_t send, work_func_t grant);
+void homa_link_add(struct homa_net *hn, int ifindex, work_func_t send, work_func_t grant);
 void homa_link_remove(struct homa_net *hn, int ifindex);
 void homa_link_put(struct homa_link *link);
 struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes);

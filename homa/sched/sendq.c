@@ -99,6 +99,7 @@ struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u6
 	struct homa_send_node *node = NULL;
 	struct homa_srpt_node *next;
 
+	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the node needs RCU");
 	spin_lock(&sendq->lock);
 	next = homa_srpt_next(&sendq->queue);
 	*bytes = next ? room_for(sendq, container_of(next, typeof(*node), srpt), now) : 0;
