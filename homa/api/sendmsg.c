@@ -77,13 +77,13 @@ static int take_message(struct homa_sock *hsk, struct msghdr *msg, u32 length,
 						     "cannot copy the message");
 }
 
-/* Free whatever no RPC has taken. */
+/* Free the message, unless an RPC has taken it. */
 static void drop_message(struct homa_sock *hsk, struct homa_outgoing *message)
 {
-	if (unlikely(message->source.length)) {
-		homa_source_free(&message->source);
-		homa_uncharge_send(&hsk->charges, HOMA_SEND_COST(message->source.length));
-	}
+	if (likely(!message->source.length))
+		return;
+	homa_source_free(&message->source);
+	homa_uncharge_send(&hsk->charges, HOMA_SEND_COST(message->source.length));
 	kfree(message->trail);
 }
 

@@ -125,7 +125,7 @@ void homa_sink_purge(struct homa_sink *sink)
 bool homa_sink_restart(struct homa_sink *sink, u64 view)
 {
 	lockdep_assert_held(sink->lock);
-	if (likely(sink->copying || !sink->queued_truesize || !sink->begun || sink->view == view))
+	if (sink->copying || likely(!sink->begun || sink->view == view) || !sink->queued_truesize)
 		return false;
 	homa_sink_purge(sink);
 	sink->ranges.end = 0;

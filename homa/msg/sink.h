@@ -27,15 +27,15 @@ struct homa_sink {
 	u8 state;
 	bool resumed;		/* a reader has ended a pause before */
 	bool copying;		/* a reader has taken packets from @queue */
-	struct homa_ranges ranges;
-	struct sk_buff_head queue;
 
-	/* These belong to whoever is @copying. */
-	bool begun;		/* part of the message is in the pool */
-	bool restarted;
+	/* These four belong to whoever is @copying. */
+	bool begun:1;		/* part of the message is in the pool */
+	bool restarted:1;
 	u64 view;		/* which copy of the pool has that part; see mapping.h */
 	u8 *gathered;
 
+	struct homa_ranges ranges;
+	struct sk_buff_head queue;
 	struct homa_space space;
 };
 

@@ -40,7 +40,6 @@ struct homa_peer {
 	u16 cutoff_version;
 	u32 cutoffs[HOMA_PRIORITIES];
 	u32 unsched_limit;
-	u8 num_acks;			/* under @lock */
 	u64 last_used;
 	u64 cutoffs_sent;
 	u64 ping_sent;
@@ -52,6 +51,7 @@ struct homa_peer {
 	struct homa_once_server as_server;
 	struct homa_icmp_report icmp;	/* the latest */
 	struct homa_delays delays;
+	u8 num_acks;
 	struct homa_congestion congestion;
 	struct homa_spray spray;
 };

@@ -7,18 +7,25 @@
 #include "trace.h"
 #include "watch.h"
 
+static bool needs_ack(const struct homa_rpc *rpc)
+{
+	const struct homa_charges *charges = &rpc->hsk->charges;
+
+	return rpc->lingering ||
+	       atomic_long_read(&charges->send_bytes) > READ_ONCE(charges->sk->sk_sndbuf) / 2;
+}
+
 static __always_inline struct homa_wait wait_of(const struct homa_rpc *rpc)
 {
-	const struct homa_sock *hsk = rpc->hsk;
+	enum homa_wait_reason reason = homa_rpc_waits_for(rpc);
 
 	return (struct homa_wait) {
-		.reason = homa_rpc_waits_for(rpc),
+		.reason = reason,
 		.delays = &rpc->peer->delays,
-		.patience = homa_patience(hsk->hn),
+		.patience = homa_patience(rpc->hsk->hn),
 		.is_client = homa_is_client(rpc),
 		.greeting = rpc->state == HOMA_STATE_GREETING,
-		.needs_ack = rpc->lingering || atomic_long_read(&hsk->charges.send_bytes) >
-					       READ_ONCE(hsk->inet.sk.sk_sndbuf) / 2,
+		.needs_ack = reason == HOMA_WAIT_ACK && needs_ack(rpc),
 	};
 }
 

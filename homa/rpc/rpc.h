@@ -21,6 +21,9 @@ enum homa_rpc_state {
 	HOMA_STATE_ENDED,
 };
 
+/* Up to this length, a message needs no allocation for its trail. */
+#define HOMA_SHORT_TRAIL_BYTES	SZ_4K
+
 /* The outgoing message, which exists once @source has a length */
 struct homa_tx {
 	struct homa_source source;
@@ -30,10 +33,12 @@ struct homa_tx {
 	u32 unsched_limit;	/* our advice to the peer */
 	u8 priority;		/* from the last grant */
 	bool announced;		/* with START_MSG */
-	u64 last_sent;
 	struct homa_ack ack;	/* another RPC's, which the first packet carries */
-	u16 *trail;		/* only for a sprayed message that @short_trail cannot cover */
-	u16 short_trail[4];
+	u64 last_sent;
+	union {			/* the length decides which; see spray.c */
+		u16 short_trail[HOMA_SHORT_TRAIL_BYTES / HOMA_TRAIL_BYTES];
+		u16 *trail;
+	};
 	struct homa_link *link;	/* NULL if the message skips the send queue */
 	struct homa_send_node node;	/* under the send queue's lock */
 };
@@ -78,13 +83,14 @@ struct homa_rpc {
 	struct homa_flow flow;
 	u64 birth;
 	u64 cookie;
-	bool private;
 	refcount_t refs;
+	bool private;
 
-	spinlock_t lock;	/* for the rest, unless noted */
+	/* Under @lock, unless noted */
 	u8 state;
 	bool lingering;		/* it is counted in the peer's @lingering */
 	bool attention;		/* news for @waiter, who reads this unlocked */
+	spinlock_t lock;
 	int error;		/* why it failed; negative */
 	struct task_struct *waiter;
 	struct homa_server_name server;	/* the only one that may run the request */
@@ -94,12 +100,13 @@ struct homa_rpc {
 
 	/* Under the socket's lock */
 	struct list_head node;
-	struct list_head ready_node;
+	union {
+		struct list_head ready_node;
+		struct rcu_head rcu;	/* once it is on no list */
+	};
 	struct list_head *ready_list;
 	struct timerqueue_node alarm;
 	struct homa_watch watch;
-
-	struct rcu_head rcu;
 };
 
 /* An outgoing message keeps its RPC alive, so the RPC counts against SO_SNDBUF too. */

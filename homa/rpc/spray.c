@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "spray.h"
 
-#define HOMA_SHORT_TRAIL (sizeof_field(struct homa_tx, short_trail) / sizeof(u16))
-
 /* Set up a request's flow. Native IPv4 has no field for a label, so it cannot spray. */
 void homa_flow_choose_way(const struct homa_net *hn, struct homa_flow *flow)
 {
@@ -44,11 +42,9 @@ u16 homa_flow_answer_label(const struct homa_flow *flow, struct homa_peer *peer)
 /* This may sleep. If it fails, the message does without spraying. */
 u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u32 length)
 {
-	u32 parts = DIV_ROUND_UP(length, HOMA_TRAIL_BYTES);
-
-	if (!flow->spray || parts <= HOMA_SHORT_TRAIL)
+	if (!flow->spray || length <= HOMA_SHORT_TRAIL_BYTES)
 		return NULL;
-	return kcalloc(parts, sizeof(u16), GFP_KERNEL | __GFP_NOWARN);
+	return kcalloc(DIV_ROUND_UP(length, HOMA_TRAIL_BYTES), sizeof(u16), GFP_KERNEL);
 }
 
 /* Send control packets and one-packet messages another way from now on. */
@@ -64,14 +60,13 @@ void homa_rpc_change_path(struct homa_rpc *rpc)
 u16 homa_rpc_burst_label(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt)
 {
 	struct homa_tx *tx = &rpc->tx;
-	u16 *trail = tx->trail, label;
+	u16 *trail, label;
 
 	lockdep_assert_held(&rpc->lock);
 	if (!rpc->flow.spray)
 		return 0;
-	if (tx->link && tx->source.length <= HOMA_SHORT_TRAIL * HOMA_TRAIL_BYTES)
-		trail = tx->short_trail;
-	if (!trail) {
+	trail = tx->source.length > HOMA_SHORT_TRAIL_BYTES ? tx->trail : tx->short_trail;
+	if (!tx->link || !trail) {
 		if (attempt == HOMA_REPEAT)
 			homa_rpc_change_path(rpc);
 		return homa_rpc_steady_label(rpc);

@@ -129,10 +129,10 @@ void homa_rpc_free(struct homa_rpc *rpc)
 		homa_source_free(&rpc->tx.source);
 		homa_uncharge_send(&hsk->charges, HOMA_SEND_COST(rpc->tx.source.length));
 	}
-	if (rpc->tx.link) {
+	if (rpc->tx.link)
 		homa_link_put(rpc->tx.link);
+	if (rpc->tx.source.length > HOMA_SHORT_TRAIL_BYTES)
 		kfree(rpc->tx.trail);
-	}
 	homa_sink_free(&rpc->rx.sink);
 	if (rpc->rx.link)
 		homa_link_put(rpc->rx.link);

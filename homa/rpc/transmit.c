@@ -70,8 +70,8 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 			return -ENETUNREACH;
 		tx->node.hn = hn;
 		tx->node.srpt.birth = now;
-		swap(tx->trail, message->trail);
 	}
+	tx->trail = message->trail;
 	tx->source = message->source;
 	message->source.length = 0;
 

@@ -5,7 +5,7 @@
 
 #include "output.h"
 
-/* A message from sendmsg(). An RPC clears the length and the trail that it takes. */
+/* A message from sendmsg(). An RPC that takes it sets its length to 0. */
 struct homa_outgoing {
 	struct homa_source source;
 	u16 *trail;

@@ -25,8 +25,8 @@ struct homa_sendq {
 struct homa_send_node {
 	struct homa_srpt_node srpt;
 	const struct homa_net *hn;
-	u32 mss;			/* follows the route, without a lock */
 	u32 unsent;
+	u16 mss;			/* follows the route, without a lock */
 	bool claimed;			/* a CPU took it off the queue for one burst */
 };
 
