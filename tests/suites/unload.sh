@@ -22,20 +22,16 @@ send_beginning() {
 	END
 }
 
-# A clock tick between the last two packets would leave a lone one, so try again.
-hold_a_batch() {
-	local before
-
-	before=$(metric node1 packets_rcvd_DATA)
-	send_beginning && metric_is node1 packets_rcvd_DATA -lt $((before + 7))
-}
-
-unloads_after_the_batch() {
-	wait_for hold_a_batch && fails_with 'in use' rmmod homa && wait_for rmmod homa
+# Any other packet, such as a neighbour probe, flushes the batch. So try again then.
+batch_holds_module() {
+	send_beginning && fails_with 'in use' rmmod homa && return
+	insmod "$HOMA_KO"
+	return 1
 }
 
 must fabric_wire
 must on node1 unshare -m sh -c 'mount -t sysfs none /sys &&
 	echo 3000000000 >/sys/class/net/eth0/gro_flush_timeout'
-check "rmmod succeeds only once GRO has no batch" unloads_after_the_batch
+check "rmmod fails while GRO holds a batch" wait_for batch_holds_module
+check "and succeeds once that is flushed" wait_for rmmod homa
 finish
