@@ -57,7 +57,7 @@ struct homa_net {
 	struct ctl_table_header *sysctls;
 	struct socket *udp;
 
-	/* Several, so that CPUs that serve different peers seldom share a count. */
+	/* There are several, so that CPUs serving different peers seldom share a table. */
 	struct rhashtable rpcs[HOMA_RPC_TABLES];
 };
 

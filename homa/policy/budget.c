@@ -26,7 +26,7 @@ u32 homa_budget_burst(struct homa_budget *budget, u32 in_flight, u32 mss,
 	in_flight -= budget->written_off;
 
 	if (!in_flight) {
-		/* The queue ran dry; if we were waiting, that was our fault. */
+		/* The device ran dry. If we were waiting, the limit was too low. */
 		if (budget->waited)
 			limit = min_t(u32, 2 * limit, HOMA_MAX_BUDGET);
 		budget->shrink_at = now + HOMA_SHRINK_NS;

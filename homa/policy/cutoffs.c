@@ -8,7 +8,7 @@
 
 #include "cutoffs.h"
 
-/* Samples between looks at the table, and between losses of a quarter's weight */
+/* The table is recomputed, and old samples lose a quarter of their weight, this often. */
 #define HOMA_CUTOFF_SAMPLES	32
 #define HOMA_DECAY_SAMPLES	256
 

@@ -5,7 +5,7 @@
 
 #include "wire.h"
 
-/* Four for each power of two */
+/* There are four size classes for each power of two. */
 #define HOMA_SIZE_CLASSES	80
 
 struct homa_cutoffs {

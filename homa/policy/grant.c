@@ -8,7 +8,7 @@
 #include "grant.h"
 #include "srpt.h"
 
-/* This many times what fills the link may be outstanding. A higher value keeps it
+/* Outstanding grants may add up to this many times what fills the link. More keeps it
  * full when some senders are busy elsewhere, but queues more in the switch.
  */
 #define HOMA_OVERCOMMIT		3

@@ -50,7 +50,7 @@ struct homa_pool *homa_pool_create(void __user *start, u32 num_bpages)
 	return pool;
 }
 
-/* All or nothing: whole bpages, and then a last piece that may share one. */
+/* Allocate all of a message or nothing. Only its last piece may share a bpage. */
 bool homa_pool_alloc(struct homa_pool *pool, u32 length, u32 *offsets)
 {
 	u32 whole = homa_pool_pieces(length) - 1;

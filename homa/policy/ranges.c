@@ -26,7 +26,7 @@ static int add_gap(struct homa_ranges *ranges, const struct homa_gap *model,
 	return 0;
 }
 
-/* The gap that holds @value, or else the first one above it. */
+/* Returns the gap that holds @value, or else the first one above it. */
 struct homa_gap *homa_ranges_gap_after(const struct homa_ranges *ranges,
 				       u32 value)
 {

@@ -50,7 +50,7 @@ struct homa_srpt_node *homa_srpt_longer(const struct homa_srpt_node *node)
 	return sized(rb_next(&node->by_size));
 }
 
-/* The node whose turn it is. Report what it got to homa_srpt_served(). */
+/* Returns the node whose turn it is. Report what it got to homa_srpt_served(). */
 struct homa_srpt_node *homa_srpt_next(const struct homa_srpt *queue)
 {
 	if (queue->oldest_waits)

@@ -65,7 +65,7 @@ struct homa_data_hdr {
 	__be32 offset;
 } __packed;
 
-/* Packed, since every peer has room for several. */
+/* This is packed, since every peer has room for several. */
 struct homa_ack {
 	u64 id;			/* the client's */
 	u16 port;		/* the server's */
@@ -118,7 +118,7 @@ static inline bool homa_same_incarnation(struct homa_incarnation a,
 	return a.high == b.high && a.low == b.low;
 }
 
-/* The types in which a server gives its identity. The others are too frequent. */
+/* A server gives its identity only in these types, because the others are too frequent. */
 static inline bool homa_type_names_host(u8 type)
 {
 	return type == HOMA_RESEND || type == HOMA_RPC_UNKNOWN || type == HOMA_BUSY;

@@ -13,7 +13,7 @@ static int compare_lines(const void *key, const struct rb_node *node)
 
 	if (a->peer != b->peer)
 		return a->peer < b->peer ? -1 : 1;
-	/* Behind NAT, clients that have one address and port differ in UDP's. */
+	/* Behind NAT, clients with the same address and Homa port differ in their UDP ports. */
 	order = a->flow.dport - b->flow.dport ?: a->flow.sport - b->flow.sport ?:
 		a->flow.udp_dport - b->flow.udp_dport ?: a->watch.line - b->watch.line;
 	if (!order && a->flow.scope != b->flow.scope)
