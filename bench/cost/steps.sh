@@ -52,9 +52,17 @@ stop() {
 	wait "$@" || true
 }
 
+# Earlier programs leave thousands of pages in the kernel's per-CPU lists. Whichever
+# measurement made it flush those would pay a million instructions.
+flush_free_pages() {
+	sysctl -qw vm.percpu_pagelist_high_fraction=1000000
+	sysctl -qw vm.percpu_pagelist_high_fraction=0
+}
+
 # exchange TRANSPORT ADDRESS OPTION...: sets client, server and line.
 exchange() {
 	((port++))
+	flush_free_pages
 	start node1 serve "$1" "0.0.0.0:$port" "${@:3}"
 	server=$pid
 	start node0 call "$1" "$2:$port" --timeout 120 "${@:3}"
