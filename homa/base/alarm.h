@@ -8,6 +8,7 @@
 #define _HOMA_BASE_ALARM_H
 
 #include <linux/hrtimer.h>
+#include <linux/timerqueue.h>
 
 struct homa_alarms {
 	spinlock_t *lock;		/* the socket's; for the rest, and the alarms */
