@@ -21,12 +21,11 @@ struct homa_server_name {
 	bool known;
 };
 
-/* What a client knows of one server. @heard and @by_source need no lock. */
+/* What a client knows of one server. @heard needs no lock. */
 struct homa_once_client {
 	u64 next_id;
 	struct homa_server_name server;
 	u64 heard;		/* when @server was last seen to be right, or 0 */
-	bool by_source;		/* its incarnation differs among our addresses */
 };
 
 /* What a server remembers of one client */

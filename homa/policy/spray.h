@@ -25,8 +25,8 @@ struct homa_spray {
 	unsigned long *lossy;	/* a bitmap; NULL while it would be empty */
 	u16 num_lossy;
 	u16 pardoned;
-	u16 cursor;
-	u16 retries;		/* since the last new bytes */
+	u16 cursor:12;
+	u16 retries:4;		/* since the last new bytes */
 	u16 steady;		/* for lone packets; readable without a lock */
 };
 

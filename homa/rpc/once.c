@@ -30,7 +30,7 @@ static u16 source_of(const struct homa_rpc *rpc)
  */
 void homa_rpc_check_source(struct homa_rpc *rpc)
 {
-	if (unlikely(READ_ONCE(rpc->peer->as_client.by_source)) &&
+	if (unlikely(READ_ONCE(rpc->peer->by_source)) &&
 	    rpc->server.source != source_of(rpc))
 		rpc->server = (struct homa_server_name) {};
 }
@@ -127,7 +127,7 @@ bool homa_rpc_may_repeat(struct homa_rpc *rpc, const struct homa_arrival *in)
 		fail(rpc, error);
 	} else if (!homa_same_incarnation(rpc->server.incarnation, in->wire.pkt.incarnation)) {
 		if (rpc->server.source != source_of(rpc))
-			WRITE_ONCE(rpc->peer->as_client.by_source, true);
+			WRITE_ONCE(rpc->peer->by_source, true);
 		/* The new incarnation has refused all that we sent, so we need no probe. */
 		bind_to_sender(rpc, in);
 		rpc->recovery.may_restart = true;

@@ -29,29 +29,31 @@ struct homa_peer {
 		struct list_head node;
 		struct rcu_head rcu;
 	};
+	u64 scanned;			/* under the table's lock */
 	refcount_t refs;
 	atomic_t outstanding;		/* bytes granted to it, on all links */
 	atomic_t lingering;		/* its RPCs on sockets that are shut down */
 	struct homa_sender sender;
 
 	/* These are hints, which are read and written without a lock. */
-	u8 version;			/* of its extensions */
-	u8 dialect;
-	u16 cutoff_version;
-	u32 cutoffs[HOMA_PRIORITIES];
 	u32 unsched_limit;
 	u64 last_used;
 	u64 cutoffs_sent;
 	u64 ping_sent;
-	u64 scanned;			/* under the table's lock */
+	u32 cutoffs[HOMA_PRIORITIES];
+	u16 cutoff_version;
+	u8 version;			/* of its extensions */
+	u8 dialect;
+	bool by_source;			/* its incarnation differs among our addresses */
 
-	spinlock_t lock;		/* a leaf; for writing the rest */
+	/* Written under @lock, which is a leaf */
+	u8 num_acks;
+	spinlock_t lock;
 	struct homa_ack acks[HOMA_ACK_SLOTS];	/* pending */
+	struct homa_delays delays;
 	struct homa_once_client as_client;
 	struct homa_once_server as_server;
 	struct homa_icmp_report icmp;	/* the latest */
-	struct homa_delays delays;
-	u8 num_acks;
 	struct homa_congestion congestion;
 	struct homa_spray spray;
 };
