@@ -46,9 +46,9 @@ struct homa_peer {
 	u8 dialect;
 	bool by_source;			/* its incarnation differs among our addresses */
 
-	/* Written under @lock, which is a leaf */
+	/* The rest are written under @lock. */
 	u8 num_acks;
-	spinlock_t lock;
+	spinlock_t lock;		/* a leaf */
 	struct homa_ack acks[HOMA_ACK_SLOTS];	/* pending */
 	struct homa_delays delays;
 	struct homa_once_client as_client;

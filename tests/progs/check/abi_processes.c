@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* One socket in several processes: no message is ever put together from two pools. */
+#include <linux/filter.h>
+
 #include "abi.h"
 
 #define LENGTH		600000
@@ -159,6 +161,20 @@ TEST(a_buffer_that_a_worker_left_to_another_process_comes_back_once)
 	}
 }
 
+/* Drop the packets whose bytes 4 to 7, which hold DATA's offset, are @limit or more. */
+static void accept_only_below(struct endpoint *end, u32 limit)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 4),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, limit, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	OK(setsockopt(end->fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)));
+}
+
 TEST(a_message_begun_in_one_private_pool_arrives_whole_in_another)
 {
 	struct pair pair = open_pair_with(map_memory(NULL, POOL_BYTES, WRITABLE, MAP_PRIVATE));
@@ -171,11 +187,12 @@ TEST(a_message_begun_in_one_private_pool_arrives_whole_in_another)
 		_exit(0);
 	}
 	OK(waitpid(child, NULL, WUNTRACED));
-	set_sysctl("link_mbps", 2);
+	set_sysctl("timeout_ticks", 600000);
+	accept_only_below(&pair.server, 300000);
 	request(&pair.client, pair.to, 1000000, 1);
 	WAIT_FOR(poll_now(&pair.server) & POLLIN);
 	CHECK_ERRNO(receive(&pair.server, &message, 0, MSG_DONTWAIT), EAGAIN);
-	set_sysctl("link_mbps", 0);
+	accept_only_below(&pair.server, UINT32_MAX);
 	kill(child, SIGCONT);
 	reap(child);
 }
