@@ -237,6 +237,8 @@ TEST_FAMILIES(netfilter_may_queue_packets_to_a_program)
 	set_sysctl("udp_port", UDP_PORT);
 	host_enter(&near);
 	queue_fd = OK(socket(AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER));
+	/* If our thread falls behind, packets are lost, which must not stop it. */
+	OK(setsockopt(queue_fd, SOL_NETLINK, NETLINK_NO_ENOBUFS, &(int){ 1 }, sizeof(int)));
 	tell_queue(NFQNL_MSG_CONFIG, NFQA_CFG_CMD, &attach, sizeof(attach));
 	tell_queue(NFQNL_MSG_CONFIG, NFQA_CFG_PARAMS, &mode, sizeof(mode));
 	spawn(accept_queued, NULL);
