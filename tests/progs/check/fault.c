@@ -229,6 +229,10 @@ static void replace_server(bool reboot)
 	start_server();
 	network_set((struct faults){});
 	finish_all();
+	/* If the old server settled all of those, this call is the first to learn of a reboot. */
+	start_rpc(100, 100);
+	records[started - 1].may_fail = reboot;
+	finish_all();
 	run_rpcs(rpcs_per_cell() / 2, 0);
 }
 
