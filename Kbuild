@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # HOMA_TESTING=1 adds the switches of homa/base/switches.h.
 # HOMA_KUNIT=1 also builds the unit tests.
+# HOMA_RIG=1 also builds the test rig's modules.
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 CFLAGS_homa/net/input.o := -I$(src)/homa/net
@@ -40,3 +41,4 @@ homa-y := $(foreach layer,policy base msg net sched rpc api, \
 		$(homa-$(layer):%=homa/$(layer)/%.o))
 
 obj-$(HOMA_KUNIT:1=m) += tests/kunit/
+obj-$(HOMA_RIG:1=m) += tests/rig/

@@ -16,6 +16,9 @@ die() { say "$@"; exit 2; }
 # usage: print the comment that opens the running script.
 usage() { sed -n '3,/^[^#]/s/^# \?//p' "$0"; }
 
+# has_rig_modules KERNEL: the modules of tests/rig/Kbuild are written for 6.12.
+has_rig_modules() { [[ $1 == stock || $1 == debug ]]; }
+
 # lock FILE: hold FILE until this shell exits.
 lock() {
 	local fd
