@@ -86,10 +86,10 @@ fabric_wire() {
 	net_apply
 }
 
-# fabric_standard [OPTION...]: by default, the bandwidth-delay product of
-# 25 Gbit/s and 8 us.
+# fabric_standard [OPTION...]: by default 25 Gbit/s and 8 us, which the CPU can
+# fill only with the clock slowed; see dilate.sh.
 fabric_standard() {
-	local hosts=4 mtu=1500 mbps=100 rtt_us=2000 queues=8 buffer=500 ecn=20 n
+	local hosts=4 mtu=1500 mbps=25000 rtt_us=8 queues=8 buffer=500 ecn=20 n
 
 	net_options "hosts mtu mbps rtt_us queues buffer ecn" "$@" || return
 	fabric_star "$hosts" "$mtu"
