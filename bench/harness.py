@@ -25,6 +25,7 @@ class Bench:
     seconds: float | None = None
     sysctls: list[str] = field(default_factory=list)
     trace: bool = False
+    dilation: int = 0           # added to each row's
     result: Result = field(default_factory=Result)
 
     def pick(self, usual: Sequence[str],

@@ -9,10 +9,7 @@ This tells a hard stretch of arrivals from a weakness of the transport.
 from dataclasses import dataclass
 
 from samples import Sample
-from traffic import Fabric, Outcome
-
-HOMA_AND_IP_HEADERS = 76
-ETHERNET_HEADER = 14
+from traffic import ETHERNET_HEADER, HOMA_AND_IP_HEADERS, Fabric, Outcome
 
 
 @dataclass

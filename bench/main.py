@@ -43,6 +43,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, help="guest time for each seed")
     add("--sysctl", action="append", default=[], metavar="NAME=VALUE",
         help="set net.homa.NAME on every host")
+    add("--dilation", type=int, default=0, metavar="N",
+        help="make the CPU 2^N times as fast, to see whether it matters")
     add("--trace", action="store_true",
         help="keep the output of Homa's tracepoints with the logs")
     add("--logs", type=Path, metavar="DIR",
@@ -75,7 +77,8 @@ def run(name: str, args: argparse.Namespace) -> None:
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
     bench = Bench(out, args.peer and args.peer.resolve(), args.rows,
-                  args.seeds, args.seconds, args.sysctl, args.trace)
+                  args.seeds, args.seconds, args.sysctl, args.trace,
+                  args.dilation)
     if args.logs:
         report_logs(bench, args.logs)
     else:

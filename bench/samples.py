@@ -21,8 +21,8 @@ class Sample(NamedTuple):
     error: int
 
     @property
-    def ms(self) -> float:
-        return (self.done - self.due) / 1e6
+    def us(self) -> float:
+        return (self.done - self.due) / 1e3
 
 
 def read_samples(path: Path) -> list[Sample]:
@@ -50,12 +50,12 @@ def percentile(values: Iterable[float], percent: int) -> float | None:
     return ordered[math.ceil(len(ordered) * percent / 100) - 1]
 
 
-def goodput_mbps(clients: list[list[Sample]]) -> float:
+def goodput_gbps(clients: list[list[Sample]]) -> float:
     """Payload, both ways, of the mean client until its last response."""
     payload = sum(s.request + s.response
                   for client in clients for s in client if not s.error)
     span = sum(max(s.done for s in client) for client in clients if client)
-    return payload * 8e3 / span if span else 0
+    return payload * 8 / span if span else 0
 
 
 class Unloaded:
@@ -65,13 +65,13 @@ class Unloaded:
         self.best: dict[int, float] = {}
         for s in samples:
             if not s.error:
-                self.best[s.request] = min(s.ms,
+                self.best[s.request] = min(s.us,
                                            self.best.get(s.request, math.inf))
         if not self.best:
             raise BenchError("no unloaded RPC succeeded")
         self.lengths = sorted(self.best)
 
-    def ms(self, length: int) -> float:
+    def us(self, length: int) -> float:
         above = bisect.bisect_left(self.lengths, length)
         low = self.lengths[max(above - 1, 0)]
         high = self.lengths[min(above, len(self.lengths) - 1)]
@@ -79,4 +79,4 @@ class Unloaded:
         return self.best[low] + share * (self.best[high] - self.best[low])
 
     def slowdown(self, sample: Sample) -> float:
-        return sample.ms / self.ms(sample.request)
+        return sample.us / self.us(sample.request)

@@ -8,7 +8,7 @@ from typing import Callable
 
 from harness import Bench, BenchError
 from results import Cell
-from samples import Sample, Unloaded, goodput_mbps, percentile, read_samples
+from samples import Sample, Unloaded, goodput_gbps, percentile, read_samples
 
 SHORT = 1400
 LONG = 500_000
@@ -24,13 +24,13 @@ BUCKETS = 10
 Rows = dict[str, list[Sample]]
 
 
-def short_ms(samples: list[Sample], percent: int,
+def short_us(samples: list[Sample], percent: int,
              limit: int = SHORT) -> float | None:
-    return percentile((s.ms for s in samples if s.request <= limit), percent)
+    return percentile((s.us for s in samples if s.request <= limit), percent)
 
 
-def long_ms(samples: list[Sample], percent: int) -> float | None:
-    return percentile((s.ms for s in samples if s.request >= LONG), percent)
+def long_us(samples: list[Sample], percent: int) -> float | None:
+    return percentile((s.us for s in samples if s.request >= LONG), percent)
 
 
 def by_class(samples: list[Sample], figure: Callable[[Sample], float],
@@ -41,7 +41,7 @@ def by_class(samples: list[Sample], figure: Callable[[Sample], float],
 
 
 def side_by_side(bench: Bench, title: str, rows: Rows) -> None:
-    columns = {f"{name} P{percent}": by_class(samples, lambda s: s.ms, percent)
+    columns = {f"{name} P{percent}": by_class(samples, lambda s: s.us, percent)
                for name, samples in rows.items() for percent in (50, 99)}
     table = bench.result.table(title, ["Request", *columns])
     for cells in zip(CLASSES, *columns.values()):
@@ -126,11 +126,11 @@ def report_logs(bench: Bench, logs: Path) -> None:
     rows = {name: [s for client in found[name] for s in client]
             for name in bench.pick(list(found))}
     table = bench.result.table(
-        "Times in ms; goodput in Mbit/s for each client",
+        "Times in µs; goodput in Gbit/s for each client",
         ["Row", "RPCs", "Failed", "Short P50", "Short P99", "Long P50",
          "Goodput"])
     for name, samples in rows.items():
         table.add(name, len(samples), sum(s.error != 0 for s in samples),
-                  short_ms(samples, 50), short_ms(samples, 99),
-                  long_ms(samples, 50), goodput_mbps(found[name]))
+                  short_us(samples, 50), short_us(samples, 99),
+                  long_us(samples, 50), goodput_gbps(found[name]))
     report_slowdown(bench, logs.resolve().name, rows, Unloaded(idle))

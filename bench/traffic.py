@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Describe cp_node traffic on a fabric, run it in a guest, read it back."""
 
+import math
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterator, Sequence
 
 from harness import Bench, BenchError
-from samples import Sample, goodput_mbps, read_samples
+from samples import Sample, goodput_gbps, read_samples
+
+HOMA_AND_IP_HEADERS = 76
+ETHERNET_HEADER = 14
 
 
 @dataclass(frozen=True)
@@ -36,26 +40,41 @@ HOMA = TRANSPORTS["homa"]
 class Fabric:
     """The options of fabric_standard, or with paths of fabric_leaf_spine."""
     hosts: int = 4
-    mbps: int = 100
-    rtt_us: int = 2000
+    mbps: int = 25_000
+    rtt_us: int = 8
     mtu: int = 1500
     queues: int = 8
     ecn: int = 20
     paths: int = 0
     core_mbps: int = 0
+    nic: int = 0
+
+    def dilation(self) -> int:
+        """The shift at which the one CPU is nearly idle on full links."""
+        return max(0, math.ceil(math.log2(self.hosts * self.mbps / 50)))
+
+    def wire_us(self, length: int) -> float:
+        """How long a link takes to carry one of Homa's messages."""
+        packets = math.ceil(length / (self.mtu - HOMA_AND_IP_HEADERS))
+        headers = packets * (HOMA_AND_IP_HEADERS + ETHERNET_HEADER)
+        return (length + headers) * 8 / self.mbps
 
     def command(self) -> str:
         options = {name: value for name, value in vars(self).items()
-                   if self.paths or name not in ("paths", "core_mbps")}
+                   if value or name not in ("paths", "core_mbps", "nic")}
         return " ".join([
             "fabric_leaf_spine" if self.paths else "fabric_standard",
             *(f"{name}={value}" for name, value in options.items())])
 
     def __str__(self) -> str:
-        core = f", {self.paths} x {self.core_mbps} Mbit/s core"
-        return (f"{self.hosts} hosts, {self.mbps} Mbit/s"
+        core = f", {self.paths} x {self.core_mbps / 1000:g} Gbit/s core"
+        return (f"{self.hosts} hosts, {self.mbps / 1000:g} Gbit/s"
                 f"{core if self.paths else ''}, "
-                f"{self.rtt_us / 1000:g} ms, MTU {self.mtu}")
+                f"{self.rtt_us} µs, MTU {self.mtu}"
+                f"{', model NICs' if self.nic else ''}")
+
+
+RATES = {f"{gbps}g": Fabric(mbps=1000 * gbps) for gbps in (25, 100, 400)}
 
 
 @dataclass(frozen=True)
@@ -66,6 +85,9 @@ class Flow:
     servers: Sequence[int]
     flags: str
     reply_bytes: int = 50       # 0: as long as the request
+    program: str = "cp_node"
+    # More runs of the same clients: their samples' names, and their flags
+    phases: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass
@@ -80,6 +102,7 @@ class Row:
     events: list[tuple[float, str]] = field(default_factory=list)
     teardown: list[str] = field(default_factory=list)
     once: bool = False          # the first seed is enough
+    dilation: int = 0           # added to the fabric's
 
 
 def common_flags(flow: Flow, port: int) -> str:
@@ -97,7 +120,7 @@ def client_flags(row: Row, flow: Flow, client: int) -> str:
     prefix = "fd00::" if flow.transport.ipv6 else "10.0.0."
     servers = ",".join(f"{prefix}{n + 1}" for n in flow.servers if n != client)
     return (f"--id {client} --servers {servers} --pool {flow.transport.pool} "
-            f"--warmup {row.warmup} --duration {row.seconds} {flow.flags}")
+            f"--warmup {row.warmup} --duration {row.seconds}")
 
 
 def uses_homa(row: Row) -> bool:
@@ -126,13 +149,16 @@ def steps(bench: Bench, row: Row, seed: int) -> Iterator[str]:
              for index, (name, flow) in enumerate(row.flows.items())]
     for name, flow, flags in flows:
         for host in flow.servers:
-            yield f"serve {name} node{host} {flags}"
+            yield f"serve {name} node{host} {flow.program} {flags}"
         for host in flow.clients:
-            yield (f"client {name} node{host} {flags} --seed {seed} "
-                   f"{client_flags(row, flow, host)}")
+            own = f"{flags} --seed {seed} {client_flags(row, flow, host)}"
+            yield f"client {name} node{host} {flow.program} {own} {flow.flags}"
+            for phase, more in flow.phases:
+                yield f"afterwards {name} node{host} {phase} {own} {more}"
     if bench.trace and uses_homa(row):
         yield "trace"
-    yield f"start {lead_seconds(row)} {round(row.warmup * 1e6)}"
+    yield (f"start {lead_seconds(row)} {round(row.warmup * 1e6)} "
+           f"{row.fabric.dilation() + row.dilation + bench.dilation}")
     window = [(0.0, "snapshot start"), (row.seconds, "snapshot end")]
     for time, command in sorted(window + row.events, key=lambda e: e[0]):
         yield f"at {round(time * 1e6)}; {command}"
@@ -155,7 +181,7 @@ class Outcome:
         return [s for client in self.clients(flow) for s in client]
 
     def goodput(self, flow: str = "main") -> float:
-        return goodput_mbps(self.clients(flow))
+        return goodput_gbps(self.clients(flow))
 
     def failures(self) -> int:
         return sum(s.error != 0 for s in self.samples("*"))
@@ -199,8 +225,8 @@ class Outcome:
         start, end = self.snapshot("start"), self.snapshot("end")
         return (end[key] - start[key]) / (end["time"] - start["time"])
 
-    def port_mbps(self, port: str) -> float:
-        return self.per_second(port) * 8e-6
+    def port_gbps(self, port: str) -> float:
+        return self.per_second(port) * 8e-9
 
     def cpu_percent(self) -> int:
         return round(100 * (1 - self.per_second("idle")))
@@ -242,7 +268,7 @@ def plan(bench: Bench, seconds: float,
          seeds: Sequence[int] = (1, 2, 3)) -> tuple[float, list[int], str]:
     """The run's length and seeds, the user's or these, and words for them."""
     seconds, seeds = bench.seconds or seconds, list(bench.seeds or seeds)
-    return seconds, seeds, f"{len(seeds)} x {seconds:g} s"
+    return seconds, seeds, f"{len(seeds)} x {seconds * 1000:g} ms"
 
 
 def expect_no_failures(bench: Bench, outcomes: dict[str, Outcome]) -> None:

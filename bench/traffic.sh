@@ -8,12 +8,16 @@
 set -eu
 # shellcheck source=tests/rig/fabric.sh
 . tests/rig/fabric.sh
+# shellcheck source=tests/rig/dilate.sh
+. tests/rig/dilate.sh
 
 work=$(mktemp -d)
-declare -A commands
+declare -A commands later
 mkfifo /tmp/never
 exec {never}<>/tmp/never
 modprobe tcp_dctcp
+dilate 0
+echo 1 >/proc/self/timerslack_ns
 echo reno cubic dctcp >/proc/sys/net/ipv4/tcp_allowed_congestion_control
 
 # begin: once the fabric is up.
@@ -22,7 +26,7 @@ begin() {
 
 	rm -rf "$work"
 	mkdir "$work"
-	clients=() commands=() hosts=() switch=
+	clients=() commands=() later=() hosts=() switch=
 	for name in "${!net_id[@]}"; do
 		case $name in
 		node*)		hosts+=("$name") ;;
@@ -49,51 +53,61 @@ await() {
 	done
 }
 
-# serve NAME HOST FLAG...
+# serve NAME HOST PROGRAM FLAG...
 serve() {
 	local log=$work/$1.$2.server.log
 
 	: >"$log"
-	spawn "$2" cp_node server "${@:3}" >>"$log" 2>&1
+	spawn "$2" "$3" server "${@:4}" >>"$log" 2>&1
 	await "$log" listening
 }
 
-# client NAME HOST FLAG...: load the program now, and leave it at its prompt.
+# client NAME HOST PROGRAM FLAG...: load it now, and leave it at its prompt.
 client() {
 	local log=$work/$1.$2.log pipe=/tmp/$1.$2
 
 	[[ -p $pipe ]] || mkfifo "$pipe"
 	: >"$log"
-	spawn "$2" sh -c "exec cp_node <>$pipe" >>"$log" 2>&1
+	spawn "$2" sh -c "exec $3 <>$pipe" >>"$log" 2>&1
 	clients+=("$!")
-	commands[$pipe]="client --samples $work/$1.$2.samples ${*:3}"
+	commands[$pipe]="client --samples $work/$1.$2.samples ${*:4}"
 	await "$log" %
 }
 
-# start LEAD_SECONDS WARMUP_US
+# afterwards NAME HOST PHASE FLAG...: what that client does next.
+afterwards() {
+	later[/tmp/$1.$2]+=$'\n'"client --samples $work/$3.$2.samples ${*:4}"
+}
+
+# start LEAD_SECONDS WARMUP_US SHIFT
 start() {
 	local pipe time=$((EPOCHSECONDS + $1))
 
+	dilate "$3"
 	epoch_us=$((time * 1000000 + $2))
 	for pipe in "${!commands[@]}"; do
-		echo "${commands[$pipe]} --start-at $time" >"$pipe"
+		echo "${commands[$pipe]} --start-at $time${later[$pipe]-}" >"$pipe"
 	done
 }
 
 # at MICROSECONDS: sleep until that long after the end of the warm-up.
 at() {
-	local left=$((epoch_us + $1 - ${EPOCHREALTIME/./}))
+	local left
 
-	((left > 0)) || return 0
-	printf -v left %d.%06d $((left / 1000000)) $((left % 1000000))
-	read -rt "$left" -u "$never" || true
+	# A sleep may overrun by 0.1%.
+	while left=$((epoch_us + $1 - ${EPOCHREALTIME/./})); ((left > 0)); do
+		left=$((left - left / 500))
+		printf -v left %d.%06d $((left / 1000000)) $((left % 1000000))
+		read -rt "$left" -u "$never" || true
+	done
 }
 
 # snapshot NAME: the time, the idle time, and the first switch's byte counts.
 snapshot() {
 	local idle devices
 
-	read -r _ idle </proc/uptime
+	read -rN 99999 idle </proc/timer_list || true
+	[[ $idle =~ idle_sleeptime\ *:\ *([0-9]+) ]] && idle=${BASH_REMATCH[1]}e-9
 	mapfile -s 2 devices <"/proc/$switch/net/dev"
 	printf %s "$EPOCHREALTIME $idle"$'\n' "${devices[@]}" >"$work/$1"
 }
@@ -121,6 +135,7 @@ collect() {
 		echo exit >"$pipe"
 	done
 	wait "${clients[@]}"
+	dilate 0
 	fabric_stats >"$work/ports"
 	[[ ! $HOMA_KO ]] || for host in "${hosts[@]}"; do
 		on "$host" cat /proc/net/homa_metrics >"$work/$host.metrics"

@@ -6,7 +6,7 @@ from typing import Sequence
 
 from harness import Bench, BenchError
 from samples import Sample, Unloaded, percentile
-from slowdown import SHORT, long_ms, short_ms
+from slowdown import SHORT, long_us, short_us
 from traffic import (HOMA, TRANSPORTS, Fabric, Flow, Outcome, Row, Transport,
                      expect_no_failures, run_rows, uses_homa)
 
@@ -19,6 +19,7 @@ class Load:
     fabric: Fabric = Fabric()
     share: float = 0.77         # of the wire, with headers and replies
     to_one: bool = False        # otherwise all to all
+    dilation: int = 0
 
     def row(self, transport: Transport, seconds: float) -> Row:
         hosts = range(self.fabric.hosts)
@@ -30,7 +31,8 @@ class Load:
                     f"--gbps {gbps * len(servers) / len(clients):.6f} "
                     f"--wire-mtu {self.fabric.mtu}")
         return Row(transport.title, self.fabric, {"main": flow}, seconds,
-                   warmup=min(seconds / 4, self.fabric.rtt_us / 2000))
+                   warmup=min(seconds / 4, self.fabric.rtt_us / 2000),
+                   dilation=self.dilation)
 
     def __str__(self) -> str:
         pattern = "all to one" if self.to_one else "all to all"
@@ -61,7 +63,7 @@ class Comparison:
     short_limit: int
 
     def short_p99(self, name: str) -> float:
-        p99 = short_ms(self.samples[name], 99, self.short_limit)
+        p99 = short_us(self.samples[name], 99, self.short_limit)
         if p99 is None:
             raise BenchError("no short RPC; the run needs more seconds")
         return p99
@@ -69,7 +71,7 @@ class Comparison:
     def round_trip(self) -> float:
         """Of the median short request, unloaded."""
         samples = next(iter(self.samples.values()))
-        return percentile((self.unloaded.ms(s.request) for s in samples
+        return percentile((self.unloaded.us(s.request) for s in samples
                            if s.request <= self.short_limit), 50) or 0
 
     def titled(self) -> dict[str, list[Sample]]:
@@ -78,16 +80,16 @@ class Comparison:
 
     def tabulate(self, bench: Bench, title: str) -> None:
         table = bench.result.table(
-            f"{title}. Times in ms; unloaded round trip "
-            f"{self.round_trip():.2f} ms",
+            f"{title}. Times in µs; unloaded round trip "
+            f"{self.round_trip():.2f} µs",
             ["Row", "Short P50", "Short P99", "Long P50", "Long P99",
-             "Goodput, Mbit/s", "Peak queue", "Drops", "CPU, %"])
+             "Goodput, Gbit/s", "Peak queue", "Drops", "CPU, %"])
         for name, outcome in self.outcomes.items():
             samples = self.samples[name]
             table.add(outcome.row.title,
-                      short_ms(samples, 50, self.short_limit),
-                      self.short_p99(name), long_ms(samples, 50),
-                      long_ms(samples, 99), outcome.goodput(),
+                      short_us(samples, 50, self.short_limit),
+                      self.short_p99(name), long_us(samples, 50),
+                      long_us(samples, 99), outcome.goodput(),
                       outcome.peak_frames(), outcome.drops(),
                       outcome.cpu_percent())
 

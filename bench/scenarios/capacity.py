@@ -4,7 +4,7 @@
 from harness import Bench, scenario
 from ideal import ideal_samples
 from samples import Sample, percentile
-from slowdown import short_ms
+from slowdown import short_us
 from traffic import (HOMA, TRANSPORTS, Fabric, Flow, Row, expect_no_failures,
                      plan, run_rows)
 from workloads import TCP_ROWS, Load
@@ -23,19 +23,19 @@ def by_thirds(samples: list[Sample], seconds: float,
             for i in range(3)]
 
 
-def drain_seconds(samples: list[Sample], seconds: float) -> float:
-    return max(s.done for s in samples) / 1e9 - seconds
+def drain_ms(samples: list[Sample], seconds: float) -> float:
+    return max(s.done for s in samples) / 1e6 - 1000 * seconds
 
 
 @scenario("saturation")
 def saturation(bench: Bench) -> None:
     """W4 at 90% of the wire: does a backlog grow?
 
-    At this load, random arrivals overload some link for seconds at a time, and
+    At this load, random arrivals overload some link for milliseconds, and
     then a backlog grows under any transport. So the target counts only growth
     beyond that of ideal SRPT on the same arrivals.
     """
-    seconds, seeds, length = plan(bench, 30, [1])
+    seconds, seeds, length = plan(bench, 0.12, [1])
     load = Load(share=0.9)
     outcomes = run_rows(bench, {name: load.row(TRANSPORTS[name], seconds)
                                 for name in bench.pick(["homa"], TCP_ROWS)},
@@ -44,19 +44,19 @@ def saturation(bench: Bench) -> None:
     table = bench.result.table(
         f"{load}; {load.fabric}; {length}. Mean backlog in MB, over all "
         "hosts, in each third of the run",
-        ["Row", "First", "Second", "Last", "Drain, s", "Short P99, ms",
-         "Goodput, Mbit/s", "Drops"])
+        ["Row", "First", "Second", "Last", "Drain, ms", "Short P99, µs",
+         "Goodput, Gbit/s", "Drops"])
     for name, outcome in outcomes.items():
         samples = outcome.samples()
         backlog = by_thirds(samples, seconds, len(seeds))
-        table.add(outcome.row.title, *backlog, drain_seconds(samples, seconds),
-                  short_ms(samples, 99), outcome.goodput(), outcome.drops())
+        table.add(outcome.row.title, *backlog, drain_ms(samples, seconds),
+                  short_us(samples, 99), outcome.goodput(), outcome.drops())
         if name != "homa":
             continue
         ideal = ideal_samples(outcome)
         least = by_thirds(ideal, seconds, len(seeds))
         table.add("Ideal SRPT (computed)", *least,
-                  drain_seconds(ideal, seconds), None, None, None)
+                  drain_ms(ideal, seconds), None, None, None)
         growth = backlog[2] - backlog[1] - (least[2] - least[1])
         offered = sum(s.request for s in samples) / 3 / len(seeds) / 1e6
         bench.result.target(
@@ -70,21 +70,21 @@ def lone(bench: Bench) -> None:
 
     "Link used" is the switch port's byte count, headers included.
     """
-    seconds, seeds, length = plan(bench, 2, [1])
+    seconds, seeds, length = plan(bench, 0.008, [1])
     fabric = Fabric()
     outcomes = run_rows(bench, {
         name: Row(TRANSPORTS[name].title, fabric,
                   {"main": Flow(TRANSPORTS[name], [0], [1],
-                                "--workload 1000000")}, seconds, warmup=0.1)
+                                "--workload 1000000")}, seconds, warmup=4e-4)
         for name in bench.pick(["homa", "cubic", "dctcp"])}, seeds)
     expect_no_failures(bench, outcomes)
     table = bench.result.table(
         f"1 MB requests, one at a time; {fabric}; {length}",
-        ["Row", "P50, ms", "Link used, %", "Peak queue", "CPU, %"])
+        ["Row", "P50, µs", "Link used, %", "Peak queue", "CPU, %"])
     for name, outcome in outcomes.items():
-        used = 100 * outcome.port_mbps("port1") / fabric.mbps
+        used = 1e5 * outcome.port_gbps("port1") / fabric.mbps
         table.add(outcome.row.title,
-                  percentile((s.ms for s in outcome.samples()), 50), used,
+                  percentile((s.us for s in outcome.samples()), 50), used,
                   outcome.peak_frames(), outcome.cpu_percent())
         if name == "homa":
             bench.result.target("Link used, %", used, ">=", 95)
@@ -97,7 +97,7 @@ def incast(bench: Bench) -> None:
     There is no warm-up: the first burst meets hosts that know nothing of each
     other.
     """
-    seconds, seeds, length = plan(bench, 1)
+    seconds, seeds, length = plan(bench, 0.004)
     fabric = Fabric(hosts=9)
     outcomes = run_rows(bench, {
         name: Row(TRANSPORTS[name].title, fabric,
@@ -108,11 +108,11 @@ def incast(bench: Bench) -> None:
     expect_no_failures(bench, outcomes)
     table = bench.result.table(
         f"Bursts of 200 RPCs with 10 KB replies; {fabric}; {length}",
-        ["Row", "P50, ms", "Slowest, ms", "Link used, %", "Goodput, Mbit/s",
+        ["Row", "P50, µs", "Slowest, µs", "Link used, %", "Goodput, Gbit/s",
          "Peak queue", "Drops"])
     for name, outcome in outcomes.items():
-        times = [s.ms for s in outcome.samples()]
-        used = 100 * outcome.port_mbps("port0") / fabric.mbps
+        times = [s.us for s in outcome.samples()]
+        used = 1e5 * outcome.port_gbps("port0") / fabric.mbps
         table.add(outcome.row.title, percentile(times, 50), max(times), used,
                   outcome.goodput(), outcome.peak_frames(), outcome.drops())
         if name == "homa":
@@ -124,7 +124,7 @@ def incast(bench: Bench) -> None:
 @scenario("starvation")
 def starvation(bench: Bench) -> None:
     """One 1 MB request among endless shorter ones."""
-    seconds, seeds, length = plan(bench, 3, [1])
+    seconds, seeds, length = plan(bench, 0.012, [1])
     victim = Flow(HOMA, [0], [1], "--workload 1000000 --count 1")
     shorter = "--workload 100000 --client-max 4"
     rivals = {"sender": Flow(HOMA, [0], [2, 3], shorter),
@@ -136,9 +136,9 @@ def starvation(bench: Bench) -> None:
     expect_no_failures(bench, outcomes)
     table = bench.result.table(
         f"A 1 MB request against a link full of 100 KB ones; {length}",
-        ["Contention", "Time, ms"])
+        ["Contention", "Time, µs"])
     for outcome in outcomes.values():
-        time = max(s.ms for s in outcome.samples())
+        time = max(s.us for s in outcome.samples())
         table.add(outcome.row.title, time)
         bench.result.target(f"{outcome.row.title}: its time / the rivals' run",
-                            time / 1000 / seconds, "<", 1)
+                            time / 1e6 / seconds, "<", 1)

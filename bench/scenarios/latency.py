@@ -2,75 +2,111 @@
 """Latency under load: Homa and TCP on the same arrivals."""
 
 from dataclasses import replace
+from typing import Sequence
 
 from harness import Bench, scenario
 from ideal import ideal_samples
-from slowdown import long_ms, report_slowdown, side_by_side
-from traffic import HOMA, TRANSPORTS, Fabric, Flow, Row, plan
+from slowdown import long_us, report_slowdown, side_by_side
+from traffic import HOMA, RATES, TRANSPORTS, Fabric, Flow, Row, plan
 from workloads import TCP_ROWS, Comparison, Load, compare
 
 
-def run_load(bench: Bench, load: Load, seconds: float) -> Comparison:
+# Of each seed, at 25 Gbit/s. A faster fabric carries as much in less time.
+SECONDS = 0.016
+
+
+def run_load(bench: Bench, load: Load, seconds: float, short_target: float = 2,
+             rivals: Sequence[str] = TCP_ROWS) -> Comparison:
     seconds, seeds, length = plan(bench, seconds)
-    names = bench.pick(["homa", *TCP_ROWS], ["homa-udp", "homa-ipv6"])
+    names = bench.pick(["homa", *rivals], ["homa-udp", "homa-ipv6", *(
+        name for name in TCP_ROWS if name not in rivals)])
     found = compare(bench, load, {name: load.row(TRANSPORTS[name], seconds)
                                   for name in names}, seeds)
     found.tabulate(bench, f"{load}; {load.fabric}; {length}")
-    report_slowdown(bench, f"{load}, emulated fabric", found.titled(),
-                    found.unloaded)
+    report_slowdown(bench, f"{load}, emulated {load.fabric.mbps / 1000:g} "
+                    "Gbit/s fabric", found.titled(), found.unloaded)
     if "homa" in names:
         bench.result.target("Short P99 / unloaded",
                             found.short_p99("homa") / found.round_trip(),
-                            "<=", 2)
+                            "<=", short_target)
+        bench.result.target("Bytes resent, %",
+                            found.outcomes["homa"].resent_percent() or 0,
+                            "<", 0.1)
     return found
+
+
+def judge_long(bench: Bench, found: Comparison) -> None:
+    if "homa" not in found.outcomes:
+        return
+    homa = long_us(found.samples["homa"], 50)
+    dctcp = long_us(found.samples.get("dctcp-pool", []), 50)
+    ideal = long_us(ideal_samples(found.outcomes["homa"]), 50)
+    if homa and ideal:
+        bench.result.table("Long P50", [
+            "Ideal SRPT (computed), µs", "Pooled DCTCP / Homa"
+        ]).add(ideal, dctcp and dctcp / homa)
+        bench.result.target("Long P50, Homa / ideal", homa / ideal, "<=", 1.2)
 
 
 @scenario("w4")
 def w4(bench: Bench) -> None:
     """W4, all to all, on the standard fabric."""
-    found = run_load(bench, Load(), 4)
+    judge_long(bench, run_load(bench, Load(), SECONDS, 1.5))
+
+
+@scenario("w4-100g")
+def w4_100g(bench: Bench) -> None:
+    """The same at 100 Gbit/s."""
+    judge_long(bench, run_load(bench, Load(fabric=RATES["100g"]), SECONDS / 4,
+                               1.25, ["dctcp-pool"]))
+
+
+@scenario("w4-400g")
+def w4_400g(bench: Bench) -> None:
+    """The same at 400 Gbit/s."""
+    run_load(bench, Load(fabric=RATES["400g"]), SECONDS / 16, 1.25,
+             ["dctcp-pool"])
+
+
+@scenario("w4-nic")
+def w4_nic(bench: Bench) -> None:
+    """W4 at 25 Gbit/s, with a model NIC in each host."""
+    run_load(bench, Load(fabric=Fabric(nic=1)), SECONDS, 2, ["dctcp-pool"])
+
+
+@scenario("one-queue")
+def one_queue(bench: Bench) -> None:
+    """W4 on a switch that ignores priorities."""
+    found = run_load(bench, Load(fabric=Fabric(queues=1)), SECONDS, 3,
+                     ["dctcp-pool"])
     if not {"homa", "dctcp-pool"} <= found.outcomes.keys():
         return
-    best = min(found.short_p99(name) for name in TCP_ROWS
-               if name in found.outcomes)
-    lead = best / found.short_p99("homa")
-    bench.result.table("Short P99 of the best TCP row",
-                       ["Over Homa's", "Over the unloaded round trip"]
-                       ).add(lead, best / found.round_trip())
-    # Nothing can be faster than the unloaded network.
-    if best / 13 >= found.round_trip():
-        bench.result.target("Short P99, best TCP / Homa", lead, ">=", 13)
-    homa = long_ms(found.samples["homa"], 50)
-    dctcp = long_ms(found.samples["dctcp-pool"], 50)
-    ideal = long_ms(ideal_samples(found.outcomes["homa"]), 50)
-    if homa and dctcp and ideal:
-        bench.result.table("Long P50 of ideal SRPT (computed)",
-                           ["ms", "Pooled DCTCP's over it"]
-                           ).add(ideal, dctcp / ideal)
+    bench.result.target(
+        "Short P99, pooled DCTCP / Homa",
+        found.short_p99("dctcp-pool") / found.short_p99("homa"), ">=", 2)
+    homa, dctcp = (long_us(found.samples[name], 50)
+                   for name in ("homa", "dctcp-pool"))
+    if homa and dctcp:
         bench.result.target("Long P50, pooled DCTCP / Homa", dctcp / homa,
-                            ">=", 1.5)
+                            ">=", 1)
 
 
 @scenario("fan-in")
 def fan_in(bench: Bench) -> None:
     """W4, three senders to one receiver."""
-    run_load(bench, Load(to_one=True), 4)
+    run_load(bench, Load(to_one=True), SECONDS)
 
 
 @scenario("w2")
 def w2(bench: Bench) -> None:
-    """W2, on a fabric slowed until the one CPU keeps up.
-
-    W2 and W3 have so many RPCs that their links are slowed. The delay grows in
-    proportion, which keeps the bandwidth-delay product.
-    """
-    run_load(bench, Load("w2", Fabric(mbps=4, rtt_us=50_000)), 4)
+    """W2, whose many RPCs need a slower clock than W4's do."""
+    run_load(bench, Load("w2", dilation=4), SECONDS / 25)
 
 
 @scenario("w3")
 def w3(bench: Bench) -> None:
     """W3, likewise."""
-    run_load(bench, Load("w3", Fabric(mbps=10, rtt_us=20_000)), 8)
+    run_load(bench, Load("w3", dilation=3), SECONDS / 5)
 
 
 @scenario("w5")
@@ -81,18 +117,18 @@ def w5(bench: Bench) -> None:
     about a hundred. About one in a hundred takes over twice the unloaded time,
     so a run can land on either side of that target.
     """
-    run_load(bench, Load("w5"), 4)
+    run_load(bench, Load("w5"), SECONDS)
 
 
 @scenario("jumbo")
 def jumbo(bench: Bench) -> None:
-    """W4 with jumbo frames and four times the bandwidth-delay product."""
-    run_load(bench, Load(fabric=Fabric(mbps=200, rtt_us=4000, mtu=9000)), 2)
+    """W4 at 100 Gbit/s with jumbo frames."""
+    run_load(bench, Load(fabric=Fabric(mbps=100_000, mtu=9000)), SECONDS / 4)
 
 
 @scenario("slow")
 def slow(bench: Bench) -> None:
-    """W4 at 10 Mbit/s, with small frames and half the product."""
+    """W4 at 10 Mbit/s and 10 ms, to show that nothing is tuned to a rate."""
     run_load(bench, Load(fabric=Fabric(mbps=10, rtt_us=10_000, mtu=1280)), 20)
 
 
@@ -129,7 +165,7 @@ def mechanisms(bench: Bench) -> None:
     as well as computed ones. Differences of a tenth in the long requests'
     times are noise.
     """
-    seconds, seeds, length = plan(bench, 4)
+    seconds, seeds, length = plan(bench, SECONDS)
     rows = mechanism_rows(seconds)
     rows = {name: rows[name] for name in bench.pick(list(rows))}
     found = compare(bench, Load(), rows, seeds, ["--testing"])
@@ -144,7 +180,7 @@ def beside_tcp(bench: Bench) -> None:
 
     Every host also keeps three 1 MB TCP requests outstanding to the others.
     """
-    seconds, seeds, length = plan(bench, 4)
+    seconds, seeds, length = plan(bench, SECONDS)
     load = Load(share=0.4)
     rows = {}
     for name in bench.pick(["homa", "cubic", "dctcp"]):
@@ -155,24 +191,28 @@ def beside_tcp(bench: Bench) -> None:
                                      "--workload 1000000 --client-max 3")
     found = compare(bench, load, rows, seeds)
     found.tabulate(bench, f"{load}; {load.fabric}; {length}")
-    table = bench.result.table("Goodput for each host, in Mbit/s",
+    table = bench.result.table("Goodput for each host, in Gbit/s",
                                ["Row", "Homa", "TCP"])
     for outcome in found.outcomes.values():
         if "bulk" in outcome.row.flows:
             table.add(outcome.row.title, outcome.goodput(),
                       outcome.goodput("bulk"))
+    if "cubic" in rows:
+        bench.result.target("Short P99 beside CUBIC / unloaded",
+                            found.short_p99("cubic") / found.round_trip(),
+                            "<=", 2.5)
 
 
 @scenario("demo")
 def demo(bench: Bench) -> None:
     """A short run of W4 over Homa and TCP, for "make demo"."""
-    seconds, seeds, length = plan(bench, 2, [1])
+    seconds, seeds, length = plan(bench, SECONDS / 2, [1])
     load = Load()
     names = bench.pick(["homa", "dctcp-pool"], TCP_ROWS[:-1])
     found = compare(bench, load, {name: load.row(TRANSPORTS[name], seconds)
                                   for name in names}, seeds)
     side_by_side(bench, f"{load}; {load.fabric}; {length}.\nRound trips in "
-                 f"ms; unloaded, a short one takes {found.round_trip():.2f}.",
+                 f"µs; unloaded, a short one takes {found.round_trip():.2f}.",
                  found.samples)
     if tcp := [name for name in names if name != "homa" and "homa" in names]:
         bench.result.target(

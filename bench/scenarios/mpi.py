@@ -22,7 +22,8 @@ class Row:
     title: str
     mca: str = ""       # none: Homa
     sysctls: str = ""
-    fabric: str = ""
+    # Ranks spin while they wait, so a slowed clock would never get anywhere.
+    fabric: str = "mbps=100 rtt_us=2000"
 
 
 # With both families on one device, Open MPI would see two links.

@@ -9,14 +9,13 @@ from dataclasses import replace
 
 from harness import Bench, scenario
 from samples import Unloaded
-from slowdown import short_ms
+from slowdown import short_us
 from traffic import (TRANSPORTS, Fabric, Flow, Outcome, Row,
                      expect_no_failures, plan, run_rows)
 from workloads import unloaded_rows
 
-# 400 Mbit/s and 2 ms, slowed fourfold so that the one CPU keeps up.
-TWO_HOSTS = Fabric(hosts=2, rtt_us=8000, paths=4, core_mbps=25)
-OVERSUBSCRIBED = Fabric(hosts=8, paths=4, core_mbps=25)
+TWO_HOSTS = Fabric(hosts=2, mbps=100_000, paths=4, core_mbps=25_000)
+OVERSUBSCRIBED = Fabric(hosts=8, paths=4, core_mbps=6250)
 SPRAYED = ["homa-udp", "homa-ipv6"]
 
 
@@ -24,22 +23,22 @@ def elephants(name: str, seconds: float) -> Row:
     flow = Flow(TRANSPORTS[name], [0], [1],
                 "--workload 1000000 --client-max 2")
     return Row(flow.transport.title, TWO_HOSTS, {"main": flow}, seconds,
-               warmup=0.5)
+               warmup=5e-4)
 
 
-def path_mbps(outcome: Outcome) -> list[float]:
-    return [outcome.port_mbps(f"up{k}")
+def path_gbps(outcome: Outcome) -> list[float]:
+    return [outcome.port_gbps(f"up{k}")
             for k in range(outcome.row.fabric.paths)]
 
 
-def steady_mbps(outcome: Outcome) -> float:
+def steady_gbps(outcome: Outcome) -> float:
     """Payload between each client's first response and its last."""
     payload = span = 0
     for client in outcome.clients():
         done = sorted((s.done, s.request) for s in client if not s.error)
         payload += sum(length for _, length in done[1:])
         span += done[-1][0] - done[0][0] if done else 0
-    return payload * 8e3 / span if span else 0
+    return payload * 8 / span if span else 0
 
 
 def run_elephants(bench: Bench, title: str, rows: dict[str, Row],
@@ -47,12 +46,12 @@ def run_elephants(bench: Bench, title: str, rows: dict[str, Row],
     outcomes = run_rows(bench, rows, seeds)
     expect_no_failures(bench, outcomes)
     table = bench.result.table(
-        f"{title}. Rates in Mbit/s",
+        f"{title}. Rates in Gbit/s",
         ["Row", "Goodput", *(f"Path {k}" for k in range(TWO_HOSTS.paths)),
          "Bytes resent, %", "Peak queue", "CPU, %"])
     for outcome in outcomes.values():
-        table.add(outcome.row.title, steady_mbps(outcome),
-                  *(round(mbps) for mbps in path_mbps(outcome)),
+        table.add(outcome.row.title, steady_gbps(outcome),
+                  *(round(gbps, 1) for gbps in path_gbps(outcome)),
                   outcome.resent_percent(), outcome.peak_frames(),
                   outcome.cpu_percent())
     return outcomes
@@ -66,23 +65,23 @@ def ecmp(bench: Bench) -> None:
     leaf sends on it. Goodput counts whole messages, so in runs this short it
     is good to about 5%.
     """
-    seconds, seeds, length = plan(bench, 2, [1])
+    seconds, seeds, length = plan(bench, 0.002, [1])
     names = bench.pick([*SPRAYED, "homa", "cubic", "dctcp"])
     outcomes = run_elephants(
         bench, f"Back-to-back 1 MB requests; {TWO_HOSTS}; {length}",
         {name: elephants(name, seconds) for name in names}, seeds)
-    tcp = [steady_mbps(outcomes[n]) for n in names if TRANSPORTS[n].cc]
+    tcp = [steady_gbps(outcomes[n]) for n in names if TRANSPORTS[n].cc]
     for name in names:
         if name in SPRAYED and any(tcp):
             bench.result.target(f"{TRANSPORTS[name].title} / best TCP",
-                                steady_mbps(outcomes[name]) / max(tcp),
+                                steady_gbps(outcomes[name]) / max(tcp),
                                 ">=", 3)
 
 
 @scenario("slow-path")
 def slow_path(bench: Bench) -> None:
     """The same, with twice the delay on one path."""
-    seconds, seeds, length = plan(bench, 2, [1])
+    seconds, seeds, length = plan(bench, 0.002, [1])
     rows = {name: replace(elephants(name, seconds),
                           setup=[f"fabric_path 0 {TWO_HOSTS.rtt_us}"])
             for name in bench.pick(SPRAYED)}
@@ -95,16 +94,16 @@ def slow_path(bench: Bench) -> None:
 @scenario("dead-path")
 def dead_path(bench: Bench) -> None:
     """The same, after one path starts to drop everything."""
-    seconds, seeds, length = plan(bench, 2, [1])
-    rows = {name: replace(elephants(name, seconds), warmup=1.3,
-                          events=[(-1, "fabric_path 0 0 loss 100%")])
+    seconds, seeds, length = plan(bench, 0.002, [1])
+    rows = {name: replace(elephants(name, seconds), warmup=0.0013,
+                          events=[(-0.001, "fabric_path 0 0 loss 100%")])
             for name in bench.pick(SPRAYED)}
-    title = f"From 1 s after path 0 went silent both ways; {length}"
-    left = (TWO_HOSTS.paths - 1) * TWO_HOSTS.core_mbps
+    title = f"From 1 ms after path 0 went silent both ways; {length}"
+    left = (TWO_HOSTS.paths - 1) * TWO_HOSTS.core_mbps / 1000
     for outcome in run_elephants(bench, title, rows, seeds).values():
         bench.result.target(
             f"{outcome.row.title}: goodput, % of three paths' line rate",
-            100 * steady_mbps(outcome) / left, ">=", 80)
+            100 * steady_gbps(outcome) / left, ">=", 80)
 
 
 def across_core(name: str, seconds: float) -> Row:
@@ -114,14 +113,14 @@ def across_core(name: str, seconds: float) -> Row:
 
     return Row(TRANSPORTS[name].title, OVERSUBSCRIBED, {
         "bulk": flow("--workload w4 --client-max 8"),
-        "main": flow("--workload 500 --gbps 0.0004 --client-max 1000"),
-    }, seconds, warmup=0.5)
+        "main": flow("--workload 500 --gbps 0.1 --client-max 1000"),
+    }, seconds, warmup=0.002)
 
 
 @scenario("core")
 def core(bench: Bench) -> None:
     """Four hosts fill a core that has a quarter of their bandwidth."""
-    seconds, seeds, length = plan(bench, 2)
+    seconds, seeds, length = plan(bench, 0.008)
     rows = {name: across_core(name, seconds)
             for name in [*SPRAYED, "homa", "dctcp-pool"]}
     rows["no-ecn"] = replace(rows["homa-udp"], title="Homa over UDP, no marks",
@@ -132,17 +131,17 @@ def core(bench: Bench) -> None:
     outcomes = run_rows(bench, idle | rows, seeds)
     expect_no_failures(bench, outcomes)
     unloaded = Unloaded(s for name in idle
-                        for s in outcomes.pop(name).samples()).ms(500)
+                        for s in outcomes.pop(name).samples()).us(500)
     table = bench.result.table(
         f"W4, 8 RPCs outstanding from each of 4 hosts; {OVERSUBSCRIBED}; "
-        f"{length}. Times of 500 B probes in ms; unloaded {unloaded:.2f} ms",
+        f"{length}. Times of 500 B probes in µs; unloaded {unloaded:.2f} µs",
         ["Row", "Core busy, %", "Short P50", "Short P99", "Peak queue",
          "Marks", "Drops", "CPU, %"])
     for name, outcome in outcomes.items():
         title, probes = outcome.row.title, outcome.samples()
-        paths, p99 = path_mbps(outcome), short_ms(probes, 99)
-        busy = 100 * sum(paths) / len(paths) / OVERSUBSCRIBED.core_mbps
-        table.add(title, busy, short_ms(probes, 50), p99,
+        paths, p99 = path_gbps(outcome), short_us(probes, 99)
+        busy = 1e5 * sum(paths) / len(paths) / OVERSUBSCRIBED.core_mbps
+        table.add(title, busy, short_us(probes, 50), p99,
                   outcome.peak_frames(), outcome.marks(), outcome.drops(),
                   outcome.cpu_percent())
         if name in SPRAYED and p99:

@@ -47,7 +47,7 @@ check "mpi4py: all-reduce, probes, cancel and one-sided calls" \
 	/usr/bin/python3 -m mpi4py "$PWD/tests/mpi/calls.py"
 check "NetPIPE, integrity mode" netpipe
 check "NetPIPE, with synchronous sends and any source" netpipe -S -z
-must fabric_standard hosts=2 mbps=0
+must fabric_standard hosts=2 mbps=0 rtt_us=2000
 check "NetPIPE at 1% loss each way" netpipe_with_loss
 
 # Its bandwidth tests move gigabytes, which cost less in large frames.

@@ -9,11 +9,11 @@ logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 out=build/bench/logs
 
-# samples FILE: from lines of "REQUEST_BYTES MS [ERRNO]". Each is sent late.
+# samples FILE: from lines of "REQUEST_BYTES MICROSECONDS [ERRNO]". Each is sent late.
 samples() {
 	mkdir -p "$(dirname "$logs/$1")"
 	awk 'BEGIN { print "# cp_node samples, format 1" }
-	     { printf "%d %d %d %d 50 0 %d\n", NR, NR + 5e5, NR + $2 * 1e6, $1, $3 }
+	     { printf "%d %d %d %d 50 0 %d\n", NR, NR + 500, NR + $2 * 1000, $1, $3 }
 	' >"$logs/$1"
 }
 

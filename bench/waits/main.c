@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* This is started as bench/traffic.sh starts cp_node: a server by its arguments, and a
+ * client by a line at its prompt. Flags that mean something only to cp_node are skipped.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "waits.h"
+
+static void set_option(struct options *o, const char *flag, char *value)
+{
+	if (!strcmp(flag, "--samples"))
+		o->samples = value;
+	else if (!strcmp(flag, "--servers"))
+		o->servers = value;
+	else if (!strcmp(flag, "--first-port"))
+		o->port = atoi(value);
+	else if (!strcmp(flag, "--start-at"))
+		o->start_at = atoll(value) * NS_PER_SEC;
+	else if (!strcmp(flag, "--workload"))
+		o->length = atoi(value);
+	else if (!strcmp(flag, "--reply-bytes"))
+		o->reply_bytes = atoi(value);
+	else if (!strcmp(flag, "--count"))
+		o->count = atoi(value);
+	else if (!strcmp(flag, "--slow-us"))
+		o->slow_ns = atoll(value) * 1000;
+	else if (!strcmp(flag, "--polls"))
+		o->polls = atoi(value);
+	else if (!strcmp(flag, "--poll-us"))
+		o->poll_ns = atoll(value) * 1000;
+	else if (!strcmp(flag, "--poll-bytes"))
+		o->poll_bytes = atoi(value);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = {};
+	char line[1024], *flag, *value;
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (int i = 2; i + 1 < argc; i += 2)
+		set_option(&options, argv[i], argv[i + 1]);
+	if (argc > 1)
+		run_server(&options);
+
+	log_line("%%");
+	must(fgets(line, sizeof(line), stdin), "command");
+	strtok(line, " ");
+	while ((flag = strtok(NULL, " \n")) && (value = strtok(NULL, " \n")))
+		set_option(&options, flag, value);
+	run_client(&options);
+	return 0;
+}
