@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "kernel.h"
+#include "../shim/kernel.h"
 #include "../../homa/policy/wire.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);

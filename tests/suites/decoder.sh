@@ -14,11 +14,11 @@ fuzz() {
 	grep '^COVERED_FUNC.* homa_wire_encode' "$out/log"
 }
 
-# tests/fuzz/kernel.h stands in for the kernel's headers.
+# tests/shim/kernel.h stands in for the kernel's headers.
 mkdir -p "$out/linux"
 touch "$out"/linux/{bitops,build_bug,limits,minmax,string}.h
 must clang -g -O1 -Wall -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-	-I"$out" -include tests/fuzz/kernel.h -o "$out/fuzzer" \
+	-I"$out" -include tests/shim/kernel.h -o "$out/fuzzer" \
 	tests/fuzz/decoder.c homa/policy/wire.c
 check "no input breaks the decoder or its promises" fuzz
 finish
