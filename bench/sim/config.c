@@ -41,7 +41,7 @@ static const struct number {
 	{ "--queues", &config.queues, NULL, 1, 8, "priority queues at a switch port" },
 	{ "--ecn", &config.ecn, NULL, 0, 100000, "full frames above which a port marks; 0: never" },
 	{ "--share", NULL, &config.share, 0.001, 2, "of the wire, with headers and replies" },
-	{ "--seconds", NULL, &config.seconds, 1e-6, 1000, "of measured arrivals" },
+	{ "--seconds", NULL, &config.seconds, 0.000001, 1000, "of measured arrivals" },
 	{ "--warmup", NULL, &config.warmup, 0, 1000, "seconds of arrivals before those" },
 	{ "--seed", &config.seed, NULL, 0, INT32_MAX, "gives the same arrivals as in cp_node" },
 };
