@@ -11,6 +11,8 @@
 #   queues   priority queues per switch port: 8, 4, 2 or 1
 #   buffer   a port drops above this many full frames, summed over its queues
 #   ecn      and marks above this many, in every queue; 0 for never
+#   nic      1 makes each host's eth0 a model NIC (tests/rig/nic/)
+#   bond     1, with nic=1, makes eth0 a bond over that NIC, which is then nic0
 
 # shellcheck source=tests/rig/netns.sh
 . "${BASH_SOURCE[0]%/*}/netns.sh"
@@ -59,16 +61,24 @@ fabric_pair() {
 	net_apply
 }
 
-# fabric_star HOSTS MTU: wires to a bridge in the namespace "switch".
+# fabric_star HOSTS MTU [NIC BOND MBPS]: wires to a bridge in the namespace "switch".
 fabric_star() {
 	local n peer
 
+	if ((${4:-0} && !${3:-0})); then
+		echo "fabric: bond=1 needs nic=1" >&2
+		return 2
+	fi
 	fabric_hosts "$1" 24 64
 	net_namespace switch 200
 	net_sysctl switch net.ipv6.conf.all.disable_ipv6 1
 	net_do_ip switch link add bridge up type bridge mcast_snooping 0
 	for ((n = 0; n < $1; n++)); do
-		net_wire "node$n" switch "port$n" "$2"
+		if ((${3:-0})); then
+			net_nic "node$n" switch "port$n" "$2" "$4" "$5" || return
+		else
+			net_wire "node$n" switch "port$n" "$2"
+		fi
 		net_do_ip switch link set "port$n" master bridge
 		for ((peer = 1; peer <= $1; peer++)); do
 			((peer == n + 1)) || net_neighbour "node$n" eth0 \
@@ -77,12 +87,12 @@ fabric_star() {
 	done
 }
 
-# fabric_wire [hosts= mtu=]: the wire path, with no rate limit and no delay.
+# fabric_wire [hosts= mtu= nic= bond=]: the wire path, with no rate limit and no delay.
 fabric_wire() {
-	local hosts=2 mtu=1500
+	local hosts=2 mtu=1500 nic=0 bond=0
 
-	net_options "hosts mtu" "$@" || return
-	fabric_star "$hosts" "$mtu"
+	net_options "hosts mtu nic bond" "$@" || return
+	fabric_star "$hosts" "$mtu" "$nic" "$bond" 0 || return
 	net_apply
 }
 
@@ -90,11 +100,12 @@ fabric_wire() {
 # fill only with the clock slowed; see dilate.sh.
 fabric_standard() {
 	local hosts=4 mtu=1500 mbps=25000 rtt_us=8 queues=8 buffer=500 ecn=20 n
+	local nic=0 bond=0
 
-	net_options "hosts mtu mbps rtt_us queues buffer ecn" "$@" || return
-	fabric_star "$hosts" "$mtu"
+	net_options "hosts mtu mbps rtt_us queues buffer ecn nic bond" "$@" || return
+	fabric_star "$hosts" "$mtu" "$nic" "$bond" "$mbps" || return
 	for ((n = 0; n < hosts; n++)); do
-		net_shape_host "node$n" "$mbps" "$mtu"
+		((nic)) || net_shape_host "node$n" "$mbps" "$mtu"
 		net_shape_port switch "port$n" "$mbps" $((rtt_us / 2)) "$mtu" \
 			"$queues" "$buffer" "$ecn"
 	done

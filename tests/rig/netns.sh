@@ -85,6 +85,35 @@ net_wire() {
 	net_do_sh "$2" ethtool -K "$3" "$NO_SEGMENTATION"
 }
 
+net_load_nic() {
+	[[ -d /sys/module/modelnic ]] ||
+		insmod "${HOMA_RIG_MODULES:?not built for this kernel}/nic/modelnic.ko"
+}
+
+# net_nic HOST SWITCH PORT MTU BOND MBPS: as net_wire, from a model NIC.
+net_nic() {
+	local nic=eth0 queue
+
+	(($5)) && nic=nic0
+	net_load_nic || return
+	net_cable "$1" cable0 "$2" "$3" "$4"
+	net_do_sh "$2" ethtool -K "$3" "$NO_SEGMENTATION"
+	net_sysctl "$1" net.ipv6.conf.cable0.disable_ipv6 1
+	net_do_sh "$1" ip link add "$nic" link cable0 type modelnic
+	(($6)) && net_do_sh "$1" ethtool -s "$nic" speed "$6"
+	if (($5)); then
+		net_do_sh "$1" ip link add eth0 mtu "$4" type bond mode active-backup
+		net_do_ip "$1" link set nic0 master eth0
+	fi
+	net_sysctl "$1" net.ipv6.conf.eth0.accept_dad 0
+	net_sysctl "$1" net.ipv6.conf.eth0.router_solicitations 0
+	net_do_ip "$1" link set eth0 up
+	net_do_tc "$1" qdisc add dev "$nic" root handle 1: mq
+	for queue in 1 2 3 4; do
+		net_do_tc "$1" qdisc add dev "$nic" parent "1:$queue" fq
+	done
+}
+
 # net_tbf MBPS MTU: a burst of one frame, with a little room for a late timer.
 net_tbf() { tbf="tbf rate $1mbit burst $(($2 + 100)) limit 100mb"; }
 
