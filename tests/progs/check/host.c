@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Builds hosts with system calls, since starting a program takes an emulator long. */
-#include <net/if.h>
 #include <sched.h>
 
 #include "host.h"
@@ -34,7 +33,7 @@ bool same_address(const union address *a, const union address *b)
 	return !memcmp(a, b, a->any.sa_family == AF_INET ? sizeof(a->in4) : sizeof(a->in6));
 }
 
-static void device_ioctl(const char *device, unsigned long command, struct ifreq *ifr)
+void device_ioctl(const char *device, unsigned long command, struct ifreq *ifr)
 {
 	int fd = OK(socket(AF_INET, SOCK_DGRAM, 0));
 
@@ -83,16 +82,39 @@ struct host host_bare(int node)
 	return host;
 }
 
-struct host host_create(int node)
+static void add_nic(bool bonded)
 {
-	struct ifreq ifr = { .ifr_name = "wire", .ifr_flags = IFF_TUN | IFF_NO_PI };
+	if (access("/sys/module/modelnic", F_OK))
+		shell("insmod $HOMA_RIG_MODULES/nic/modelnic.ko || test -d /sys/module/modelnic");
+	OK(write_file("/proc/sys/net/ipv6/conf/cable/disable_ipv6", "1"));
+	shell("exec ip -batch - <<.\n"
+	      "link set cable address 2:2:2:2:2:2 txqueuelen 4000 up\n"
+	      "link add %s link cable type modelnic\n"
+	      "%slink set wire arp off addrgenmode none\n.",
+	      bonded ? "nic" : "wire",
+	      bonded ? "link add wire type bond mode active-backup\n"
+		       "link set nic master wire\n" : "");
+}
+
+struct host host_create_on(int node, enum device device)
+{
+	struct ifreq tun = { .ifr_name = "wire", .ifr_flags = IFF_TUN | IFF_NO_PI };
+	struct ifreq tap = { .ifr_name = "cable", .ifr_flags = IFF_TAP | IFF_NO_PI };
 	struct host host = host_bare(node);
 
+	host.device = device;
 	host.wire = OK(open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
-	OK(ioctl(host.wire, TUNSETIFF, &ifr));
+	OK(ioctl(host.wire, TUNSETIFF, device == TUN ? &tun : &tap));
+	if (device != TUN)
+		add_nic(device == BONDED_NIC);
 	device_ioctl("wire", SIOCSIFTXQLEN, &(struct ifreq){ .ifr_qlen = 4000 });
 	configure("wire", node);
 	return host;
+}
+
+struct host host_create(int node)
+{
+	return host_create_on(node, TUN);
 }
 
 /* Joins two bare hosts by a veth pair, "wire" at each end, and enters the first. */

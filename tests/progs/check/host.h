@@ -3,6 +3,8 @@
 #ifndef HOST_H
 #define HOST_H
 
+#include <net/if.h>
+
 #include "check.h"
 
 #define SERVER_PORT	4000
@@ -23,20 +25,29 @@ union address address_of(int family, int node, int port);
 int port_of(const union address *address);
 bool same_address(const union address *a, const union address *b);
 
+/* What a host's "wire" is. The model NIC's cable is a tap device. */
+enum device { TUN, NIC, BONDED_NIC };
+
+/* Both ends of a cable have this address, so that nobody needs ARP. */
+#define CABLE_ADDRESS	"\x02\x02\x02\x02\x02\x02"
+
 struct host {
 	int node;
 	int netns;
-	int wire;	/* the far end of its tun device, "wire" */
+	int wire;	/* the far end of its device, "wire" */
+	enum device device;
 };
 
 /* These leave the calling thread inside the host. */
 struct host host_create(int node);
+struct host host_create_on(int node, enum device device);
 struct host host_bare(int node);
 void host_enter(const struct host *host);
 void host_destroy(struct host *host);
 void host_join(const struct host *a, const struct host *b);
 
 /* These act on the host that the calling thread is in. */
+void device_ioctl(const char *device, unsigned long command, struct ifreq *ifr);
 void set_mtu(const char *device, int mtu);
 void set_link(const char *device, bool up);
 int try_sysctl(const char *name, const char *value);

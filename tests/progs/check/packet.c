@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Builds and takes apart IP, UDP, ICMP and Homa packets. */
+#include <net/ethernet.h>
+#include <sys/uio.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
@@ -234,21 +236,38 @@ bool packet_parse(struct packet *packet, const struct frame *frame)
 	return true;
 }
 
+/* A frame starts at its IP header, whatever the device. */
+static size_t link_length(const struct host *host)
+{
+	return host->device == TUN ? 0 : sizeof(struct ether_header);
+}
+
 bool frame_read(const struct host *host, struct frame *frame, int timeout_ms)
 {
 	struct pollfd fd = { host->wire, POLLIN };
+	struct ether_header link;
+	struct iovec parts[] = { { &link, link_length(host) }, { frame->bytes, MAX_FRAME } };
 
-	while ((frame->size = read(host->wire, frame->bytes, MAX_FRAME)) < 0) {
+	while ((frame->size = readv(host->wire, parts, 2)) < 0) {
 		CHECK_EQ(errno, EAGAIN);
 		if (timeout_ms <= 0 || !OK(poll(&fd, 1, timeout_ms)))
 			return false;
 	}
+	frame->size -= link_length(host);
 	return true;
 }
 
 void frame_write(const struct host *host, const struct frame *frame)
 {
+	struct ether_header link = {
+		CABLE_ADDRESS, CABLE_ADDRESS,
+		htons(frame->bytes[0] >> 4 == 6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP)
+	};
+	struct iovec parts[] = {
+		{ &link, link_length(host) }, { (void *)frame->bytes, frame->size }
+	};
+
 	/* The device itself refuses a frame whose IP version is corrupt. */
-	if (write(host->wire, frame->bytes, frame->size) < 0)
+	if (writev(host->wire, parts, 2) < 0)
 		CHECK_EQ(errno, EINVAL);
 }

@@ -1,0 +1,45 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# The model NIC on two parallel CPUs, and its removal while it is busy.
+# guest: --cpus 2
+. tests/rig/echo.sh
+
+ring_bytes() { on node0 ethtool -S eth0 | awk '/_tx_bytes/ { printf "%s ", $2 }'; }
+
+# sent_by CPU COMMAND...: run it there in node0, and leave each ring's bytes in $sent.
+sent_by() {
+	local before ring
+
+	read -ra before <<<"$(ring_bytes)"
+	on node0 taskset -c "$@" || return
+	read -ra sent <<<"$(ring_bytes)"
+	for ring in 0 1 2 3; do
+		sent[ring]=$((sent[ring] - before[ring]))
+	done
+	echo "from CPU $1, the rings sent ${sent[*]} bytes"
+}
+
+# Each datagram has a socket of its own. The NIC sends nothing else of this size.
+keeps_to_its_rings() {
+	sent_by "$1" bash -c 'for _ in {1..30}; do printf %1000s >/dev/udp/10.0.0.2/9; done' &&
+		((sent[$1] > 1000 && sent[$1 + 2] > 1000 && sent[1 - $1] + sent[3 - $1] < 1000))
+}
+
+is_sending() { metric_is node0 packets_sent_DATA -gt "$1"; }
+
+# The driver cannot tell whether a host's namespace or the switch's goes first.
+ends_in_mid_message() {
+	local before
+
+	before=$(metric node0 packets_sent_DATA) && on node0 ethtool -s eth0 speed 1 || return
+	spawn node0 homa_test client node1 --sizes 1000000 --timeout 0
+	wait_for is_sending $((before + 10)) && fabric_down && rmmod modelnic
+}
+
+must fabric_wire nic=1
+must echo_server node1
+check "XPS gives CPU 0 rings 0 and 2" keeps_to_its_rings 0
+check "XPS gives CPU 1 rings 1 and 3" keeps_to_its_rings 1
+check "eight echoes at once" echoes node0 node1 -s 50,100000 -n 16 -c 8
+check "namespaces and driver go in mid-message" ends_in_mid_message
+finish
