@@ -11,6 +11,8 @@ soak: test-programs
 		tests/run stress -- --append kmemleak=on --timeout 0
 	@echo "The fault matrix and the fuzzers, on parallel CPUs of the debug kernel."
 	@tests/run -j 1 fault fuzz -- --kernel debug --clock real --timeout 0
+	@echo "The fault matrix on the model NIC, and on a bond over it."
+	@HOMA_CASE='*' tests/run modelnic-fault -- --timeout 0
 	@echo "A million RPCs, and the decoder's fuzzer at length."
 	@HOMA_RPCS=1000000 HOMA_DECODER_RUNS=20000000 \
 		tests/run steady decoder -- --timeout 0

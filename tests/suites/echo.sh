@@ -46,4 +46,22 @@ path veth node0 node1 node1 node1-6
 must fabric_wire
 path wire node0 node1 node1 node1-6
 check "wire, frames are of wire size" frames_fit 1500
+
+# on_model_nic NAME OPTION...: at a rate that lets its rings fill.
+on_model_nic() {
+	must fabric_standard hosts=2 mbps=1000 rtt_us=200 nic=1 "${@:2}"
+	must echo_server node1
+	check "$1, IPv4" echoes node0 node1
+	check "$1, IPv6" echoes node0 node1-6
+	check "$1, eight at once" echoes node0 node1 -s 50,100000 -n 16 -c 8
+	must setting udp_port=4146 node0 node1
+	check "$1, UDP, IPv4" echoes node0 node1
+	check "$1, UDP, IPv6" echoes node0 node1-6
+	check "$1, no resends" no_resends node0 node1
+}
+
+if [[ $HOMA_CLOCK == icount && ${HOMA_RIG_MODULES-} ]]; then
+	on_model_nic "model NIC"
+	on_model_nic "bond on a model NIC" bond=1
+fi
 finish

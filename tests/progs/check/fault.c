@@ -289,14 +289,25 @@ static const struct row {
 
 static const char *const columns[] = { "ipv4", "ipv6", "udp_ipv4", "udp_ipv6" };
 
+#define CELLS	(ARRAY_SIZE(rows) * ARRAY_SIZE(columns))
+
+/* The whole matrix exists once for each kind of device. */
+static const struct {
+	const char *suite, *prefix;
+} devices[] = {
+	[TUN] = { "fault", "" },
+	[NIC] = { "modelnic-fault", "nic_" },
+	[BONDED_NIC] = { "modelnic-fault", "bond_" },
+};
+
 static void run_cell(void)
 {
-	const struct row *row = &rows[variant / ARRAY_SIZE(columns)];
+	const struct row *row = &rows[variant % CELLS / ARRAY_SIZE(columns)];
 	int column = variant % ARRAY_SIZE(columns);
 
 	family = column % 2 ? AF_INET6 : AF_INET;
 	lengths = random_start(variant);
-	network_start(column >= 2);
+	network_start_on(variant / CELLS, column >= 2);
 	start_server();
 	start_client();
 	row->run(&row->faults);
@@ -310,11 +321,12 @@ static void run_cell(void)
 
 static __constructor void add_cells(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(rows) * ARRAY_SIZE(columns); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(devices) * CELLS; i++) {
 		char name[64];
 
-		snprintf(name, sizeof(name), "%s_%s", rows[i / ARRAY_SIZE(columns)].name,
+		snprintf(name, sizeof(name), "%s%s_%s", devices[i / CELLS].prefix,
+			 rows[i % CELLS / ARRAY_SIZE(columns)].name,
 			 columns[i % ARRAY_SIZE(columns)]);
-		add_case("fault", name, run_cell, i, SHARED);
+		add_case(devices[i / CELLS].suite, name, run_cell, i, SHARED);
 	}
 }

@@ -18,7 +18,7 @@ struct test_case {
 	long started_ms;
 };
 
-static struct test_case cases[512], *current;
+static struct test_case cases[1024], *current;
 static int num_cases, running, finished, failed;
 
 int variant;

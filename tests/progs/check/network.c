@@ -18,6 +18,7 @@ struct host hosts[TWIN + 1];
 static struct {
 	pthread_mutex_t lock;
 	struct faults faults;
+	enum device device;
 	bool udp, twinned;
 	u64 random[TWIN + 1];
 	long passed;
@@ -156,22 +157,28 @@ static void *run(void *unused)
 
 static struct host boot(int node)
 {
-	struct host host = host_create(node);
+	struct host host = host_create_on(node, net.device);
 
 	if (net.udp)
 		set_sysctl("udp_port", UDP_PORT);
 	return host;
 }
 
-void network_start(bool udp)
+void network_start_on(enum device device, bool udp)
 {
 	pthread_mutex_init(&net.lock, NULL);
+	net.device = device;
 	net.udp = udp;
 	for (int node = SERVER; node >= CLIENT; node--) {
 		net.random[node] = random_start(variant * 16 + node);
 		hosts[node] = boot(node);
 	}
 	spawn(run, NULL);
+}
+
+void network_start(bool udp)
+{
+	network_start_on(TUN, udp);
 }
 
 void network_set(struct faults faults)

@@ -21,6 +21,7 @@ extern struct host hosts[TWIN + 1];
 
 /* With @udp, hosts encapsulate and protocol 146 does not get through. */
 void network_start(bool udp);
+void network_start_on(enum device device, bool udp);
 
 /* Also restarts the count of packets that faults have hit. */
 void network_set(struct faults faults);
