@@ -27,7 +27,7 @@ keeps_to_its_rings() {
 
 is_sending() { metric_is node0 packets_sent_DATA -gt "$1"; }
 
-# The driver cannot tell whether a host's namespace or the switch's goes first.
+# At 1 Mbit/s the message takes seconds, so the rings are not empty.
 ends_in_mid_message() {
 	local before
 

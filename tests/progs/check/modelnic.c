@@ -221,6 +221,8 @@ TEST(wire_keeps_its_rate_and_never_stalls)
 	lift_bql();
 	fd = open_on_ring(0);
 	capture = open_capture("cable");
+	/* The kernel takes a moment to start stamping packets. */
+	sleep_ms(10);
 	for (int i = 0; i <= 750; i++)
 		send_bytes(fd, 1000 - UDP_HEADERS);
 	WAIT_FOR(!bytes_held(fd));
