@@ -27,19 +27,34 @@ keeps_to_its_rings() {
 
 is_sending() { metric_is node0 packets_sent_DATA -gt "$1"; }
 
+nic_is_gone() { ! on node0 ip link show eth0; }
+
 # At 1 Mbit/s the message takes seconds, so the rings are not empty.
 ends_in_mid_message() {
 	local before
 
 	before=$(metric node0 packets_sent_DATA) && on node0 ethtool -s eth0 speed 1 || return
 	spawn node0 homa_test client node1 --sizes 1000000 --timeout 0
-	wait_for is_sending $((before + 10)) && fabric_down && rmmod modelnic
+	wait_for is_sending $((before + 10)) && ip netns del switch && wait_for nic_is_gone
+}
+
+# An skb that the NIC had leaked would hold Homa's module.
+unloads() { fabric_down && rmmod modelnic && wait_for rmmod homa; }
+
+# This NIC and its cable go together, with their namespace.
+brief_namespace() {
+	unshare --net ip -batch - <<-EOF
+		link add cable up type veth
+		link add eth0 up link cable type modelnic
+	EOF
 }
 
 must fabric_wire nic=1
+must brief_namespace
 must echo_server node1
 check "XPS gives CPU 0 rings 0 and 2" keeps_to_its_rings 0
 check "XPS gives CPU 1 rings 1 and 3" keeps_to_its_rings 1
 check "eight echoes at once" echoes node0 node1 -s 50,100000 -n 16 -c 8
-check "namespaces and driver go in mid-message" ends_in_mid_message
+check "the NIC goes with its switch, in mid-message" ends_in_mid_message
+check "and leaves nothing behind" unloads
 finish
