@@ -80,6 +80,20 @@ static void stop_waiting(struct homa_inbox *inbox, struct homa_space *space)
 	WRITE_ONCE(inbox->num_stalled, inbox->num_stalled - 1);
 }
 
+/* A message that arrives in one batch needs no share. Even so it must not pass its
+ * sender's earlier ones that are no longer, or a stream of them would starve those.
+ */
+static bool jumps_the_line(struct homa_inbox *inbox, const struct homa_space *space)
+{
+	const struct homa_space *first;
+
+	lockdep_assert_held(inbox->lock);
+	if (likely(!inbox->num_stalled) || !space->one_packet || space->private)
+		return false;
+	first = space_of(homa_srpt_shortest(&inbox->stalled));
+	return first != space && first->sender == space->sender && first->length <= space->length;
+}
+
 /* During its turn the oldest message holds back all others, with two exceptions. If its
  * peer is over its share, it holds back only that peer. And a private response may pass,
  * because the thread that waits for it may be the one that would read the oldest.
@@ -89,7 +103,7 @@ static bool may_place(struct homa_inbox *inbox, struct homa_space *space)
 	struct homa_space *oldest;
 
 	lockdep_assert_held(inbox->lock);
-	if (!within_share(space))
+	if (!within_share(space) || jumps_the_line(inbox, space))
 		return false;
 	if (likely(!inbox->turn.gained))
 		return true;
