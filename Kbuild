@@ -26,14 +26,14 @@ homa-features := \
 	$(call homa-probe,SK_UPDATE_PMTU,$(objtree)/Module.symvers,\<ipv4_sk_update_pmtu\>)
 ccflags-y += $(homa-features)
 
-homa-policy := budget cutoffs grant history once pool ranges recovery rtt spray srpt \
-	       window wire
+homa-policy := budget cutoffs grant history intake once pool ranges recovery rtt spray \
+	       srpt window wire
 homa-base := alarm hash metrics namespace $(if $(HOMA_TESTING),switches)
 homa-msg := account borrower charge inbox mapping sink source
 homa-net := gro gso input output route ticket udp
 homa-sched := grantq link sendq
-homa-rpc := ack arrival control granting input once output peer receive recovery rpc \
-	    sock spray table timer transmit watch
+homa-rpc := ack arrival control granting input once output peer ping receive recovery \
+	    rpc sock spray table timer transmit watch
 homa-api := address close diag ioctl main recvmsg sendmsg socket sockopt sysctl
 
 obj-m += homa.o

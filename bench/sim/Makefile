@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 PROGRAMS := sim
-POLICY := budget cutoffs grant ranges recovery rtt spray srpt window wire
+POLICY := budget cutoffs grant intake ranges recovery rtt spray srpt window wire
 CP_NODE := arrivals base message samples workload
 BORROWED := $(POLICY:%=homa/policy/%.c) $(CP_NODE:%=util/cp_node/%.c)
 LIBRARIES := -lm

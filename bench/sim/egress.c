@@ -55,7 +55,7 @@ void egress_run(struct egress *egress)
 		if (!frame || !bucket_take(&egress->bucket, frame->bytes))
 			return;
 		egress->chosen = NULL;
-		if (frame->ticket)
+		if (frame->ticket.bytes)
 			egress->complete(egress, frame->ticket);
 		fabric_carry(frame);
 	}
@@ -66,7 +66,7 @@ static void refilled(struct event *event)
 	egress_run(container_of(event, struct egress, bucket.refilled));
 }
 
-void egress_init(struct egress *egress, void (*complete)(struct egress *egress, u32 ticket))
+void egress_init(struct egress *egress, egress_callback *complete)
 {
 	*egress = (struct egress) {
 		.bucket = bucket_new(config.mbps, refilled),

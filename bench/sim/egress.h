@@ -18,17 +18,20 @@ struct flow_list {
 	struct flow *first, *last;
 };
 
+struct egress;
+typedef void egress_callback(struct egress *egress, struct ticket ticket);
+
 struct egress {
 	struct bucket bucket;
 	struct frame *chosen;		/* is waiting for tokens, and cannot be overtaken */
 	struct fifo bypass;		/* frames that came while no flow was listed */
 	int bypassing;
 	struct flow_list fresh, old;
-	void (*complete)(struct egress *egress, u32 ticket);
+	egress_callback *complete;
 };
 
 /* @complete is called when a frame with a ticket leaves. It must not send. */
-void egress_init(struct egress *egress, void (*complete)(struct egress *egress, u32 ticket));
+void egress_init(struct egress *egress, egress_callback *complete);
 
 /* Queue all the frames of a batch, and then run. */
 void egress_enqueue(struct egress *egress, struct flow *flow, struct frame *frame);

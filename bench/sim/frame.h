@@ -5,6 +5,12 @@
 
 #include "wire.h"
 
+/* What to report when a frame leaves its host, unless @bytes is 0 */
+struct ticket {
+	u32 bytes;
+	bool burst;
+};
+
 struct frame {
 	struct frame *next;
 	u64 arrives;		/* at the end of its delay line */
@@ -14,7 +20,7 @@ struct frame {
 	u8 priority;
 	u8 hops;		/* switches passed */
 	bool marked;
-	u32 ticket;		/* bytes to report when the frame leaves its host */
+	struct ticket ticket;
 	void *rpc;		/* at the receiver, which needs no table */
 	u8 header[HOMA_MAX_HEADER];
 };

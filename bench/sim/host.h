@@ -9,7 +9,8 @@
 #include "budget.h"
 #include "cutoffs.h"
 #include "egress.h"
-#include "grant.h"
+#include "intake.h"
+#include "ping.h"
 #include "recovery.h"
 #include "spray.h"
 #include "srpt.h"
@@ -27,20 +28,19 @@ struct homa_peer {
 	u16 cutoff_version;
 	u8 num_acks;
 	u64 cutoffs_sent;
-	u64 ping_sent;
+	struct homa_pings pings;
 };
 
 struct homa_sendq {
 	struct homa_srpt queue;
 	struct homa_budget budget;
-	u32 in_flight;
+	struct homa_completions device;
 	bool waiting;
 	struct event work;
 };
 
 struct homa_grantq {
-	struct homa_grants grants;
-	struct homa_rate rate;
+	struct homa_intake intake;
 	struct homa_cutoffs cutoffs;
 };
 

@@ -8,8 +8,7 @@
 #include "transport.h"
 
 #define HOMA_SAMPLE_BITS	3
-#define HOMA_CUTOFFS_GAP_NS	(10 * NSEC_PER_MSEC)
-#define HOMA_PING_GAP_NS	(100 * NSEC_PER_MSEC)
+#define HOMA_CUTOFFS_TIMEOUTS	4
 
 #define IP_HEADER		20
 #define UDP_HEADER		8
@@ -38,7 +37,8 @@ static struct frame *alloc_packet(const struct host *host, const struct homa_pee
 	return frame;
 }
 
-static void homa_output_data(struct homa_rpc *rpc, struct homa_packet *pkt, u16 label, u32 ticket)
+static void homa_output_data(struct homa_rpc *rpc, struct homa_packet *pkt, u16 label,
+			     struct ticket ticket)
 {
 	struct host *host = rpc->host;
 
@@ -50,7 +50,8 @@ static void homa_output_data(struct homa_rpc *rpc, struct homa_packet *pkt, u16 
 		frame->bytes += pkt->length;
 		frame->priority = pkt->priority;
 		frame->rpc = rpc->other_end;
-		frame->ticket = left ? 0 : ticket;
+		if (!left)
+			frame->ticket = ticket;
 		egress_enqueue(&host->egress, rpc->tx.queued ? &rpc->peer->bursts : &host->urgent,
 			       frame);
 	}
@@ -62,7 +63,8 @@ static void homa_output_control(struct host *host, const struct homa_peer *peer,
 {
 	struct frame *frame = alloc_packet(host, peer, pkt, peer->spray.steady);
 
-	frame->priority = HOMA_PRIORITIES - 1;
+	frame->priority = pkt->type == HOMA_ACK && pkt->flags & HOMA_FLAG_TWICE ?
+			  0 : HOMA_PRIORITIES - 1;
 	frame->rpc = receiver;
 	egress_enqueue(&host->egress, &host->urgent, frame);
 	egress_run(&host->egress);
@@ -80,9 +82,13 @@ static void homa_sendq_offer(struct homa_sendq *sendq, struct homa_srpt_node *no
 
 static u32 room_for(struct homa_sendq *sendq, const struct homa_srpt_node *node, u64 now)
 {
-	u32 bytes = homa_budget_burst(&sendq->budget, sendq->in_flight, mss, node->remaining, now);
+	struct homa_demand demand = { .remaining = node->remaining, .mss = mss };
+	u64 wake;
+	u32 bytes = homa_budget_burst(&sendq->budget, &sendq->device, &demand, now, &wake);
 
-	return bytes ? max(rounddown(bytes, mss), mss) : 0;
+	if (wake)
+		event_set(&sendq->work, wake * PS_PER_NS);
+	return bytes;
 }
 
 static struct homa_srpt_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now)
@@ -102,30 +108,36 @@ static void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_srpt_node *
 {
 	homa_srpt_served(&sendq->queue, node, bytes);
 	homa_sendq_offer(sendq, node, unsent);
+	homa_budget_sent(&sendq->budget, bytes, ktime_get_ns());
 }
 
-static void homa_sendq_complete(struct egress *egress, u32 bytes)
+static void homa_sendq_complete(struct egress *egress, struct ticket ticket)
 {
 	struct homa_sendq *sendq = &container_of(egress, struct host, egress)->sendq;
 
-	sendq->in_flight -= bytes;
+	sendq->device.in_flight -= ticket.bytes;
+	if (ticket.burst) {
+		sendq->device.queued -= ticket.bytes;
+		sendq->device.latest = ktime_get_ns();
+	}
 	if (sendq->waiting)
 		event_set(&sendq->work, now_ps);
 }
 
 /* sched/link.c */
 
-static u32 homa_link_ticket(struct host *host, u32 bytes)
+static struct ticket homa_link_ticket(struct host *host, u32 bytes, bool burst)
 {
-	host->sendq.in_flight += bytes;
-	return bytes;
+	host->sendq.device.in_flight += bytes;
+	host->sendq.device.queued += burst ? bytes : 0;
+	return (struct ticket) { bytes, burst };
 }
 
-static u32 homa_link_overtake(struct host *host, u32 bytes)
+static struct ticket homa_link_overtake(struct host *host, u32 bytes)
 {
 	if (!host->sendq.waiting)
-		return 0;
-	return homa_link_ticket(host, homa_budget_yield(&host->sendq.budget, bytes));
+		return (struct ticket) {};
+	return homa_link_ticket(host, homa_budget_yield(&host->sendq.budget, bytes), false);
 }
 
 /* sched/grantq.c */
@@ -135,16 +147,7 @@ struct homa_grant_batch {
 	struct homa_grant grants[HOMA_MAX_GRANTS];
 };
 
-struct homa_progress {
-	struct homa_window window;
-	u32 received;
-	u32 bytes;
-	u32 rtt;
-	bool wants_grants;
-	bool congested;
-};
-
-static void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_packet *first)
+static void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_packet *first, u64 now)
 {
 	bool one_packet = first->length == first->message_length;
 	bool stale = !grantq->cutoffs.samples;
@@ -154,35 +157,16 @@ static void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_pac
 	if (homa_cutoffs_sample(&grantq->cutoffs, first->message_length, first->incoming,
 				one_packet ? BIT(HOMA_SAMPLE_BITS) : 1) || stale) {
 		homa_cutoffs_compute(&grantq->cutoffs, HOMA_PRIORITIES, mss);
-		grantq->grants.top_priority = grantq->cutoffs.top_scheduled;
+		grantq->intake.grants.top_priority = grantq->cutoffs.top_scheduled;
 	}
+	if (first->message_length > mss)
+		homa_rate_train_begins(&grantq->intake.rate, first, now);
 }
 
 static void homa_grantq_cutoffs(const struct homa_grantq *grantq, struct homa_packet *pkt)
 {
 	memcpy(pkt->cutoffs, grantq->cutoffs.largest, sizeof(pkt->cutoffs));
 	pkt->cutoff_version = grantq->cutoffs.version;
-}
-
-static void homa_grantq_update(struct homa_grantq *grantq, struct homa_grant_node *node,
-			       struct homa_progress *progress, u64 now,
-			       struct homa_grant_batch *batch)
-{
-	struct homa_grants *grants = &grantq->grants;
-
-	if (progress->rtt && progress->bytes)
-		homa_rate_arrival(&grantq->rate, progress->bytes, progress->rtt, now);
-	if (progress->congested && homa_rate_saturated(&grantq->rate, progress->rtt, now) &&
-	    grants->outstanding > (u32)atomic_read(node->sender))
-		progress->congested = false;
-
-	if (progress->wants_grants)
-		homa_grant_update(grants, node, progress->received, progress->window);
-	else
-		homa_grant_remove(grants, node);
-	if (!grants->num_active)
-		homa_rate_pause(&grantq->rate);
-	batch->count = homa_grant_plan(grants, batch->grants);
 }
 
 /* rpc/spray.c */
@@ -202,10 +186,16 @@ static u32 homa_rpc_path_skew(const struct homa_rpc *rpc, u32 rtt)
 
 /* rpc/granting.c */
 
-static u32 homa_granting_unsched(const struct homa_rpc *rpc)
+static struct homa_path homa_granting_path(const struct homa_rpc *rpc, u64 now)
 {
-	return homa_unsched_bytes(rpc->host->grantq.rate.best,
-				  homa_rtt_unloaded(&rpc->peer->delays.network), mss);
+	return homa_intake_path(&rpc->host->grantq.intake, 0, &rpc->peer->delays.network, mss, now);
+}
+
+static u32 homa_granting_unsched(const struct homa_rpc *rpc, u64 now)
+{
+	struct homa_path path = homa_granting_path(rpc, now);
+
+	return homa_unsched_bytes(&path);
 }
 
 static bool homa_granting_begin(struct homa_rpc *rpc, const struct homa_packet *pkt, u64 now)
@@ -213,14 +203,15 @@ static bool homa_granting_begin(struct homa_rpc *rpc, const struct homa_packet *
 	struct homa_grantq *grantq = &rpc->host->grantq;
 	struct homa_peer *peer = rpc->peer;
 
-	homa_grantq_sample(grantq, pkt);
+	homa_grantq_sample(grantq, pkt, now);
 	if (pkt->incoming < pkt->message_length) {
 		rpc->rx.scheduled = true;
 		homa_grant_init(&rpc->rx.node, &peer->outstanding, pkt->message_length,
 				pkt->incoming, now);
 	}
 	if (pkt->cutoff_version == grantq->cutoffs.version ||
-	    now < peer->cutoffs_sent + HOMA_CUTOFFS_GAP_NS)
+	    now < peer->cutoffs_sent +
+		  (u64)HOMA_CUTOFFS_TIMEOUTS * homa_rtt_timeout(&peer->delays.network))
 		return false;
 	peer->cutoffs_sent = now;
 	return true;
@@ -229,7 +220,8 @@ static bool homa_granting_begin(struct homa_rpc *rpc, const struct homa_packet *
 static void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 now,
 				 struct homa_grant_batch *batch)
 {
-	struct homa_grantq *grantq = &rpc->host->grantq;
+	struct homa_intake *intake = &rpc->host->grantq.intake;
+	struct homa_path path = homa_granting_path(rpc, now);
 	struct homa_peer *peer = rpc->peer;
 	struct homa_rx *rx = &rpc->rx;
 	u16 reduction = peer->congestion.reduction;
@@ -237,16 +229,18 @@ static void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested
 	struct homa_progress progress = {
 		.received = rx->received,
 		.bytes = bytes,
-		.rtt = rtt,
+		.interval = homa_sample_interval(&peer->delays.network),
 		.wants_grants = rx->received < rx->length,
 		.congested = congested,
 	};
 
-	progress.window = homa_window(grantq->rate.best, rtt + homa_rpc_path_skew(rpc, rtt), mss,
-				      0, reduction);
-	homa_grantq_update(grantq, &rx->node, &progress, now, batch);
-	if (rtt && bytes && (progress.congested || reduction))
-		homa_congestion_arrival(&peer->congestion, bytes, progress.congested, rtt, now);
+	path.rtt += homa_rpc_path_skew(rpc, rtt);
+	progress.window = homa_window(&path, 0, reduction);
+	homa_intake_update(intake, &rx->node, &progress, now);
+	batch->count = homa_intake_plan(intake, batch->grants);
+	if (rtt && bytes && homa_congestion_counts(&peer->congestion, progress.congested))
+		homa_congestion_arrival(&peer->congestion, bytes, progress.congested,
+					progress.interval, now);
 }
 
 /* rpc/output.c */
@@ -298,20 +292,37 @@ static void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt)
 	homa_output_control(rpc->host, rpc->peer, pkt, rpc->other_end);
 }
 
-static void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
+/* rpc/ping.c */
+
+static void send_ping(struct homa_rpc *rpc, u8 flags, u64 now)
 {
-	if (now < rpc->peer->ping_sent + HOMA_PING_GAP_NS)
-		return;
-	rpc->peer->ping_sent = now;
-	homa_output_control(rpc->host, rpc->peer, &(struct homa_packet) {
-		.type = HOMA_NEED_ACK,
-		.id = (u64)HOMA_PING_STREAM << 32 | (u32)now | 1,
-	}, NULL);
+	struct homa_packet pkt = homa_ping(&rpc->peer->pings, flags, now);
+
+	homa_output_control(rpc->host, rpc->peer, &pkt, NULL);
 }
 
-static void homa_ping_answered(struct homa_peer *peer, const struct homa_packet *pkt, u64 now)
+static void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
 {
-	homa_rtt_sample(&peer->delays.network, (u32)(now - pkt->id));
+	if (homa_ping_due(&rpc->peer->pings, &rpc->peer->delays.network, now))
+		send_ping(rpc, 0, now);
+}
+
+static void homa_rpc_ping_sender(struct homa_rpc *rpc, u64 now)
+{
+	if (homa_intake_check_due(&rpc->host->grantq.intake, &rpc->peer->delays.network, now))
+		send_ping(rpc, HOMA_FLAG_TWICE, now);
+	else
+		homa_rpc_ping(rpc, now);
+}
+
+static void homa_ping_answered(struct host *host, struct homa_peer *peer,
+			       const struct homa_packet *pkt, u64 now)
+{
+	u32 took = homa_ping_round_trip(&peer->pings, pkt, &peer->delays.network,
+					&host->grantq.intake.overtaking, now);
+
+	if (took)
+		homa_rtt_sample(&peer->delays.network, took);
 }
 
 /* rpc/transmit.c */
@@ -323,7 +334,9 @@ static void homa_rpc_start(struct homa_rpc *rpc, u32 length, u64 now)
 
 	if (homa_is_client(rpc)) {
 		limit = rpc->peer->unsched_limit;
-		rpc->rx.reply_limit = homa_granting_unsched(rpc);
+		rpc->rx.reply_limit = homa_granting_unsched(rpc, now);
+	} else {
+		tx->unsched_limit = homa_granting_unsched(rpc, now);
 	}
 	tx->length = length;
 	tx->unsched = homa_allowance_unsched(0, limit, length, mss);
@@ -356,7 +369,8 @@ static void send_claimed(struct host *host, struct homa_srpt_node *node, u32 byt
 	struct homa_packet burst;
 
 	bytes = take_burst(rpc, bytes, &burst);
-	homa_output_data(rpc, &burst, homa_rpc_burst_label(rpc), homa_link_ticket(host, bytes));
+	homa_output_data(rpc, &burst, homa_rpc_burst_label(rpc),
+			 homa_link_ticket(host, bytes, true));
 	homa_sendq_unclaim(&host->sendq, node, bytes,
 			   tx->sent < tx->granted ? tx->length - tx->sent : 0);
 }
@@ -378,7 +392,7 @@ static void homa_transmit_work(struct event *work)
 static void homa_rpc_push(struct homa_rpc *rpc, u64 now)
 {
 	struct homa_packet burst;
-	u32 ticket;
+	struct ticket ticket;
 
 	if (rpc->tx.queued) {
 		homa_rpc_ping(rpc, now);
@@ -425,8 +439,6 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_packet *pkt, u
 {
 	if (homa_is_client(rpc))
 		rpc->peer->unsched_limit = pkt->unsched_limit;
-	else
-		rpc->tx.unsched_limit = homa_granting_unsched(rpc);
 	rpc->rx.length = pkt->message_length;
 	return homa_granting_begin(rpc, pkt, now);
 }
@@ -450,14 +462,18 @@ static void homa_receive(struct homa_rpc *rpc, const struct homa_packet *pkt, bo
 			 u64 now)
 {
 	bool send_cutoffs = !rpc->rx.length && begin_message(rpc, pkt, now);
+	struct homa_intake *intake = &rpc->host->grantq.intake;
+	struct homa_rtt *rtt = &rpc->peer->delays.network;
 	struct homa_grant_batch grants;
 
 	grants.count = 0;
+	if (homa_rate_times(&intake->rate, pkt, rpc->rx.received))
+		homa_rate_train_arrival(&intake->rate, pkt, homa_rtt_unloaded(rtt), now);
 	add_data(rpc, pkt, now);
 	if (rpc->rx.scheduled)
 		homa_granting_update(rpc, pkt->length, congested, now, &grants);
 	if (pkt->length != pkt->message_length)
-		homa_rpc_ping(rpc, now);
+		homa_rpc_ping_sender(rpc, now);
 	homa_send_grants(&grants);
 	if (send_cutoffs) {
 		struct homa_packet cutoffs = { .type = HOMA_CUTOFFS };
@@ -487,6 +503,15 @@ static void handle_grant(struct homa_rpc *rpc, const struct homa_packet *pkt)
 		transmit(rpc->host);
 }
 
+static void answer_ping(struct host *host, struct homa_peer *peer, const struct homa_packet *ping)
+{
+	struct homa_packet low = { .type = HOMA_ACK, .flags = HOMA_FLAG_TWICE, .id = ping->id ^ 1 };
+
+	if (ping->flags & HOMA_FLAG_TWICE)
+		homa_output_control(host, peer, &low, NULL);
+	homa_acks_flush(host, peer, low.id);
+}
+
 /* rpc/input.c */
 
 void transport_input(struct frame *frame)
@@ -505,9 +530,9 @@ void transport_input(struct frame *frame)
 	else if (pkt.type == HOMA_CUTOFFS)
 		handle_cutoffs(peer, &pkt);
 	else if (pkt.type == HOMA_NEED_ACK)
-		homa_acks_flush(host, peer, pkt.id ^ 1);
-	else if (pkt.id >> 32 == HOMA_PING_STREAM)
-		homa_ping_answered(peer, &pkt, now);
+		answer_ping(host, peer, &pkt);
+	else if (homa_is_ping(&pkt))
+		homa_ping_answered(host, peer, &pkt, now);
 	frame_free(frame);
 }
 

@@ -191,8 +191,7 @@ static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
 	struct homa_peer *peer = object;
 	u64 last_used = READ_ONCE(peer->last_used);
 	u64 idle_ms = div_u64(ktime_get_ns() - last_used, NSEC_PER_MSEC);
-	u32 rtt = READ_ONCE(peer->delays.network.smoothed) ?:
-		  READ_ONCE(peer->delays.response.least);
+	u32 rtt = READ_ONCE(peer->delays.network.smoothed);
 	u8 version = READ_ONCE(peer->version);
 
 	return nla_put_in6_addr(skb, HOMA_A_PEER_ADDR, &peer->addr) ||

@@ -134,8 +134,10 @@ static void greet(struct homa_rpc *rpc)
 		.length = HOMA_RESEND_ALL,
 		.priority = homa_top_priority(rpc->hsk->hn),
 	};
+	u64 start = ktime_get_ns();
 
 	homa_rpc_send_control(rpc, &pkt);
+	homa_rtt_packet_cost(&rpc->peer->delays.network, ktime_get_ns() - start);
 }
 
 /* Add the RPC to its socket and send. The caller keeps its reference. */

@@ -22,6 +22,7 @@
 	X(resent_packets, "DATA packets sent again") \
 	X(resent_bytes, "Payload bytes sent again") \
 	X(ecn_marks, "DATA packets that arrived marked") \
+	X(crowded_bytes, "Bytes that arrived while priorities seemed not to work") \
 	X(buffer_alloc_failures, "Messages that had to wait for pool space") \
 	X(send_errors, "Packets not sent for lack of a route or memory") \
 	X(short_packets, "Dropped: malformed, or not unicast") \

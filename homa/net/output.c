@@ -196,17 +196,28 @@ static struct sk_buff *build_data(const struct homa_flow *flow, const struct hom
 	return skb;
 }
 
-/* Send the burst that @pkt describes, which has come through the send queue if @queued.
+/* Any CPU may send a message's next burst. XPS would give each its own ring, and so
+ * reorder them.
+ */
+static void choose_ring(struct sk_buff *skb, int cpu)
+{
+#ifdef CONFIG_XPS
+	skb->sender_cpu = cpu + 1;
+#endif
+}
+
+/* Send the burst that @pkt describes. @cpu is the one whose transmit ring its message
+ * uses, or negative if the message skips the send queue.
  * What cannot be sent counts as lost on the wire, and is recovered in the same way.
  */
 void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		      const struct homa_route *route, struct homa_packet *pkt,
-		      const struct homa_source *source, struct homa_ticket *ticket, bool queued)
+		      const struct homa_source *source, struct homa_ticket *ticket, int cpu)
 {
 	struct homa_net *hn = outlet->hn;
 	u32 left = pkt->length;
 	u32 most = left > route->mss ? batch_size(hn, route) : left;
-	bool urgent = !queued && left <= route->mss;
+	bool urgent = cpu < 0 && left <= route->mss;
 	struct sk_buff *skb;
 
 	if (pkt->retransmit) {
@@ -222,6 +233,7 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 			break;
 		}
 		set_owner(skb, outlet);
+		choose_ring(skb, cpu);
 		if (!left && ticket && skb->sk && homa_ticket_attach(ticket, skb, route->dst, flow))
 			ticket = NULL;
 		xmit(hn, skb, flow, route, pkt, pkt->priority, urgent);
@@ -230,8 +242,9 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		ticket->done(ticket);
 }
 
-void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
-			 struct homa_packet *pkt)
+/* Send a control packet with the priority @level. */
+void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
+		    struct homa_packet *pkt, u8 level)
 {
 	struct homa_route route = { .label = label };
 	struct sock *sk = outlet->sk;
@@ -250,7 +263,7 @@ void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flo
 	if (skb && sk)
 		set_owner(skb, outlet);
 	if (skb)
-		xmit(outlet->hn, skb, flow, &route, pkt, HOMA_PRIORITIES - 1, true);
+		xmit(outlet->hn, skb, flow, &route, pkt, level, true);
 	else
 		homa_count(outlet->hn, send_errors);
 	if (!sk && !err)

@@ -31,10 +31,16 @@ static inline void homa_sending_end(void)
 
 bool homa_outlet_hold_module(struct homa_outlet *outlet);
 void homa_outlet_release_module(struct homa_outlet *outlet);
-void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
-			 struct homa_packet *pkt);
+void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
+		    struct homa_packet *pkt, u8 level);
 void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		      const struct homa_route *route, struct homa_packet *pkt,
-		      const struct homa_source *source, struct homa_ticket *ticket, bool queued);
+		      const struct homa_source *source, struct homa_ticket *ticket, int cpu);
+
+static inline void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flow,
+				       u16 label, struct homa_packet *pkt)
+{
+	homa_output_at(outlet, flow, label, pkt, HOMA_PRIORITIES - 1);
+}
 
 #endif /* _HOMA_NET_OUTPUT_H */

@@ -38,6 +38,14 @@ static inline u32 homa_allowance_promise(struct homa_allowance *allowance, u32 u
 	return limit;
 }
 
+/* A call has turned out to be slow. Slow calls may keep @unsched between them, which leaves
+ * enough for a quick one. Returns true if this one should give its limit back.
+ */
+static inline bool homa_allowance_is_short(const struct homa_allowance *allowance, u32 unsched)
+{
+	return (u32)atomic_read(&allowance->promised) > unsched;
+}
+
 static inline void homa_allowance_release(struct homa_allowance *allowance, u32 limit)
 {
 	atomic_sub(limit, &allowance->promised);
@@ -50,7 +58,7 @@ static inline u32 homa_allowance_unsched(u32 fixed, u32 limit, u32 length, u32 m
 {
 	if (fixed && (!limit || fixed <= limit))
 		return min(fixed, length);
-	limit = limit ?: homa_unsched_bytes(0, 0, mss);
+	limit = limit ?: homa_first_unsched(mss);
 	if (length <= limit)
 		return length;
 	if (limit < HOMA_MIN_UNSCHED)

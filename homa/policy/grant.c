@@ -9,9 +9,11 @@
 #include "srpt.h"
 
 /* Outstanding grants may add up to this many times what fills the link. More keeps it
- * full when some senders are busy elsewhere, but queues more in the switch.
+ * full when some senders are busy elsewhere, but queues more in the switch, where
+ * only priorities keep it out of the way of short messages.
  */
 #define HOMA_OVERCOMMIT		3
+#define HOMA_CROWDED_OVERCOMMIT	2
 
 #define grouped(ptr) rb_entry_safe(ptr, struct homa_grant_node, by_sender)
 #define ranked(ptr) rb_entry_safe(ptr, struct homa_grant_node, by_rank)
@@ -186,6 +188,8 @@ static u32 room_for(const struct homa_grants *grants,
 	/* The best message need not wait for the messages that it preempts. */
 	if (grants->max_outstanding)
 		budget = max(grants->max_outstanding, node->window.step);
+	else if (node->window.crowded)
+		budget = HOMA_CROWDED_OVERCOMMIT * pipe;
 	else if (best)
 		budget += pipe / 2;
 	return min3(left_of(node->received + size, node->granted),

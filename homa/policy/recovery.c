@@ -6,13 +6,27 @@
 /* After this many unanswered probes, an RPC lets another probe for it. */
 #define HOMA_LONE_PROBES	3
 
+/* Bytes that higher priorities hold up in the switch are asked for after this long. Sooner
+ * would mostly send them twice, and much later would hold up a message that is now urgent.
+ */
+#define HOMA_STARVED_TIMEOUTS	32
+
 /* Our probes ask for their answers at the highest priority that is in use. */
 #define HOMA_URGENT		(HOMA_PRIORITIES - 1)
 
-static u64 response_timeout(const struct homa_delays *delays)
+/* We wait for a server's usual time only to spare the CPU a probe for every call. So the
+ * wait is at most this many quanta, and one more for each call that may be ahead of ours.
+ */
+#define HOMA_SERVICE_QUANTA	16
+
+static u64 response_timeout(const struct homa_wait *wait)
 {
-	return homa_rtt_timeout(READ_ONCE(delays->response.smoothed) ? &delays->response :
-								       &delays->network);
+	const struct homa_rtt *network = &wait->delays->network;
+	u64 most = (u64)(HOMA_SERVICE_QUANTA + wait->num_rpcs) * homa_rtt_quantum(network);
+
+	return max_t(u64, homa_rtt_timeout(network),
+		     min(2ULL * READ_ONCE(wait->delays->quickest),
+			 READ_ONCE(network->smoothed) + most));
 }
 
 /* Returns how much quiet calls for a first probe, or 0 if the wait is on our side. */
@@ -30,11 +44,13 @@ u64 homa_recovery_delay(const struct homa_recovery *recovery, const struct homa_
 		/* A receiver that knows of the message repairs lost grants itself. */
 		if (recovery->contacted || !wait->is_client)
 			return homa_keepalive(wait->patience);
-		return response_timeout(wait->delays);
+		return response_timeout(wait);
 	case HOMA_WAIT_RESPONSE:
 		if (recovery->held_back)
 			break;
-		return response_timeout(wait->delays);
+		if (recovery->being_served)
+			return homa_keepalive(wait->patience);
+		return response_timeout(wait);
 	case HOMA_WAIT_DATA:
 		break;
 	case HOMA_WAIT_ACK:
@@ -80,20 +96,21 @@ enum homa_line homa_recovery_line(const struct homa_recovery *recovery,
 
 static void add_resend(struct homa_probes *out, u32 offset, u32 length, u8 priority)
 {
-	out->probe[out->count++] = (struct homa_probe) { HOMA_RESEND, priority, offset, length };
+	out->probe[out->count++] = (struct homa_probe) { HOMA_RESEND, priority, 0, offset, length };
 }
 
 /* The bytes above @highest may only be queued behind better messages. So we ask for just
  * the last packet, at their priority. It cannot overtake them, and if it comes without
- * them it leaves a gap. Only a long starvation earns a higher priority.
+ * them it leaves a gap. On a busy link they probably are queued, and one byte does as well.
+ * Only a long starvation earns a higher priority.
  */
-static void request_tail(const struct homa_expected *expected, u32 highest, bool starved,
-			 struct homa_probes *out)
+static void request_tail(const struct homa_expected *expected, u32 highest, bool link_busy,
+			 bool starved, struct homa_probes *out)
 {
-	u32 start = highest;
+	u32 start = highest, most = link_busy && !starved ? 1 : expected->mss;
 
-	if (start && expected->granted - start > expected->mss)
-		start = expected->granted - expected->mss;
+	if (start && expected->granted - start > most)
+		start = expected->granted - most;
 	if (start != expected->granted)
 		add_resend(out, start, expected->granted - start,
 			   starved ? HOMA_URGENT : expected->priority);
@@ -107,13 +124,14 @@ void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait 
 	enum homa_wait_reason reason = wait->reason;
 
 	if (reason == HOMA_WAIT_DATA) {
-		request_tail(expected, highest,
+		request_tail(expected, highest, wait->link_busy,
 			     now > recovery->heard + homa_heartbeat(wait->patience), out);
 	} else if (reason == HOMA_WAIT_ACK) {
 		out->probe[out->count++] = (struct homa_probe) { .type = HOMA_NEED_ACK };
 	} else if (reason == HOMA_WAIT_RESPONSE || (reason == HOMA_WAIT_GRANT && wait->is_client)) {
 		add_resend(out, 0, HOMA_RESEND_ALL, HOMA_URGENT);
 		recovery->may_restart = true;
+		recovery->being_served = false;
 	} else {
 		/* This asks for nothing, so a live peer answers BUSY. */
 		add_resend(out, expected->granted, 0, HOMA_URGENT);
@@ -141,17 +159,19 @@ static u64 gap_time(const struct homa_wait *wait, const struct homa_gap *gap)
 }
 
 /* Ask for the gaps that are overdue, and return when the next will be. Bytes below
- * @promoted_at have a lower priority, and may spend @queueing in the switch.
+ * @promoted_at have a lower priority, so they may be in the switch for as long as it is busy.
  */
 u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
-			       struct homa_ranges *ranges, u32 promoted_at, u64 queueing,
-			       u64 now, struct homa_probes *out)
+			       struct homa_ranges *ranges, u32 promoted_at, u64 now,
+			       struct homa_probes *out)
 {
+	u64 timeout = homa_rtt_timeout(&wait->delays->network);
+	u64 queueing = min(HOMA_STARVED_TIMEOUTS * timeout, homa_keepalive(wait->patience));
 	u64 next = U64_MAX, extra;
 	struct homa_gap *gap;
 
 	homa_for_each_gap(gap, ranges) {
-		extra = gap->start < promoted_at ? queueing : 0;
+		extra = gap->start < promoted_at && wait->link_busy ? queueing : 0;
 		/* One slot stays free for the tail. */
 		if (gap_time(wait, gap) + extra <= now && out->count < HOMA_MAX_PROBES - 1) {
 			out->suspicions += !!gap->requested;
@@ -188,6 +208,19 @@ void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_d
 		return;
 	learned = max(learned, lateness + lateness / 4);
 	WRITE_ONCE(delays->reordering, min(learned, 4ULL * homa_rtt_timeout(&delays->network)));
+}
+
+/* The server lacks a request of which we have @sent this much unscheduled. Returns how many
+ * bytes from *@start to send again. A first probe has probably just overtaken them, so it
+ * draws one byte, which shows the server a gap if they really were lost.
+ */
+u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 mss, bool extended,
+			  u32 *start)
+{
+	bool overtaken = extended && sent > mss && recovery->probes == 1 && !recovery->held_back;
+
+	*start = overtaken ? sent - 1 : 0;
+	return min(sent - *start, HOMA_MAX_RESEND);
 }
 
 /* Returns how many bytes from *@start to send again in answer to the RESEND @pkt. */

@@ -23,7 +23,7 @@
 /* How long things take with one peer. Readers need no lock. */
 struct homa_delays {
 	struct homa_rtt network;
-	struct homa_rtt response;	/* includes the server's time */
+	u32 quickest;			/* of its recent responses, with the server's time */
 	u32 reordering;			/* how late a packet may be and not be lost */
 };
 
@@ -36,6 +36,7 @@ struct homa_recovery {
 	u8 unanswered;		/* probes since @heard */
 	bool contacted;		/* the receiver knows of the outgoing message */
 	bool held_back;		/* the server last said that it has no room */
+	bool being_served;	/* the server has the request, and will probe once it responds */
 	bool may_restart;	/* we have asked whether the server has the request */
 	bool probed;		/* the client asked before there was a response */
 	bool resent;		/* we have sent bytes again */
@@ -47,8 +48,10 @@ struct homa_wait {
 	const struct homa_delays *delays;
 	u64 patience;
 	enum homa_wait_reason reason;
+	u32 num_rpcs;		/* that its socket has */
 	bool is_client;
 	bool greeting;
+	bool link_busy;		/* other bytes are arriving, so ours may be queued */
 	bool needs_ack;		/* the socket needs the response's memory back */
 };
 
@@ -66,6 +69,7 @@ struct homa_probes {
 	struct homa_probe {
 		u8 type;
 		u8 priority;
+		u8 flags;
 		u32 offset;
 		u32 length;
 	} probe[HOMA_MAX_PROBES];
@@ -116,6 +120,16 @@ static inline u64 homa_recovery_give_up_time(const struct homa_recovery *recover
 	return recovery->heard + patience / (recovery->soft_error ? 2 : 1);
 }
 
+/* A response took @time. Slow calls must not delay the repair of quick ones, so the estimate
+ * falls at once and rises slowly.
+ */
+static inline void homa_recovery_time_response(struct homa_delays *delays, u64 time)
+{
+	u32 old = READ_ONCE(delays->quickest) ?: READ_ONCE(delays->network.smoothed);
+
+	WRITE_ONCE(delays->quickest, min3(time, old + old / 16 + 1ULL, (u64)HOMA_MAX_TIMEOUT));
+}
+
 u64 homa_recovery_delay(const struct homa_recovery *recovery, const struct homa_wait *wait);
 u64 homa_recovery_probe_time(const struct homa_recovery *recovery, u64 patience, u64 delay);
 enum homa_line homa_recovery_line(const struct homa_recovery *recovery,
@@ -124,11 +138,13 @@ void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait 
 			 const struct homa_expected *expected, u32 highest, u64 now,
 			 struct homa_probes *out);
 u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
-			       struct homa_ranges *ranges, u32 promoted_at, u64 queueing,
-			       u64 now, struct homa_probes *out);
+			       struct homa_ranges *ranges, u32 promoted_at, u64 now,
+			       struct homa_probes *out);
 void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_delays *delays,
 			     const struct homa_ranges *ranges, const struct homa_packet *pkt,
 			     u64 now);
+u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 mss, bool extended,
+			  u32 *start);
 u32 homa_recovery_resend(const struct homa_delays *delays, const struct homa_packet *pkt,
 			 u32 sent, u32 mss, s64 since_sent, u32 *start);
 

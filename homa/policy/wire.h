@@ -19,6 +19,9 @@
 #define HOMA_FLAG_FINISHED	0x02
 #define HOMA_FLAG_SPRAYED	0x04
 #define HOMA_FLAG_UNSERVED	0x08
+#define HOMA_FLAG_SERVING	0x20
+#define HOMA_FLAG_DEFER		0x40
+#define HOMA_FLAG_TWICE		0x80
 
 enum homa_type {
 	HOMA_DATA = 0x10,

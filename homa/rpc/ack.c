@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "ack.h"
 #include "output.h"
+#include "ping.h"
 #include "table.h"
 
 /* A response this long is acked at once, to free the server's memory. */
@@ -79,7 +80,7 @@ void homa_acks_receive(const struct homa_arrival *in)
 
 	for (i = 0; i < pkt->num_acks; i++)
 		receive_ack(in, pkt->acks[i].id, pkt->acks[i].port);
-	if (pkt->type == HOMA_ACK && upper_32_bits(pkt->id) == HOMA_PING_STREAM)
+	if (pkt->type == HOMA_ACK && homa_is_ping(pkt))
 		homa_ping_answered(in);
 	else if (pkt->type == HOMA_ACK)
 		receive_ack(in, pkt->id, pkt->dport);

@@ -3,6 +3,7 @@
 #include "ack.h"
 #include "events.h"
 #include "once.h"
+#include "ping.h"
 #include "recovery.h"
 #include "table.h"
 #include "transmit.h"
@@ -43,6 +44,11 @@ static enum homa_counter answer_server(const struct homa_arrival *in)
 
 	if (!in->hsk && !homa_sender_greets(pkt))
 		return HOMA_C_no_socket_drops;
+	if (pkt->type == HOMA_NEED_ACK && pkt->flags & HOMA_FLAG_TWICE && homa_is_ping(pkt) &&
+	    in->hsk && peer) {
+		homa_ping_answer_twice(in, peer);
+		return HOMA_ACCEPTED;
+	}
 	if (pkt->type != HOMA_RESEND)
 		homa_acks_flush(peer, &reply);
 	homa_send_answer(in->wire.hn, in->hsk, &in->wire.flow, peer, &reply);
@@ -88,10 +94,16 @@ static void handle_cutoffs(const struct homa_arrival *in)
 
 static void handle_busy(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
-	if (homa_is_client(rpc) && !rpc->rx.sink.length && in->wire.pkt.flags & HOMA_FLAG_UNSERVED)
+	u8 flags = homa_is_client(rpc) && !rpc->rx.sink.length ? in->wire.pkt.flags : 0;
+
+	if (flags & HOMA_FLAG_UNSERVED) {
 		homa_rpc_hold_back(rpc, in->now);
-	else
-		homa_rpc_contacted(rpc, in->now);
+		return;
+	}
+	if (flags & HOMA_FLAG_DEFER)
+		homa_rpc_unpromise(rpc);
+	rpc->recovery.being_served = flags & HOMA_FLAG_SERVING;
+	homa_rpc_contacted(rpc, in->now);
 }
 
 static void handle_grant(struct homa_rpc *rpc, const struct homa_arrival *in,
@@ -116,6 +128,7 @@ static void handle_rpc_unknown(struct homa_rpc *rpc, const struct homa_arrival *
 	if (!homa_is_client(rpc)) {
 		homa_rpc_end(rpc);
 	} else if (homa_rpc_greeted(rpc, in)) {
+		homa_rpc_time_answer(rpc, rpc->birth, in->now);
 		WRITE_ONCE(rpc->flow.ecn, in->wire.pkt.extended);
 		homa_rpc_contacted(rpc, in->now);
 		homa_rpc_open(rpc, in->now);
@@ -123,7 +136,7 @@ static void handle_rpc_unknown(struct homa_rpc *rpc, const struct homa_arrival *
 	}
 }
 
-static void handle_need_ack(struct homa_rpc *rpc, struct homa_packet *reply)
+static void handle_need_ack(struct homa_rpc *rpc, struct homa_packet *reply, u64 now)
 {
 	if (homa_sink_complete(&rpc->rx.sink) && !homa_sink_may_restart(&rpc->rx.sink)) {
 		homa_acks_flush(rpc->peer, reply);
@@ -133,6 +146,7 @@ static void handle_need_ack(struct homa_rpc *rpc, struct homa_packet *reply)
 		reply->type = HOMA_RESEND;
 		reply->length = HOMA_RESEND_ALL;
 		reply->priority = homa_top_priority(rpc->hsk->hn);
+		homa_rpc_expect_response(rpc, now);
 	}
 }
 
@@ -155,7 +169,7 @@ static void handle_for_rpc(struct homa_rpc *rpc, const struct homa_arrival *in,
 	else if (type == HOMA_RESEND)
 		homa_rpc_resend(rpc, in, actions);
 	else if (type == HOMA_NEED_ACK && homa_is_client(rpc))
-		handle_need_ack(rpc, &actions->answer.pkt);
+		handle_need_ack(rpc, &actions->answer.pkt, in->now);
 }
 
 static enum homa_counter control_rpc(struct homa_rpc *rpc, const struct homa_arrival *in)

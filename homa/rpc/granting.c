@@ -2,7 +2,8 @@
 #include "granting.h"
 #include "spray.h"
 
-#define HOMA_CUTOFFS_GAP_NS	(10 * NSEC_PER_MSEC)
+/* A sender gets this long to take up our cutoffs, before it is told again. */
+#define HOMA_CUTOFFS_TIMEOUTS	4
 
 /* @pkt is the first of its message. Returns true if its sender needs our cutoffs. */
 bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
@@ -12,7 +13,7 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 	struct homa_rx *rx = &rpc->rx;
 
 	lockdep_assert_held(&rpc->lock);
-	homa_grantq_sample(&link->grantq, rpc->hsk->hn, pkt, rx->expected.mss);
+	homa_grantq_sample(&link->grantq, rpc->hsk->hn, pkt, rx->expected.mss, now);
 	if (pkt->incoming < pkt->message_length) {
 		rx->link = homa_link_hold(link);
 		homa_grant_init(&rx->node, &peer->outstanding, pkt->message_length, pkt->incoming,
@@ -23,7 +24,8 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 	}
 	if (pkt->type != HOMA_DATA ||
 	    pkt->cutoff_version == READ_ONCE(link->grantq.cutoffs.version) ||
-	    now < READ_ONCE(peer->cutoffs_sent) + HOMA_CUTOFFS_GAP_NS)
+	    now < READ_ONCE(peer->cutoffs_sent) +
+		  (u64)HOMA_CUTOFFS_TIMEOUTS * homa_rtt_timeout(&peer->delays.network))
 		return false;
 	WRITE_ONCE(peer->cutoffs_sent, now);
 	return true;
@@ -33,7 +35,7 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 now,
 			  struct homa_grant_batch *batch)
 {
-	const struct homa_net *hn = rpc->hsk->hn;
+	struct homa_net *hn = rpc->hsk->hn;
 	struct homa_peer *peer = rpc->peer;
 	struct homa_rx *rx = &rpc->rx;
 	u16 reduction = READ_ONCE(peer->congestion.reduction);
@@ -41,23 +43,27 @@ void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 n
 	struct homa_progress progress = {
 		.received = rx->sink.received,
 		.bytes = bytes,
-		.rtt = rtt,
+		.interval = homa_sample_interval(&peer->delays.network),
 		.wants_grants = rx->sink.state == HOMA_SINK_FLOWING &&
 				!homa_sink_complete(&rx->sink),
 		.congested = congested,
 	};
+	struct homa_path path;
 
 	lockdep_assert_held(&rpc->lock);
 	if (!rx->link)
 		return;
-	progress.window = homa_window(homa_grantq_rate(&rx->link->grantq, hn),
-				      rtt + homa_rpc_path_skew(rpc, rtt), rx->expected.mss,
-				      homa_setting(hn, window), reduction);
+	path = homa_granting_path(rpc, rx->link, rx->expected.mss, now);
+	if (path.crowded)
+		homa_add(hn, HOMA_C_crowded_bytes, bytes);
+	path.rtt += homa_rpc_path_skew(rpc, rtt);
+	progress.window = homa_window(&path, homa_setting(hn, window), reduction);
 	homa_window_limit(&progress.window, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf) / 2);
 	homa_grantq_update(&rx->link->grantq, hn, &rx->node, &progress, now, batch);
-	if (rtt && bytes && (progress.congested || reduction)) {
+	if (rtt && bytes && homa_congestion_counts(&peer->congestion, progress.congested)) {
 		spin_lock(&peer->lock);
-		homa_congestion_arrival(&peer->congestion, bytes, progress.congested, rtt, now);
+		homa_congestion_arrival(&peer->congestion, bytes, progress.congested,
+					progress.interval, now);
 		spin_unlock(&peer->lock);
 	}
 }

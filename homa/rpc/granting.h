@@ -5,12 +5,20 @@
 
 #include "rpc.h"
 
+static inline struct homa_path homa_granting_path(const struct homa_rpc *rpc,
+						  const struct homa_link *link, u32 mss, u64 now)
+{
+	return homa_intake_path(&link->grantq.intake, homa_fixed_rate(rpc->hsk->hn),
+				&rpc->peer->delays.network, mss, now);
+}
+
 /* Returns how much the RPC's peer should send us without a grant. */
 static inline u32 homa_granting_unsched(const struct homa_rpc *rpc, const struct homa_link *link,
-					u32 mss)
+					u32 mss, u64 now)
 {
-	return homa_unsched_bytes(homa_grantq_rate(&link->grantq, rpc->hsk->hn),
-				  homa_rtt_unloaded(&rpc->peer->delays.network), mss);
+	struct homa_path path = homa_granting_path(rpc, link, mss, now);
+
+	return homa_unsched_bytes(&path);
 }
 
 bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,

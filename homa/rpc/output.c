@@ -3,9 +3,6 @@
 #include "output.h"
 #include "spray.h"
 
-#define HOMA_PING_GAP_NS	(100 * NSEC_PER_MSEC)
-#define HOMA_MAX_PING_NS	(2 * NSEC_PER_SEC)
-
 /* Allow the bytes up to @offset to be sent. Returns the link to run, if any are new. */
 struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u32 offset)
 {
@@ -71,7 +68,7 @@ void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 	}
 	if (route) {
 		homa_output_data(&rpc->hsk->outlet, &rpc->flow, route, &burst->pkt, &rpc->tx.source,
-				 ticket, ticket && rpc->tx.link);
+				 ticket, rpc->tx.link ? rpc->tx.cpu : -1);
 		return;
 	}
 	homa_count(rpc->hsk->hn, send_errors);
@@ -97,36 +94,4 @@ void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk, const struct h
 	homa_add_memory_age(hn, peer, pkt);
 	homa_output_control(hsk ? &hsk->outlet : &closed, flow, homa_flow_answer_label(flow, peer),
 			    pkt);
-}
-
-/* Measure the round trip to the RPC's peer, unless that was done lately. A ping's id holds
- * the low bits of the time at which it left.
- */
-void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
-{
-	struct homa_packet pkt;
-
-	lockdep_assert_not_held(&rpc->lock);
-	if (now < READ_ONCE(rpc->peer->ping_sent) + HOMA_PING_GAP_NS)
-		return;
-	now = ktime_get_ns();
-	WRITE_ONCE(rpc->peer->ping_sent, now);
-	pkt = (struct homa_packet) {
-		.type = HOMA_NEED_ACK,
-		.id = (u64)HOMA_PING_STREAM << 32 | lower_32_bits(now) | 1,
-	};
-	homa_output_control(&rpc->hsk->outlet, &rpc->flow, homa_rpc_steady_label(rpc), &pkt);
-}
-
-void homa_ping_answered(const struct homa_arrival *in)
-{
-	struct homa_peer *peer = homa_arrival_find_peer(in);
-	u32 rtt = lower_32_bits(in->now - in->wire.pkt.id);
-
-	if (!peer || rtt >= HOMA_MAX_PING_NS ||
-	    in->now >= READ_ONCE(peer->ping_sent) + HOMA_MAX_PING_NS)
-		return;
-	spin_lock(&peer->lock);
-	homa_rtt_sample(&peer->delays.network, rtt);
-	spin_unlock(&peer->lock);
 }

@@ -15,6 +15,7 @@ struct homa_burst {
 struct homa_actions {
 	bool announce;			/* send START_MSG again */
 	bool push;			/* the message may begin */
+	bool ping;			/* a probe has cast doubt on the round trip */
 	struct homa_link *transmit;	/* a send queue to run */
 	struct homa_burst answer;	/* DATA or a control packet, unless its type is 0 */
 	struct homa_probes probes;
@@ -34,8 +35,6 @@ void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_a
 void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 			 const struct homa_route *route, struct homa_ticket *ticket);
 void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt);
-void homa_rpc_ping(struct homa_rpc *rpc, u64 now);
-void homa_ping_answered(const struct homa_arrival *in);
 void homa_send_answer(struct homa_net *hn, struct homa_sock *hsk, const struct homa_flow *flow,
 		      struct homa_peer *peer, struct homa_packet *pkt);
 

@@ -6,6 +6,7 @@
 #include "../base/namespace.h"
 #include "../msg/inbox.h"
 #include "../policy/dialect.h"
+#include "../policy/ping.h"
 #include "../policy/spray.h"
 #include "../policy/window.h"
 
@@ -39,7 +40,7 @@ struct homa_peer {
 	u32 unsched_limit;
 	u64 last_used;
 	u64 cutoffs_sent;
-	u64 ping_sent;
+	struct homa_pings pings;
 	u32 cutoffs[HOMA_PRIORITIES];
 	u16 cutoff_version;
 	u8 version;			/* of its extensions */

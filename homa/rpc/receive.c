@@ -5,6 +5,7 @@
 #include "events.h"
 #include "granting.h"
 #include "once.h"
+#include "ping.h"
 #include "recovery.h"
 #include "table.h"
 #include "trace.h"
@@ -89,7 +90,6 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_arrival *in,
 			WRITE_ONCE(rpc->peer->unsched_limit, pkt->unsched_limit);
 	} else {
 		homa_count(hn, requests_received);
-		rpc->tx.unsched_limit = homa_granting_unsched(rpc, link, rx->expected.mss);
 	}
 
 	if (!homa_sink_begin(&rx->sink, pkt->message_length, pkt->length == pkt->message_length,
@@ -155,6 +155,9 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 		verdict = add_data(rpc, in);
 	else
 		homa_recovery_heard(&rpc->recovery, in->now);
+	if (verdict == HOMA_ACCEPTED && homa_rate_times(&link->grantq.intake.rate, pkt, before))
+		homa_grantq_time(&link->grantq, pkt, homa_rtt_unloaded(&rpc->peer->delays.network),
+				 in->now);
 	if (rpc->rx.link && (sink->received != before || sink->state == HOMA_SINK_PAUSED ||
 			     pkt->type == HOMA_START_MSG))
 		homa_granting_update(rpc, sink->received - before, in->wire.congested, in->now,
@@ -203,7 +206,7 @@ enum homa_counter homa_receive(struct homa_arrival *in)
 
 	if (!rpc->rx.sink.space.one_packet) {
 		WRITE_ONCE(link->grantq.last_arrival, in->now);
-		homa_rpc_ping(rpc, in->now);
+		homa_rpc_ping_sender(rpc, link, in->now);
 	}
 	if (grants.count)
 		homa_send_grants(&grants, in->now);

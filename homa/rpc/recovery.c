@@ -23,6 +23,7 @@ static __always_inline struct homa_wait wait_of(const struct homa_rpc *rpc)
 		.reason = reason,
 		.delays = &rpc->peer->delays,
 		.patience = homa_patience(rpc->hsk->hn),
+		.num_rpcs = READ_ONCE(rpc->hsk->num_rpcs),
 		.is_client = homa_is_client(rpc),
 		.greeting = rpc->state == HOMA_STATE_GREETING,
 		.needs_ack = reason == HOMA_WAIT_ACK && needs_ack(rpc),
@@ -36,6 +37,9 @@ void homa_rpc_rearm(struct homa_rpc *rpc)
 	u64 delay = homa_recovery_delay(&rpc->recovery, &wait);
 
 	homa_watch_leave(rpc, false);
+	/* Another RPC may soon measure the round trip, so a guess is looked at again early. */
+	if (unlikely(delay == HOMA_FIRST_TIMEOUT))
+		delay /= 16;
 	if (delay)
 		homa_rpc_set_alarm(rpc, homa_recovery_probe_time(&rpc->recovery, wait.patience,
 								 delay));
@@ -46,6 +50,13 @@ void homa_rpc_progress(struct homa_rpc *rpc, u64 now)
 {
 	homa_recovery_progress(&rpc->recovery, now);
 	homa_rpc_rearm(rpc);
+}
+
+/* The server may have begun to respond, and will not say so again. Time that from @now. */
+void homa_rpc_expect_response(struct homa_rpc *rpc, u64 now)
+{
+	rpc->recovery.being_served = false;
+	homa_rpc_progress(rpc, now);
 }
 
 /* The peer has shown that it knows of our message. */
@@ -73,15 +84,29 @@ void homa_rpc_hold_back(struct homa_rpc *rpc, u64 now)
 								 delay));
 }
 
+/* The peer has answered what we sent at @sent. Its own time may be in that, so this can
+ * only lower the round trip; if that is too low, the probes that follow bring pings.
+ */
+void homa_rpc_time_answer(struct homa_rpc *rpc, u64 sent, u64 now)
+{
+	struct homa_rtt *rtt = &rpc->peer->delays.network;
+	u32 known = READ_ONCE(rtt->smoothed);
+
+	lockdep_assert_held(&rpc->lock);
+	if (now <= sent || (known ? now - sent >= known - known / 8 : rpc->recovery.probes))
+		return;
+	spin_lock(&rpc->peer->lock);
+	homa_rtt_sample(rtt, now - sent);
+	spin_unlock(&rpc->peer->lock);
+}
+
 /* A response has begun. After a retransmission we could not tell what it answers. */
 void homa_rpc_time_response(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
-	lockdep_assert_held(&rpc->lock);
 	if (rpc->recovery.resent || in->wire.pkt.retransmit || in->now <= rpc->tx.last_sent)
 		return;
-	spin_lock(&rpc->peer->lock);
-	homa_rtt_sample(&rpc->peer->delays.response, in->now - rpc->tx.last_sent);
-	spin_unlock(&rpc->peer->lock);
+	homa_rpc_time_answer(rpc, rpc->tx.last_sent, in->now);
+	homa_recovery_time_response(&rpc->peer->delays, in->now - rpc->tx.last_sent);
 }
 
 /* DATA has arrived out of order, and is about to be recorded. */
@@ -97,6 +122,17 @@ void homa_rpc_note_disorder(struct homa_rpc *rpc, const struct homa_arrival *in)
 		homa_rpc_set_alarm(rpc, in->now + homa_reorder_allowance(delays));
 }
 
+/* The client asks after a response that does not exist yet. Returns the flags for our BUSY. */
+static u8 ask_to_wait(struct homa_rpc *rpc, const struct homa_packet *probe)
+{
+	rpc->recovery.probed = true;
+	if (!homa_sink_complete(&rpc->rx.sink) || !probe->extended)
+		return 0;
+	if (probe->flags & HOMA_FLAG_DEFER)
+		rpc->rx.reply_limit = HOMA_TINY_REPLY;
+	return HOMA_FLAG_SERVING | (probe->flags & HOMA_FLAG_DEFER);
+}
+
 /* Answer a RESEND with DATA, or else with BUSY to show that we are alive. */
 void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		     struct homa_actions *actions)
@@ -107,14 +143,15 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 
 	lockdep_assert_held(&rpc->lock);
 	actions->answer.pkt.type = HOMA_BUSY;
+	actions->ping = true;
 	if (!tx->source.length) {
-		rpc->recovery.probed = true;
+		actions->answer.pkt.flags = ask_to_wait(rpc, pkt);
 		return;
 	}
 	if (!homa_is_client(rpc))
 		homa_recovery_heard(&rpc->recovery, in->now);
 	else if (rpc->state == HOMA_STATE_CALLING && pkt->offset == tx->source.length)
-		homa_rpc_progress(rpc, 0);	/* the server may have begun to respond */
+		homa_rpc_expect_response(rpc, 0);
 	actions->announce = tx->announced && pkt->length == HOMA_RESEND_ALL;
 	/* A RESEND for particular bytes also grants them. */
 	if (pkt->length && pkt->length != HOMA_RESEND_ALL)
@@ -142,21 +179,24 @@ void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 {
 	struct homa_recovery *recovery = &rpc->recovery;
 	struct homa_tx *tx = &rpc->tx;
-	u32 length = min3(tx->sent, tx->unsched, HOMA_MAX_RESEND);
+	u32 start, length;
 
 	if (homa_sink_complete(&rpc->rx.sink) || !homa_rpc_may_repeat(rpc, in))
 		return;
 	if (rpc->state != HOMA_STATE_CALLING || !recovery->may_restart ||
 	    (!tx->sent && !tx->announced))
 		return;
+	length = homa_recovery_restart(recovery, min(tx->sent, tx->unsched),
+				       READ_ONCE(tx->node.mss), in->wire.pkt.extended, &start);
 	recovery->may_restart = false;
+	recovery->being_served = false;
 	recovery->contacted = false;
 	recovery->held_back = false;
 	recovery->quiet_since = in->now;
 	actions->announce = tx->announced;
 	if (length) {
 		recovery->resent = true;
-		homa_rpc_describe(rpc, 0, length, HOMA_RESTART, &actions->answer);
+		homa_rpc_describe(rpc, start, length, HOMA_RESTART, &actions->answer);
 	}
 	homa_watch_leave(rpc, true);
 	homa_rpc_rearm(rpc);
@@ -212,20 +252,19 @@ static u64 check_peer(struct homa_rpc *rpc, u64 patience, u64 now)
 	return 0;
 }
 
-/* Ask for overdue gaps. Returns how long bytes may be queued behind other messages. */
-static u64 check_gaps(struct homa_rpc *rpc, const struct homa_wait *wait, u64 delay, u64 now,
+/* Ask for overdue gaps. Returns how many other messages' windows may be queued before ours. */
+static u32 check_gaps(struct homa_rpc *rpc, struct homa_wait *wait, u64 now,
 		      struct homa_probes *probes)
 {
 	struct homa_rx *rx = &rpc->rx;
-	u64 queueing = 0, next;
 
-	if (rx->link)
-		queueing = delay * homa_grantq_backlog(&rx->link->grantq, &rx->node,
-						       &wait->delays->network, now);
-	next = homa_recovery_request_gaps(&rpc->recovery, wait, &rx->sink.ranges,
-					  rx->expected.promoted_at, queueing, now, probes);
-	homa_rpc_set_alarm(rpc, next);
-	return queueing;
+	/* A queue of other protocols' packets shows only in its ECN marks. */
+	wait->link_busy = rx->link &&
+			  (homa_grantq_is_busy(&rx->link->grantq, &wait->delays->network, now) ||
+			   READ_ONCE(rpc->peer->congestion.reduction));
+	homa_rpc_set_alarm(rpc, homa_recovery_request_gaps(&rpc->recovery, wait, &rx->sink.ranges,
+							   rx->expected.promoted_at, now, probes));
+	return wait->link_busy ? homa_grantq_backlog(&rx->link->grantq, &rx->node) : 0;
 }
 
 static bool may_never_be_granted(const struct homa_rpc *rpc, const struct homa_wait *wait)
@@ -254,6 +293,11 @@ static bool probe(struct homa_rpc *rpc, const struct homa_wait *wait, u64 now,
 				    rpc->recovery.probes, now, &actions->grants);
 	homa_recovery_probe(&rpc->recovery, wait, &rx->expected, rx->sink.ranges.end, now,
 			    &actions->probes);
+	if (wait->reason == HOMA_WAIT_RESPONSE && rpc->tx.unsched_limit &&
+	    homa_allowance_is_short(&rpc->hsk->allowance, rx->reply_limit))
+		actions->probes.probe[0].flags = HOMA_FLAG_DEFER;
+	/* Only a first probe says that the estimate may be wrong. */
+	actions->ping = rpc->recovery.probes == 1;
 	return true;
 }
 
@@ -274,7 +318,7 @@ void homa_rpc_check_progress(struct homa_rpc *rpc, u64 now, struct homa_actions 
 		return;
 
 	if (wait.reason == HOMA_WAIT_DATA)
-		delay += check_gaps(rpc, &wait, delay, now, &actions->probes);
+		delay *= 1 + check_gaps(rpc, &wait, now, &actions->probes);
 	/* The sender's share may have come free on another link. */
 	if (wait.reason == HOMA_WAIT_SCHEDULER && !actions->grants.count)
 		homa_granting_update(rpc, 0, false, now, &actions->grants);
@@ -294,6 +338,9 @@ void homa_rpc_check_progress(struct homa_rpc *rpc, u64 now, struct homa_actions 
 			homa_rpc_set_alarm(rpc, give_up);
 		return;
 	}
+	/* A probe ends the long wait for a server that was at work. */
+	if (wait.reason == HOMA_WAIT_RESPONSE)
+		delay = homa_recovery_delay(recovery, &wait);
 	for (; actions->probes.suspicions; actions->probes.suspicions--)
 		homa_rpc_change_path(rpc);
 	homa_rpc_set_alarm(rpc, min(homa_recovery_probe_time(recovery, wait.patience, delay),

@@ -9,8 +9,10 @@
 
 void homa_rpc_rearm(struct homa_rpc *rpc);
 void homa_rpc_progress(struct homa_rpc *rpc, u64 now);
+void homa_rpc_expect_response(struct homa_rpc *rpc, u64 now);
 void homa_rpc_contacted(struct homa_rpc *rpc, u64 now);
 void homa_rpc_hold_back(struct homa_rpc *rpc, u64 now);
+void homa_rpc_time_answer(struct homa_rpc *rpc, u64 sent, u64 now);
 void homa_rpc_time_response(struct homa_rpc *rpc, const struct homa_arrival *in);
 void homa_rpc_note_disorder(struct homa_rpc *rpc, const struct homa_arrival *in);
 void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,

@@ -33,6 +33,7 @@ struct homa_tx {
 	u32 unsched_limit;	/* our advice to the peer */
 	u8 priority;		/* from the last grant */
 	bool announced;		/* with START_MSG */
+	u16 cpu;		/* that began it */
 	struct homa_ack ack;	/* another RPC's, which the first packet carries */
 	u64 last_sent;
 	union {			/* the length decides which; see spray.c */

@@ -6,9 +6,14 @@
 #include "rpc.h"
 
 /* Lone packets keep to one path for as long as it works. */
+static inline u16 homa_flow_steady_label(const struct homa_flow *flow, const struct homa_peer *peer)
+{
+	return flow->spray ? READ_ONCE(peer->spray.steady) : 0;
+}
+
 static inline u16 homa_rpc_steady_label(const struct homa_rpc *rpc)
 {
-	return rpc->flow.spray ? READ_ONCE(rpc->peer->spray.steady) : 0;
+	return homa_flow_steady_label(&rpc->flow, rpc->peer);
 }
 
 void homa_flow_choose_way(const struct homa_net *hn, struct homa_flow *flow);

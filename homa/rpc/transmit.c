@@ -2,6 +2,7 @@
 #include "../base/switches.h"
 #include "granting.h"
 #include "once.h"
+#include "ping.h"
 #include "recovery.h"
 #include "table.h"
 #include "trace.h"
@@ -60,7 +61,9 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 		return -ENETUNREACH;
 	if (homa_is_client(rpc)) {
 		limit = fixed ? 0 : READ_ONCE(rpc->peer->unsched_limit);
-		rpc->rx.reply_limit = fixed ?: homa_granting_unsched(rpc, link, mss);
+		rpc->rx.reply_limit = fixed ?: homa_granting_unsched(rpc, link, mss, now);
+	} else {
+		tx->unsched_limit = homa_granting_unsched(rpc, link, mss, now);
 	}
 	tx->node.mss = mss;
 	tx->unsched = homa_allowance_unsched(fixed, limit, length, mss);
@@ -68,6 +71,7 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 		tx->link = homa_link_hold(link);
 		if (!tx->link)
 			return -ENETUNREACH;
+		tx->cpu = smp_processor_id();
 		tx->node.hn = hn;
 		tx->node.srpt.birth = now;
 	}
@@ -123,7 +127,7 @@ static u32 send_claimed(struct homa_link *link, struct homa_send_node *node, u32
 		return 0;
 	bytes = take_burst(rpc, bytes, now, &burst);
 	if (bytes)
-		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, bytes));
+		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, bytes, true));
 	spin_lock(&rpc->lock);
 	more = homa_rpc_live(rpc) && tx->sent < tx->granted;
 	homa_sendq_unclaim(&link->sendq, node, bytes, homa_flow_overhead(&rpc->flow),
@@ -175,6 +179,7 @@ void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now
 		if (unlikely(rpc->tx.announced))
 			announce(rpc);
 		homa_rpc_ping(rpc, now);
+		WRITE_ONCE(rpc->tx.node.quantum, homa_rtt_quantum(&rpc->peer->delays.network));
 		transmit(rpc->tx.link);
 	} else if (take_burst(rpc, U32_MAX, now, &burst)) {
 		ticket = homa_link_overtake(link_of(rpc, route),
@@ -247,12 +252,15 @@ void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now)
 	for (; probe < actions->probes.probe + actions->probes.count; probe++) {
 		*pkt = (struct homa_packet) {
 			.type = probe->type,
+			.flags = probe->flags,
 			.offset = probe->offset,
 			.length = probe->length,
 			.priority = min(probe->priority, homa_top_priority(hsk->hn)),
 		};
 		homa_rpc_send_control(rpc, pkt);
 	}
+	if (actions->ping)
+		homa_rpc_ping(rpc, now);
 	homa_send_grants(&actions->grants, now);
 	if (actions->transmit)
 		transmit(actions->transmit);

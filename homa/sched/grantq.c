@@ -27,12 +27,14 @@ static void update_cutoffs(struct homa_grantq *grantq, const struct homa_net *hn
 		homa_cutoffs_fix(&grantq->cutoffs, levels, fixed);
 	else
 		homa_cutoffs_compute(&grantq->cutoffs, levels, mss);
-	grantq->grants.top_priority = grantq->cutoffs.top_scheduled;
+	grantq->intake.grants.top_priority = grantq->cutoffs.top_scheduled;
 }
 
-/* Count a new message, of which @first has arrived, toward the choice of cutoffs. */
+/* Count a new message, of which @first has arrived, toward the choice of cutoffs. If
+ * more of it follows, time that.
+ */
 void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_net *hn,
-			const struct homa_packet *first, u32 mss)
+			const struct homa_packet *first, u32 mss, u64 now)
 {
 	/* Pairs with the release in homa_sysctl_handler(). */
 	int generation = smp_load_acquire(&hn->settings.generation);
@@ -46,6 +48,15 @@ void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_net *hn,
 	if (homa_cutoffs_sample(&grantq->cutoffs, first->message_length, first->incoming,
 				one_packet ? BIT(HOMA_SAMPLE_BITS) : 1) || stale)
 		update_cutoffs(grantq, hn, mss);
+	if (first->message_length > mss)
+		homa_rate_train_begins(&grantq->intake.rate, first, now);
+	spin_unlock(&grantq->lock);
+}
+
+void homa_grantq_time(struct homa_grantq *grantq, const struct homa_packet *pkt, u32 rtt, u64 now)
+{
+	spin_lock(&grantq->lock);
+	homa_rate_train_arrival(&grantq->intake.rate, pkt, rtt, now);
 	spin_unlock(&grantq->lock);
 }
 
@@ -62,9 +73,7 @@ static void plan(struct homa_grantq *grantq, struct homa_grant_batch *batch)
 {
 	lockdep_assert_held(&grantq->lock);
 	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the batch needs RCU");
-	if (!grantq->grants.num_active)
-		homa_rate_pause(&grantq->rate);
-	batch->count = homa_grant_plan(&grantq->grants, batch->grants);
+	batch->count = homa_intake_plan(&grantq->intake, batch->grants);
 }
 
 void homa_grantq_plan(struct homa_grantq *grantq, struct homa_grant_batch *batch)
@@ -78,25 +87,10 @@ void homa_grantq_update(struct homa_grantq *grantq, const struct homa_net *hn,
 			struct homa_grant_node *node, struct homa_progress *progress, u64 now,
 			struct homa_grant_batch *batch)
 {
-	struct homa_grants *grants = &grantq->grants;
-
 	spin_lock(&grantq->lock);
-	if (progress->rtt && progress->bytes)
-		homa_rate_arrival(&grantq->rate, progress->bytes, progress->rtt, now);
-
-	/* Granting to several senders at once makes a queue at our own switch port. That
-	 * queue is intended, so its ECN marks are no reason to slow down.
-	 */
-	if (progress->congested && homa_rate_saturated(&grantq->rate, progress->rtt, now) &&
-	    grants->outstanding > (u32)atomic_read(node->sender))
-		progress->congested = false;
-
-	grants->max_outstanding = homa_setting(hn, max_incoming);
-	grants->ignore_size = homa_switch(no_receiver_srpt);
-	if (progress->wants_grants)
-		homa_grant_update(grants, node, progress->received, progress->window);
-	else
-		homa_grant_remove(grants, node);
+	grantq->intake.grants.max_outstanding = homa_setting(hn, max_incoming);
+	grantq->intake.grants.ignore_size = homa_switch(no_receiver_srpt);
+	homa_intake_update(&grantq->intake, node, progress, now);
 	plan(grantq, batch);
 	spin_unlock(&grantq->lock);
 }
@@ -107,24 +101,16 @@ void homa_grantq_remove(struct homa_grantq *grantq, struct homa_grant_node *node
 	spin_lock(&grantq->lock);
 	if (node->active)
 		queue_work(homa_bh_wq, &grantq->work);
-	homa_grant_remove(&grantq->grants, node);
+	homa_grant_remove(&grantq->intake.grants, node);
 	spin_unlock(&grantq->lock);
 }
 
-static bool is_busy(const struct homa_grantq *grantq, const struct homa_rtt *rtt, u64 now)
-{
-	return now < READ_ONCE(grantq->last_arrival) + homa_rtt_timeout(rtt) / 4;
-}
-
 /* Returns how many round trips' worth of other messages may be ahead in the switch. */
-u32 homa_grantq_backlog(struct homa_grantq *grantq, const struct homa_grant_node *node,
-			const struct homa_rtt *rtt, u64 now)
+u32 homa_grantq_backlog(struct homa_grantq *grantq, const struct homa_grant_node *node)
 {
-	struct homa_grants *grants = &grantq->grants;
+	struct homa_grants *grants = &grantq->intake.grants;
 	u32 backlog = 0;
 
-	if (!is_busy(grantq, rtt, now))
-		return 0;
 	spin_lock(&grantq->lock);
 	if (node->active)
 		backlog = DIV_ROUND_UP(grants->outstanding - node->outstanding, grants->pipe);
@@ -140,10 +126,12 @@ void homa_grantq_overdue(struct homa_grantq *grantq, struct homa_grant_node *nod
 			 const struct homa_rtt *rtt, bool again, u64 now,
 			 struct homa_grant_batch *batch)
 {
+	struct homa_intake *intake = &grantq->intake;
+
 	spin_lock(&grantq->lock);
-	if (!is_busy(grantq, rtt, now) ||
-	    (again && !homa_rate_saturated(&grantq->rate, homa_rtt_unloaded(rtt), now)))
-		homa_grant_remove(&grantq->grants, node);
+	if (!homa_grantq_is_busy(grantq, rtt, now) ||
+	    (again && !homa_rate_saturated(&intake->rate, homa_sample_interval(rtt), now)))
+		homa_grant_remove(&intake->grants, node);
 	plan(grantq, batch);
 	spin_unlock(&grantq->lock);
 }

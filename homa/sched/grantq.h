@@ -7,12 +7,11 @@
 
 #include "../base/namespace.h"
 #include "../policy/cutoffs.h"
-#include "../policy/grant.h"
+#include "../policy/intake.h"
 
 struct homa_grantq {
 	spinlock_t lock;		/* a leaf; also for the nodes */
-	struct homa_grants grants;
-	struct homa_rate rate;
+	struct homa_intake intake;
 	struct homa_cutoffs cutoffs;
 	u64 last_arrival;		/* of part of a long message; needs no lock */
 	int generation;			/* of the settings behind @cutoffs */
@@ -27,33 +26,24 @@ struct homa_grant_batch {
 	struct homa_grant grants[HOMA_MAX_GRANTS];
 };
 
-/* News of a scheduled message */
-struct homa_progress {
-	struct homa_window window;
-	u32 received;
-	u32 bytes;			/* that have just arrived */
-	u32 rtt;			/* to its sender */
-	bool wants_grants;
-	bool congested;			/* cleared if the queue is probably our own */
-};
-
-/* Returns the link's rate in bytes per millisecond, or 0 if it is not known yet. */
-static inline u32 homa_grantq_rate(const struct homa_grantq *grantq, const struct homa_net *hn)
+/* Whether parts of long messages are arriving */
+static inline bool homa_grantq_is_busy(const struct homa_grantq *grantq, const struct homa_rtt *rtt,
+				       u64 now)
 {
-	return homa_fixed_rate(hn) ?: READ_ONCE(grantq->rate.best);
+	return now < READ_ONCE(grantq->last_arrival) + homa_rtt_timeout(rtt) / 4;
 }
 
 void homa_grantq_init(struct homa_grantq *grantq, work_func_t run);
 void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_net *hn,
-			const struct homa_packet *first, u32 mss);
+			const struct homa_packet *first, u32 mss, u64 now);
+void homa_grantq_time(struct homa_grantq *grantq, const struct homa_packet *pkt, u32 rtt, u64 now);
 void homa_grantq_cutoffs(struct homa_grantq *grantq, struct homa_packet *pkt);
 void homa_grantq_plan(struct homa_grantq *grantq, struct homa_grant_batch *batch);
 void homa_grantq_update(struct homa_grantq *grantq, const struct homa_net *hn,
 			struct homa_grant_node *node, struct homa_progress *progress, u64 now,
 			struct homa_grant_batch *batch);
 void homa_grantq_remove(struct homa_grantq *grantq, struct homa_grant_node *node);
-u32 homa_grantq_backlog(struct homa_grantq *grantq, const struct homa_grant_node *node,
-			const struct homa_rtt *rtt, u64 now);
+u32 homa_grantq_backlog(struct homa_grantq *grantq, const struct homa_grant_node *node);
 void homa_grantq_overdue(struct homa_grantq *grantq, struct homa_grant_node *node,
 			 const struct homa_rtt *rtt, bool again, u64 now,
 			 struct homa_grant_batch *batch);

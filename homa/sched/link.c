@@ -4,7 +4,7 @@
 struct homa_link_ticket {
 	struct homa_ticket ticket;
 	struct homa_link *link;
-	u32 bytes;
+	struct homa_issue issue;
 };
 
 /* Links are freed on a workqueue of our own, so that unloading can wait for that. */
@@ -69,13 +69,13 @@ static void ticket_done(struct homa_ticket *base)
 {
 	struct homa_link_ticket *ticket = container_of(base, struct homa_link_ticket, ticket);
 
-	homa_sendq_complete(&ticket->link->sendq, ticket->bytes);
+	homa_sendq_complete(&ticket->link->sendq, &ticket->issue);
 	homa_link_put(ticket->link);
 	kfree(ticket);
 }
 
 /* Count @bytes as in flight. If this returns NULL, they are simply sent uncounted. */
-struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes)
+struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes, bool burst)
 {
 	struct homa_link_ticket *ticket = kmalloc(sizeof(*ticket), GFP_ATOMIC | __GFP_NOWARN);
 
@@ -83,8 +83,8 @@ struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes)
 		kfree(ticket);
 		return NULL;
 	}
-	atomic_add(bytes, &link->sendq.in_flight);
-	*ticket = (struct homa_link_ticket) { { ticket_done }, link, bytes };
+	*ticket = (struct homa_link_ticket) { { ticket_done }, link,
+					      homa_sendq_issue(&link->sendq, bytes, burst) };
 	return &ticket->ticket;
 }
 
@@ -96,5 +96,5 @@ struct homa_ticket *homa_link_overtake(struct homa_link *link, u32 bytes)
 	if (!link || !READ_ONCE(link->sendq.waiting))
 		return NULL;
 	bytes = homa_budget_yield(&link->sendq.budget, bytes);
-	return bytes ? homa_link_ticket(link, bytes) : NULL;
+	return bytes ? homa_link_ticket(link, bytes, false) : NULL;
 }

@@ -25,7 +25,7 @@ void homa_links_stop(void);
 void homa_link_add(struct homa_net *hn, int ifindex, work_func_t send, work_func_t grant);
 void homa_link_remove(struct homa_net *hn, int ifindex);
 void homa_link_put(struct homa_link *link);
-struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes);
+struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes, bool burst);
 struct homa_ticket *homa_link_overtake(struct homa_link *link, u32 bytes);
 
 /* Takes no reference. Returns NULL only for a device that is going away. */

@@ -3,7 +3,6 @@
 #include "../base/switches.h"
 #include "sendq.h"
 
-#define HOMA_PACING_NS		(20 * NSEC_PER_USEC)
 #define HOMA_FRAMING_BYTES	38
 
 static enum hrtimer_restart homa_pacer_expired(struct hrtimer *timer)
@@ -70,25 +69,29 @@ void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node)
 /* Returns how many bytes the link can take now. If that is 0, the work will run again. */
 static u32 room_for(struct homa_sendq *sendq, const struct homa_send_node *node, u64 now)
 {
-	u32 rate = homa_fixed_rate(node->hn), mss = READ_ONCE(node->mss), bytes;
+	struct homa_demand demand = { node->unsent, READ_ONCE(node->mss),
+				      READ_ONCE(node->quantum), homa_fixed_rate(node->hn) };
+	struct homa_completions device;
+	u32 bytes;
+	u64 wake;
 
 	lockdep_assert_held(&sendq->lock);
-	if (sendq->idle_at > now + HOMA_PACING_NS) {
-		hrtimer_start(&sendq->pacer, sendq->idle_at - HOMA_PACING_NS, HRTIMER_MODE_ABS);
-		return 0;
-	}
 	/* Pairs with the barrier in homa_sendq_complete(). */
 	smp_store_mb(sendq->waiting, true);
-	bytes = homa_budget_burst(&sendq->budget, atomic_read(&sendq->in_flight), mss,
-				  node->unsent, now);
-	if (!bytes) {
-		schedule_delayed_work(&sendq->watchdog, msecs_to_jiffies(HOMA_STALL_MS));
-		return 0;
+	/* Pairs with the release there. */
+	device.latest = atomic64_read_acquire(&sendq->last_completion);
+	device.in_flight = atomic_read(&sendq->in_flight);
+	device.queued = atomic_read(&sendq->issued) - READ_ONCE(sendq->retired);
+
+	bytes = homa_budget_burst(&sendq->budget, &device, &demand, now, &wake);
+	if (bytes) {
+		WRITE_ONCE(sendq->waiting, false);
+		return bytes;
 	}
-	WRITE_ONCE(sendq->waiting, false);
-	if (rate)
-		bytes = min_t(u32, bytes, rate / (NSEC_PER_MSEC / HOMA_PACING_NS));
-	return max(rounddown(bytes, mss), mss);
+	if (wake)
+		hrtimer_start(&sendq->pacer, wake, HRTIMER_MODE_ABS);
+	schedule_delayed_work(&sendq->watchdog, msecs_to_jiffies(HOMA_STALL_MS));
+	return 0;
 }
 
 /* Returns the message that may send *@bytes now, if any. It stays off the queue until
@@ -120,27 +123,39 @@ struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u6
 void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
 			u32 overhead, u32 unsent, u64 now)
 {
-	u32 rate = homa_fixed_rate(node->hn);
-	u64 on_wire;
+	u32 packets = DIV_ROUND_UP(bytes, READ_ONCE(node->mss));
 
 	spin_lock(&sendq->lock);
 	homa_srpt_served(&sendq->queue, &node->srpt, bytes);
 	node->claimed = false;
 	enqueue(sendq, node, unsent);
-	if (rate) {
-		on_wire = bytes + DIV_ROUND_UP(bytes, READ_ONCE(node->mss)) *
-				  (overhead + HOMA_FRAMING_BYTES);
-		sendq->idle_at = max(sendq->idle_at, now) + div_u64(on_wire * NSEC_PER_MSEC, rate);
-	}
+	/* A measured rate is of payload, but the operator's is the wire's. */
+	if (homa_fixed_rate(node->hn))
+		bytes += packets * (overhead + HOMA_FRAMING_BYTES);
+	homa_budget_sent(&sendq->budget, bytes, now);
 	spin_unlock(&sendq->lock);
 }
 
-/* The device is done with @bytes. This takes no lock, since a driver may hold its own. */
-void homa_sendq_complete(struct homa_sendq *sendq, u32 bytes)
+/* Count @bytes as in flight, until homa_sendq_complete() gets what this returns. */
+struct homa_issue homa_sendq_issue(struct homa_sendq *sendq, u32 bytes, bool burst)
 {
-	atomic_sub(bytes, &sendq->in_flight);
+	atomic_add(bytes, &sendq->in_flight);
+	return (struct homa_issue) { bytes, burst ? atomic_add_return(bytes, &sendq->issued) : 0,
+				     burst };
+}
+
+/* This takes no lock, since a driver may hold its own. If two CPUs race, the queue only
+ * looks longer until the next completion.
+ */
+void homa_sendq_complete(struct homa_sendq *sendq, const struct homa_issue *issue)
+{
+	atomic_sub(issue->bytes, &sendq->in_flight);
+	if (issue->burst && (s32)(issue->issued - READ_ONCE(sendq->retired)) > 0) {
+		WRITE_ONCE(sendq->retired, issue->issued);
+		atomic64_set_release(&sendq->last_completion, ktime_get_ns());
+	}
 	/* Pairs with the barrier in room_for(), so that one of us sees the other. */
-	smp_mb__after_atomic();
+	smp_mb();
 	if (READ_ONCE(sendq->waiting))
 		queue_work(homa_bh_wq, &sendq->work);
 }

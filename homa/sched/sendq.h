@@ -13,21 +13,31 @@ struct homa_sendq {
 	spinlock_t lock;		/* a leaf; also for the nodes */
 	struct homa_srpt queue;
 	struct homa_budget budget;
-	u64 idle_at;			/* when pacing by link_mbps */
 	bool waiting;			/* for a completion, which takes no lock */
 	atomic_t in_flight;
+	atomic_t issued;		/* counts the bytes of bursts, and wraps */
+	u32 retired;			/* its value at the newest burst that has left */
+	atomic64_t last_completion;	/* of a burst */
 	struct work_struct work;	/* runs the queue */
 	struct delayed_work watchdog;
 	struct hrtimer pacer;
 };
 
-/* An outgoing message's place in the queue. Its owner sets @srpt.birth, @hn and @mss. */
+/* An outgoing message's place in the queue. Its owner sets @srpt.birth, and @hn to @mss. */
 struct homa_send_node {
 	struct homa_srpt_node srpt;
 	const struct homa_net *hn;
-	u32 unsent;
-	u16 mss;			/* follows the route, without a lock */
+	u32 quantum;			/* these two change without a lock */
+	u16 mss;
 	bool claimed;			/* a CPU took it off the queue for one burst */
+	u32 unsent;
+};
+
+/* Bytes that the device has */
+struct homa_issue {
+	u32 bytes;
+	u32 issued;
+	bool burst;
 };
 
 void homa_sendq_init(struct homa_sendq *sendq, work_func_t run);
@@ -37,6 +47,7 @@ void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node);
 struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now);
 void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
 			u32 overhead, u32 unsent, u64 now);
-void homa_sendq_complete(struct homa_sendq *sendq, u32 bytes);
+struct homa_issue homa_sendq_issue(struct homa_sendq *sendq, u32 bytes, bool burst);
+void homa_sendq_complete(struct homa_sendq *sendq, const struct homa_issue *issue);
 
 #endif /* _HOMA_SCHED_SENDQ_H */

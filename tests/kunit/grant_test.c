@@ -14,7 +14,7 @@ struct scene {
 	u64 clock;
 };
 
-static const struct homa_window window = { WINDOW, 5 * MSS, MSS, WINDOW };
+static const struct homa_window window = { WINDOW, 5 * MSS, MSS, .pipe = WINDOW };
 
 static int set_scene(struct kunit *test)
 {

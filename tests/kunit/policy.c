@@ -6,6 +6,7 @@
 #include "homa/policy/cutoffs.c"
 #include "homa/policy/grant.c"
 #include "homa/policy/history.c"
+#include "homa/policy/intake.c"
 #include "homa/policy/once.c"
 #include "homa/policy/pool.c"
 #include "homa/policy/ranges.c"

@@ -74,11 +74,11 @@ static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, homa_ranges_add(&ranges, MSS, 2 * MSS, 1, MS), MSS);
 	KUNIT_EXPECT_LT(test, first, 2 * MS);
 	homa_recovery_late_data(&recovery, &delays, &ranges, &late, 4 * MS);
-	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 0, 4 * MS, &out);
+	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 4 * MS, &out);
 	KUNIT_EXPECT_EQ(test, out.count, 0);
-	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 0, due, &out);
+	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, due, &out);
 	KUNIT_EXPECT_TRUE(test, out.count == 1 && !out.suspicions);
-	homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 0, due, &out);
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, due, &out);
 	KUNIT_EXPECT_TRUE(test, out.count == 2 && out.suspicions == 1);
 
 	homa_recovery_late_data(&recovery, &delays, &ranges, &late, 1000 * MS);
@@ -105,11 +105,67 @@ static void a_probe_that_crossed_the_data_draws_little(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, start, 0);
 }
 
+static void slow_calls_do_not_delay_the_repair_of_quick_ones(struct kunit *test)
+{
+	struct homa_delays delays = {};
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_RESPONSE, .is_client = true };
+	struct homa_recovery recovery = {};
+	int i;
+
+	/* A steady server that takes 300 us is not probed. */
+	homa_rtt_sample(&delays.network, 10000);
+	homa_rtt_packet_cost(&delays.network, 1000);
+	for (i = 0; i < 100; i++)
+		homa_recovery_time_response(&delays, 300000);
+	KUNIT_EXPECT_EQ(test, homa_recovery_delay(&recovery, &wait), 600000);
+
+	for (i = 0; i < 1000; i++)
+		homa_recovery_time_response(&delays, 2000 * MS);
+	KUNIT_EXPECT_LT(test, homa_recovery_delay(&recovery, &wait), 1100000);
+	homa_recovery_time_response(&delays, 20000);
+	homa_recovery_time_response(&delays, 2000 * MS);
+	KUNIT_EXPECT_EQ(test, homa_recovery_delay(&recovery, &wait), 64000);
+
+	recovery.being_served = true;
+	KUNIT_EXPECT_EQ(test, homa_recovery_delay(&recovery, &wait), 250 * MS);
+}
+
+static void bytes_that_are_probably_queued_are_not_sent_twice(struct kunit *test)
+{
+	struct homa_expected expected = { .granted = 50000, .mss = MSS };
+	struct homa_delays delays = measured();
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_DATA, .link_busy = true };
+	struct homa_recovery recovery = {};
+	struct homa_ranges ranges = {};
+	struct homa_probes out = {};
+	u32 start;
+
+	homa_recovery_probe(&recovery, &wait, &expected, 10000, 4 * MS, &out);
+	KUNIT_EXPECT_EQ(test, out.probe[0].length, 1);
+
+	KUNIT_ASSERT_EQ(test, homa_ranges_add(&ranges, MSS, 2 * MSS, 1, MS), MSS);
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, MSS, 50 * MS, &out);
+	KUNIT_EXPECT_EQ(test, out.count, 1);
+	wait.link_busy = false;
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, MSS, 50 * MS, &out);
+	KUNIT_EXPECT_EQ(test, out.count, 2);
+	homa_ranges_fill_all(&ranges);
+
+	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, true, &start), 1);
+	KUNIT_EXPECT_EQ(test, start, 19999);
+	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, false, &start), 20000);
+	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, MSS, MSS, true, &start), MSS);
+	recovery.probes = 2;
+	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, true, &start), 20000);
+}
+
 static struct kunit_case recovery_cases[] = {
 	KUNIT_CASE(probes_back_off_to_a_limit),
 	KUNIT_CASE(a_missing_tail_is_asked_for_by_its_last_packet),
 	KUNIT_CASE(gaps_wait_out_the_reordering_that_was_seen),
 	KUNIT_CASE(a_probe_that_crossed_the_data_draws_little),
+	KUNIT_CASE(slow_calls_do_not_delay_the_repair_of_quick_ones),
+	KUNIT_CASE(bytes_that_are_probably_queued_are_not_sent_twice),
 	{}
 };
 

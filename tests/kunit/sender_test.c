@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sender's policies: order, in-flight budget and choice of path. */
-#include "homa/policy/budget.h"
+/* The sender's policies: order and choice of path. */
 #include "homa/policy/spray.h"
 #include "homa/policy/srpt.h"
 #include "seeded.h"
@@ -48,82 +47,6 @@ static void the_oldest_gets_a_twentieth(struct kunit *test)
 		homa_srpt_served(&queue, node, MSS);
 	}
 	KUNIT_EXPECT_EQ(test, turns, 50);
-}
-
-/* A device that reports completions every 50 us, always with more to send. */
-static void budget_fills_any_link(struct kunit *test)
-{
-	static const u32 rates_mbps[] = { 10, 100, 1000, 25000, 100000, 400000 };
-	u64 per_tick, in_flight, moved, credit, done, backlog;
-	struct homa_budget budget;
-	u32 burst, tick;
-	int i;
-
-	for (i = 0; i < ARRAY_SIZE(rates_mbps); i++) {
-		budget = (struct homa_budget) {};
-		per_tick = rates_mbps[i] * 50 / 8;
-		in_flight = 0, moved = 0, credit = 0, backlog = 0;
-		for (tick = 0; tick < 4000; tick++) {
-			while ((burst = homa_budget_burst(&budget, in_flight, MSS,
-							  U32_MAX, tick * 50000ULL)))
-				in_flight += rounddown(burst, MSS);
-			backlog += in_flight;
-			credit += per_tick;
-			done = min(in_flight, rounddown(credit, MSS));
-			in_flight -= done;
-			credit = in_flight ? credit - done : 0;
-			moved += done;
-		}
-		KUNIT_EXPECT_GE_MSG(test, moved, per_tick * 4000 * 97 / 100,
-				    "at %u Mbit/s", rates_mbps[i]);
-		KUNIT_EXPECT_LE_MSG(test, backlog / 4000, 2 * per_tick + 6 * MSS,
-				    "at %u Mbit/s", rates_mbps[i]);
-	}
-}
-
-static void a_message_that_fits_the_budget_is_one_burst(struct kunit *test)
-{
-	struct homa_budget budget = {};
-
-	KUNIT_EXPECT_GE(test, homa_budget_burst(&budget, 0, MSS, 4 * MSS, 1), 4 * MSS);
-	KUNIT_EXPECT_EQ(test, homa_budget_burst(&budget, 0, MSS, 5 * MSS, 1), 2 * MSS);
-	KUNIT_EXPECT_EQ(test, homa_budget_burst(&budget, MSS, MSS, 4 * MSS, 1), 2 * MSS);
-}
-
-#define STALL_NS (HOMA_STALL_MS * NSEC_PER_MSEC)
-
-static bool has_room(struct homa_budget *budget, u32 in_flight)
-{
-	return homa_budget_burst(budget, in_flight, MSS, U32_MAX, 0);
-}
-
-static void stuck_packets_can_be_written_off(struct kunit *test)
-{
-	struct homa_budget budget = {};
-
-	KUNIT_EXPECT_FALSE(test, has_room(&budget, 4 * MSS));
-	homa_budget_write_off(&budget, 4 * MSS, STALL_NS - 1);
-	KUNIT_EXPECT_FALSE(test, has_room(&budget, 4 * MSS));
-	homa_budget_write_off(&budget, 4 * MSS, STALL_NS);
-	KUNIT_EXPECT_TRUE(test, has_room(&budget, 4 * MSS));
-	KUNIT_EXPECT_FALSE(test, has_room(&budget, 8 * MSS));
-}
-
-static void bursts_yield_to_lone_packets_for_a_while(struct kunit *test)
-{
-	struct homa_budget budget = {};
-	int packets = 0;
-
-	KUNIT_EXPECT_FALSE(test, has_room(&budget, 4 * MSS));
-	while (packets < 1000 && homa_budget_yield(&budget, MSS))
-		packets++;
-	KUNIT_EXPECT_EQ(test, packets, 2 * HOMA_OLDEST_SHARE);
-
-	/* A slow link is not stuck while it sends those. */
-	homa_budget_write_off(&budget, 4 * MSS, 10 * STALL_NS);
-	KUNIT_EXPECT_FALSE(test, has_room(&budget, 4 * MSS));
-	KUNIT_EXPECT_TRUE(test, has_room(&budget, MSS));
-	KUNIT_EXPECT_FALSE(test, has_room(&budget, homa_budget_yield(&budget, MSS)));
 }
 
 static u16 send_new(struct homa_spray *spray)
@@ -207,10 +130,6 @@ static void spraying_always_has_a_label_to_try(struct kunit *test)
 static struct kunit_case sender_cases[] = {
 	KUNIT_CASE(srpt_matches_a_linear_search),
 	KUNIT_CASE(the_oldest_gets_a_twentieth),
-	KUNIT_CASE(budget_fills_any_link),
-	KUNIT_CASE(a_message_that_fits_the_budget_is_one_burst),
-	KUNIT_CASE(stuck_packets_can_be_written_off),
-	KUNIT_CASE(bursts_yield_to_lone_packets_for_a_while),
 	KUNIT_CASE(spraying_leaves_a_dead_path_until_it_recovers),
 	KUNIT_CASE(only_a_run_of_retries_tries_a_blamed_path),
 	KUNIT_CASE(spraying_always_has_a_label_to_try),

@@ -2,11 +2,12 @@
 /* Self-tuning, including at rates that no emulated link can reach. */
 #include "homa/policy/allowance.h"
 #include "homa/policy/cutoffs.h"
-#include "homa/policy/rtt.h"
-#include "homa/policy/window.h"
+#include "homa/policy/intake.h"
+#include "homa/policy/ping.h"
 #include "seeded.h"
 
-#define MSS 1424
+#define MSS	1424
+#define QUANTUM	(64 * NSEC_PER_USEC)
 
 /* Each round trip carries a window, less the step that waits to be granted. */
 static void windows_find_the_link_rate(struct kunit *test)
@@ -20,6 +21,7 @@ static void windows_find_the_link_rate(struct kunit *test)
 	};
 	u32 rtt, product, bytes, round;
 	struct homa_window window;
+	struct homa_path path;
 	struct homa_rate rate;
 	int i;
 
@@ -28,15 +30,15 @@ static void windows_find_the_link_rate(struct kunit *test)
 		rtt = links[i].rtt_us * NSEC_PER_USEC;
 		product = links[i].mbps * links[i].rtt_us / 8;
 		for (round = 1; round < 1000; round++) {
-			window = homa_window(rate.best, rtt, MSS, 0, 0);
+			path = (struct homa_path) { rate.best, rtt, QUANTUM, MSS };
+			window = homa_window(&path, 0, 0);
 			bytes = min(product, window.size - window.step);
 			homa_rate_arrival(&rate, bytes, rtt, (u64)round * rtt);
 		}
 		KUNIT_EXPECT_EQ_MSG(test, bytes, product, "link %d", i);
 		KUNIT_EXPECT_LE_MSG(test, window.size, 7 * product / 4 + 4 * MSS +
-				    min(64000U, links[i].mbps * 32), "link %d", i);
-		KUNIT_EXPECT_GE_MSG(test, homa_unsched_bytes(rate.best, rtt, MSS),
-				    product, "link %d", i);
+				    min(64000U, links[i].mbps * 16), "link %d", i);
+		KUNIT_EXPECT_GE_MSG(test, homa_unsched_bytes(&path), product, "link %d", i);
 	}
 }
 
@@ -58,13 +60,16 @@ static void the_rate_ignores_a_bunch_and_follows_a_drop(struct kunit *test)
 
 static void marks_reduce_the_window_until_they_stop(struct kunit *test)
 {
+	struct homa_path path = { 12500, 2000000, QUANTUM, MSS };
 	struct homa_congestion congestion = {};
 	u64 ms;
 
-	for (ms = 1; ms < 20; ms++)
+	for (ms = 1; ms < 3; ms++)
 		homa_congestion_arrival(&congestion, MSS, true, 1, ms * NSEC_PER_MSEC);
-	KUNIT_EXPECT_EQ(test, homa_window(12500, 2000000, MSS, 0, congestion.reduction).size,
-			2 * MSS);
+	KUNIT_EXPECT_LE(test, congestion.reduction, 1);
+	for (; ms < 20; ms++)
+		homa_congestion_arrival(&congestion, MSS, true, 1, ms * NSEC_PER_MSEC);
+	KUNIT_EXPECT_EQ(test, homa_window(&path, 0, congestion.reduction).size, 2 * MSS);
 	for (; ms < 200; ms++)
 		homa_congestion_arrival(&congestion, MSS, false, 1, ms * NSEC_PER_MSEC);
 	KUNIT_EXPECT_EQ(test, congestion.reduction, 0);
@@ -99,7 +104,160 @@ static void timeouts_follow_the_round_trip(struct kunit *test)
 	KUNIT_EXPECT_LT(test, homa_rtt_unloaded(&rtt), 5000000);
 	for (i = 0; i < 200; i++)
 		homa_rtt_sample(&rtt, 5000);
-	KUNIT_EXPECT_EQ(test, homa_rtt_timeout(&rtt), HOMA_MIN_TIMEOUT);
+	KUNIT_EXPECT_EQ(test, homa_rtt_timeout(&rtt), 10000);
+
+	/* Only the CPU's cost sets a floor, and one interrupted packet hardly moves it. */
+	homa_rtt_packet_cost(&rtt, 1000);
+	KUNIT_EXPECT_EQ(test, homa_rtt_timeout(&rtt), QUANTUM);
+	homa_rtt_packet_cost(&rtt, 1000000);
+	KUNIT_EXPECT_LT(test, homa_rtt_timeout(&rtt), QUANTUM * 5 / 4);
+}
+
+/* The bytes arrive at @mbps, or all at once if that is 0. */
+static void train(struct homa_rate *rate, u32 bytes, u32 mbps, u32 rtt, u64 *now)
+{
+	struct homa_packet pkt = { .id = *now, .length = MSS, .incoming = bytes };
+
+	homa_rate_train_begins(rate, &pkt, *now);
+	*now += mbps ? div_u64((bytes - MSS) * 8000ULL, mbps) : 0;
+	pkt.offset = bytes - MSS;
+	if (homa_rate_times(rate, &pkt, pkt.offset))
+		homa_rate_train_arrival(rate, &pkt, rtt, *now);
+	*now += rtt;
+}
+
+static void a_few_lone_messages_teach_the_rate(struct kunit *test)
+{
+	struct homa_path path = { .rtt = 20000, .mss = MSS };
+	struct homa_rate rate = {};
+	u64 now = 1;
+	int i;
+
+	/* Short ones prove too little to replace the first guess. */
+	for (i = 0; i < 10; i++)
+		train(&rate, 3 * MSS, 400000, path.rtt, &now);
+	KUNIT_EXPECT_EQ(test, rate.best, 0);
+
+	for (i = 0; i < 8; i++, path.rate = rate.best)
+		train(&rate, homa_unsched_bytes(&path), 400000, path.rtt, &now);
+	KUNIT_EXPECT_GE(test, homa_unsched_bytes(&path), 1000000);
+	KUNIT_EXPECT_LE(test, homa_unsched_bytes(&path), 1020000);
+
+	/* One that arrives in a bunch, or is stretched, changes nothing. */
+	train(&rate, 900000, 0, path.rtt, &now);
+	train(&rate, 900000, 1000, path.rtt, &now);
+	KUNIT_EXPECT_LE(test, abs((s32)(rate.best - path.rate)), path.rate / 100);
+}
+
+/* The first packet raises an interrupt, and the rest wait a round trip for the next. */
+static void moderated_interrupts_do_not_hide_the_rate(struct kunit *test)
+{
+	struct homa_path path = { .rtt = 8000, .mss = MSS };
+	struct homa_rate rate = {};
+	struct homa_packet pkt;
+	u64 now;
+
+	for (now = 1; now < 4 * 100000; now += 100000, path.rate = rate.best) {
+		pkt = (struct homa_packet) { .id = now, .length = MSS };
+		pkt.incoming = homa_unsched_bytes(&path);
+		homa_rate_train_begins(&rate, &pkt, now);
+		pkt.offset = MSS;
+		pkt.length = pkt.incoming - MSS;
+		homa_rate_train_arrival(&rate, &pkt, path.rtt, now + path.rtt);
+	}
+	KUNIT_EXPECT_GE(test, homa_unsched_bytes(&path), 100000);
+}
+
+/* Every round trip, a whole window arrives at once. */
+static void windows_grow_while_they_run_out(struct kunit *test)
+{
+	struct homa_progress progress = { .interval = 8000, .wants_grants = true };
+	struct homa_grant plan[HOMA_MAX_GRANTS];
+	struct homa_intake intake = {};
+	struct homa_grant_node node;
+	struct homa_rtt rtt = {};
+	struct homa_path path;
+	atomic_t sender = ATOMIC_INIT(0);
+	u64 now;
+
+	homa_rtt_sample(&rtt, 8000);
+	homa_grant_init(&node, &sender, HOMA_WIRE_MAX_MESSAGE, MSS, 0);
+	for (now = 8000; now < 200 * 8000; now += 8000) {
+		path = homa_intake_path(&intake, 1250000, &rtt, MSS, now);
+		if (now == 8 * 8000)
+			KUNIT_EXPECT_EQ(test, path.slack, 8 * 8000);
+		progress.window = homa_window(&path, 0, 0);
+		progress.bytes = now < 8 * 8000 ? node.granted - progress.received : 1;
+		progress.received += progress.bytes;
+		homa_intake_update(&intake, &node, &progress, now);
+		homa_intake_plan(&intake, plan);
+	}
+	KUNIT_EXPECT_LT(test, path.slack, 400);
+}
+
+/* One check of the priorities, whose two answers take these times */
+static void check_priorities(struct homa_intake *intake, struct homa_rtt *rtt, u32 low, u32 high,
+			     u64 *now)
+{
+	struct homa_pings pings = {};
+	struct homa_packet answer = homa_ping(&pings, 0, *now);
+
+	answer.id ^= 1;
+	if (high < low)
+		homa_ping_round_trip(&pings, &answer, rtt, &intake->overtaking, *now + high);
+	answer.flags = HOMA_FLAG_TWICE;
+	homa_ping_round_trip(&pings, &answer, rtt, &intake->overtaking, *now + low);
+	*now += 100000;
+}
+
+static void a_contended_link_without_priorities_is_crowded(struct kunit *test)
+{
+	struct homa_intake intake = { .contended_until = NSEC_PER_SEC, .rate.best = 3000000 };
+	struct homa_path roomy, crowded;
+	struct homa_rtt rtt = {};
+	u64 now = 1000;
+	int i;
+
+	homa_rtt_sample(&rtt, 8000);
+	for (i = 0; i < 100; i++)
+		check_priorities(&intake, &rtt, 9000, 9000, &now);
+
+	/* A busy CPU delays both answers far more often than one is overtaken. */
+	for (i = 0; i < 100; i++) {
+		check_priorities(&intake, &rtt, 30000, i % 4 ? 30000 : 9000, &now);
+		roomy = homa_intake_path(&intake, 0, &rtt, MSS, now);
+		KUNIT_ASSERT_EQ(test, roomy.crowded, false);
+	}
+
+	for (i = 0; i < 12; i++)
+		check_priorities(&intake, &rtt, 30000, 30000, &now);
+	crowded = homa_intake_path(&intake, 0, &rtt, MSS, now);
+	KUNIT_EXPECT_TRUE(test, crowded.crowded);
+	KUNIT_EXPECT_LT(test, homa_unsched_bytes(&crowded), homa_unsched_bytes(&roomy) / 3);
+	KUNIT_EXPECT_LT(test, homa_window(&crowded, 0, 0).size, homa_window(&roomy, 0, 0).size);
+	KUNIT_EXPECT_FALSE(test, homa_intake_path(&intake, 0, &rtt, MSS, NSEC_PER_SEC).crowded);
+
+	for (i = 0; i < 2; i++)
+		check_priorities(&intake, &rtt, 30000, 9000, &now);
+	KUNIT_EXPECT_FALSE(test, homa_intake_path(&intake, 0, &rtt, MSS, now).crowded);
+}
+
+static void pings_become_rare_whatever_one_answer_took(struct kunit *test)
+{
+	struct homa_pings pings = {};
+	struct homa_rtt rtt = {};
+	int sent = 0;
+	u64 now;
+
+	homa_rtt_sample(&rtt, 8000);
+	for (now = 1; now < NSEC_PER_SEC / 10; now += 1000) {
+		if (!homa_ping_due(&pings, &rtt, now))
+			continue;
+		homa_ping(&pings, 0, now);
+		homa_rtt_sample(&rtt, sent == 5 ? 250 * NSEC_PER_MSEC : 8000);
+		sent++;
+	}
+	KUNIT_EXPECT_EQ(test, sent, HOMA_EAGER_PINGS + HOMA_PING_BACKOFF + 11);
 }
 
 static void feed(struct homa_cutoffs *cutoffs, int levels, u32 largest, u64 seed)
@@ -174,6 +332,11 @@ static struct kunit_case tuning_cases[] = {
 	KUNIT_CASE(marks_reduce_the_window_until_they_stop),
 	KUNIT_CASE(many_replies_share_a_few_windows),
 	KUNIT_CASE(timeouts_follow_the_round_trip),
+	KUNIT_CASE(a_few_lone_messages_teach_the_rate),
+	KUNIT_CASE(moderated_interrupts_do_not_hide_the_rate),
+	KUNIT_CASE(windows_grow_while_they_run_out),
+	KUNIT_CASE(a_contended_link_without_priorities_is_crowded),
+	KUNIT_CASE(pings_become_rare_whatever_one_answer_took),
 	KUNIT_CASE(cutoffs_suit_any_number_of_queues),
 	KUNIT_CASE(cutoffs_follow_the_workload_and_then_rest),
 	KUNIT_CASE(a_first_short_message_leaves_levels_for_grants),

@@ -47,6 +47,16 @@ must fabric_wire
 path wire node0 node1 node1 node1-6
 check "wire, frames are of wire size" frames_fit 1500
 
+# A stall of the completions can stop a ring for longer than a timeout.
+few_resends() {
+	local node
+
+	for node; do
+		metric_is "$node" resent_bytes -lt $(($(metric "$node" sent_msg_bytes) / 1000)) ||
+			return
+	done
+}
+
 # on_model_nic NAME OPTION...: at a rate that lets its rings fill.
 on_model_nic() {
 	must fabric_standard hosts=2 mbps=1000 rtt_us=200 nic=1 "${@:2}"
@@ -57,7 +67,7 @@ on_model_nic() {
 	must setting udp_port=4146 node0 node1
 	check "$1, UDP, IPv4" echoes node0 node1
 	check "$1, UDP, IPv6" echoes node0 node1-6
-	check "$1, no resends" no_resends node0 node1
+	check "$1, few resends" few_resends node0 node1
 }
 
 if [[ $HOMA_CLOCK == icount && ${HOMA_RIG_MODULES-} ]]; then

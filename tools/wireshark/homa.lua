@@ -47,6 +47,9 @@ field("bool", "flags.checksum", "Checksum present", 8, nil, 0x01)
 field("bool", "flags.finished", "Finished", 8, nil, 0x02)
 field("bool", "flags.sprayed", "Sprayed", 8, nil, 0x04)
 field("bool", "flags.unserved", "Unserved", 8, nil, 0x08)
+field("bool", "flags.serving", "Serving", 8, nil, 0x20)
+field("bool", "flags.defer", "Defer", 8, nil, 0x40)
+field("bool", "flags.twice", "Twice", 8, nil, 0x80)
 field("uint16", "checksum", "Checksum", base.HEX)
 field("uint32", "memory_age", "Memory age (ms)")
 field("uint32", "offset", "Offset")
@@ -192,7 +195,8 @@ local function extensions(packet, tree, kind, from_server)
 
 	tree:add(f.incarnation, packet(8, 2))
 	flags = tree:add(f.flags, packet(10, 1))
-	for _, name in ipairs({ "checksum", "finished", "sprayed", "unserved" }) do
+	for _, name in ipairs({ "checksum", "finished", "sprayed", "unserved",
+				"serving", "defer", "twice" }) do
 		flags:add(f["flags." .. name], packet(10, 1))
 	end
 	tree:add(f.checksum, packet(14, 2))

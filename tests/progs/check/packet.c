@@ -182,7 +182,7 @@ static void check_header(const struct packet *packet)
 	CHECK_IN(h->type, DATA, START_MSG);
 	CHECK_EQ(h->version >> 4, h->type == DATA ? 0xe : 5);
 	CHECK_IN(h->version & 0xf, 1, 2);
-	CHECK_EQ(h->flags & ~0xf, 0);
+	CHECK_EQ(h->flags & 0x10, 0);
 	CHECK_EQ(h->flags & FLAG_CHECKSUM, !packet->udp);
 	CHECK_EQ(h->tcp_flags, 6);
 	CHECK_EQ(h->zero, 0);

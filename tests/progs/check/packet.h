@@ -16,6 +16,9 @@ enum {
 #define FLAG_CHECKSUM	0x01
 #define FLAG_FINISHED	0x02
 #define FLAG_UNSERVED	0x08
+#define FLAG_SERVING	0x20
+#define FLAG_DEFER	0x40
+#define FLAG_TWICE	0x80
 #define OPTION_SERVER	1
 #define ALL_ONES	0xffffffffU
 #define DATA_HEADER	56
