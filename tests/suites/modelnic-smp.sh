@@ -25,15 +25,29 @@ keeps_to_its_rings() {
 		((sent[$1] > 1000 && sent[$1 + 2] > 1000 && sent[1 - $1] + sent[3 - $1] < 1000))
 }
 
+# Rings drain side by side, so a message that is spread over them arrives out of order.
+# The request is 211 packets, each with 90 bytes of headers. The short one before it
+# takes the greeting, which would have the receiving CPU start the message.
+leaves_by_one_ring() {
+	local bytes
+
+	sent_by "$1" homa_test client node1 --sizes 1,300000 --count 1 || return
+	for bytes in "${sent[@]}"; do
+		((bytes >= 300000 + 211 * 90)) && return
+	done
+	return 1
+}
+
 is_sending() { metric_is node0 packets_sent_DATA -gt "$1"; }
 
 nic_is_gone() { ! on node0 ip link show eth0; }
 
-# At 1 Mbit/s the message takes seconds, so the rings are not empty.
+# The message takes seconds and needs no grants, so the rings are not empty.
 ends_in_mid_message() {
 	local before
 
-	before=$(metric node0 packets_sent_DATA) && on node0 ethtool -s eth0 speed 1 || return
+	before=$(metric node0 packets_sent_DATA) && on node0 ethtool -s eth0 speed 1 &&
+		setting unsched_bytes=1000000 node0 || return
 	spawn node0 homa_test client node1 --sizes 1000000 --timeout 0
 	wait_for is_sending $((before + 10)) && ip netns del switch && wait_for nic_is_gone
 }
@@ -55,6 +69,14 @@ must echo_server node1
 check "XPS gives CPU 0 rings 0 and 2" keeps_to_its_rings 0
 check "XPS gives CPU 1 rings 1 and 3" keeps_to_its_rings 1
 check "eight echoes at once" echoes node0 node1 -s 50,100000 -n 16 -c 8
+
+# Responses need no grants, which would add to the rings' counts. The request's own
+# grants all arrive on one CPU, so one of these has two CPUs sending its bursts.
+must setting unsched_bytes=1000000 node1
+must setting unsched_bytes=20000 node0
+check "a message from CPU 0 leaves by one ring" leaves_by_one_ring 0
+check "a message from CPU 1 leaves by one ring" leaves_by_one_ring 1
+
 check "the NIC goes with its switch, in mid-message" ends_in_mid_message
 check "and leaves nothing behind" unloads
 finish
