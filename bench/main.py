@@ -79,16 +79,19 @@ def run(name: str, args: argparse.Namespace) -> None:
     bench = Bench(out, args.peer and args.peer.resolve(), args.rows,
                   args.seeds, args.seconds, args.sysctl, args.trace,
                   args.dilation)
+    simulated = name == "simulation"
     if args.logs:
         report_logs(bench, args.logs)
     else:
-        print(f"== {name} (emulated fabric)", flush=True)
+        print(f"== {name} ({'simulated' if simulated else 'emulated fabric'})",
+              flush=True)
         SCENARIOS[name](bench)
     (out / "result.md").write_text(bench.result.markdown())
     (out / "result.json").write_text(json.dumps({
         "format": FORMAT_VERSION,
         "scenario": name,
-        "emulated": not args.logs,
+        "emulated": not args.logs and not simulated,
+        "simulated": simulated,
         "tables": [asdict(table) for table in bench.result.tables],
         "targets": [asdict(target) for target in bench.result.targets],
     }, indent=1) + "\n")

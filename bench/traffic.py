@@ -74,6 +74,10 @@ class Fabric:
                 f"{', model NICs' if self.nic else ''}")
 
 
+# In a burst of short packets the CPU sets the pace, as on a real host. This
+# gives nine hosts a CPU 256 times as fast, which one full link needs.
+BURST_DILATION = -5
+
 RATES = {f"{gbps}g": Fabric(mbps=1000 * gbps) for gbps in (25, 100, 400)}
 
 

@@ -134,7 +134,7 @@ collect() {
 	for pipe in "${!commands[@]}"; do
 		echo exit >"$pipe"
 	done
-	wait "${clients[@]}"
+	wait "${clients[@]}" || { cat "$work"/*[0-9].log; return 1; }
 	dilate 0
 	fabric_stats >"$work/ports"
 	[[ ! $HOMA_KO ]] || for host in "${hosts[@]}"; do

@@ -20,6 +20,7 @@ class Load:
     share: float = 0.77         # of the wire, with headers and replies
     to_one: bool = False        # otherwise all to all
     dilation: int = 0
+    warmup: float = 0           # 0: up to 500 round trips
 
     def row(self, transport: Transport, seconds: float) -> Row:
         hosts = range(self.fabric.hosts)
@@ -31,7 +32,8 @@ class Load:
                     f"--gbps {gbps * len(servers) / len(clients):.6f} "
                     f"--wire-mtu {self.fabric.mtu}")
         return Row(transport.title, self.fabric, {"main": flow}, seconds,
-                   warmup=min(seconds / 4, self.fabric.rtt_us / 2000),
+                   warmup=self.warmup or min(seconds / 4,
+                                             self.fabric.rtt_us / 2000),
                    dilation=self.dilation)
 
     def __str__(self) -> str:

@@ -5,8 +5,8 @@ from harness import Bench, scenario
 from ideal import ideal_samples
 from samples import Sample, percentile
 from slowdown import short_us
-from traffic import (HOMA, TRANSPORTS, Fabric, Flow, Row, expect_no_failures,
-                     plan, run_rows)
+from traffic import (BURST_DILATION, HOMA, TRANSPORTS, Fabric, Flow, Row,
+                     expect_no_failures, plan, run_rows)
 from workloads import TCP_ROWS, Load
 
 
@@ -103,7 +103,7 @@ def incast(bench: Bench) -> None:
         name: Row(TRANSPORTS[name].title, fabric,
                   {"main": Flow(TRANSPORTS[name], [0], range(1, 9),
                                 "--workload 100 --burst 200", 10_000)},
-                  seconds)
+                  seconds, dilation=BURST_DILATION)
         for name in bench.pick(["homa", *TCP_ROWS])}, seeds)
     expect_no_failures(bench, outcomes)
     table = bench.result.table(

@@ -6,8 +6,9 @@ from typing import Sequence
 
 from harness import Bench, scenario
 from ideal import ideal_samples
-from slowdown import long_us, report_slowdown, side_by_side
-from traffic import HOMA, RATES, TRANSPORTS, Fabric, Flow, Row, plan
+from simulator import highest, simulate
+from slowdown import long_us, short_us, report_slowdown, side_by_side
+from traffic import HOMA, RATES, TRANSPORTS, Fabric, Flow, Outcome, Row, plan
 from workloads import TCP_ROWS, Comparison, Load, compare
 
 
@@ -32,7 +33,25 @@ def run_load(bench: Bench, load: Load, seconds: float, short_target: float = 2,
         bench.result.target("Bytes resent, %",
                             found.outcomes["homa"].resent_percent() or 0,
                             "<", 0.1)
+        if not (load.to_one or load.fabric.nic or bench.sysctls):
+            check_simulation(bench, load, found.outcomes["homa"], seeds)
     return found
+
+
+def check_simulation(bench: Bench, load: Load, outcome: Outcome,
+                     seeds: list[int]) -> None:
+    fabric, row = load.fabric, outcome.row
+    runs = [simulate(fabric.hosts, fabric.mbps, fabric.rtt_us, fabric.queues,
+                     load.workload, load.share, row.seconds, row.warmup, seed,
+                     bench.out / f"logs/simulated/seed{seed}", mtu=fabric.mtu)
+            for seed in seeds]
+    samples = [sample for run in runs for sample in run.samples()]
+    bench.result.table(
+        "Homa in the simulation, on the same arrivals",
+        ["Short P50", "Short P99", "Long P50", "Long P99", "Peak queue"]
+    ).add(short_us(samples, 50), short_us(samples, 99),
+          long_us(samples, 50), long_us(samples, 99),
+          highest(run.peaks for run in runs).host_port_frames)
 
 
 def judge_long(bench: Bench, found: Comparison) -> None:
@@ -70,8 +89,13 @@ def w4_400g(bench: Bench) -> None:
 
 @scenario("w4-nic")
 def w4_nic(bench: Bench) -> None:
-    """W4 at 25 Gbit/s, with a model NIC in each host."""
-    run_load(bench, Load(fabric=Fabric(nic=1)), SECONDS, 2, ["dctcp-pool"])
+    """W4 at 25 Gbit/s, with a model NIC in each host.
+
+    BQL stops a ring during each stall until it has learned to cover one. That
+    takes several, so the warm-up is long.
+    """
+    run_load(bench, Load(fabric=Fabric(nic=1), warmup=0.04), 0.01, 2,
+             ["dctcp-pool"])
 
 
 @scenario("one-queue")

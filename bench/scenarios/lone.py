@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """One RPC at a time: its time at each size, under loss and beside polls."""
 
 import random
@@ -5,8 +6,9 @@ from dataclasses import replace
 
 from harness import Bench, scenario
 from samples import percentile
-from traffic import (HOMA, RATES, TRANSPORTS, Fabric, Flow, Outcome, Row,
-                     Transport, expect_no_failures, plan, run_rows)
+from traffic import (BURST_DILATION, HOMA, RATES, TRANSPORTS, Fabric, Flow,
+                     Outcome, Row, Transport, expect_no_failures, plan,
+                     run_rows)
 
 WAITS = "bench/waits/waits"
 
@@ -16,7 +18,15 @@ SIZES = [50, 1400, 1440, 3000, 10_000, 24_001, 50_000, 100_000, 200_000,
 LEARNING_RPCS = 10
 TIMED_RPCS = 3
 
-FABRICS = RATES | {"100g-20us": Fabric(mbps=100_000, rtt_us=20)}
+# TCP starts with windows that hold any of the messages, as if long warm.
+WARM_TCP = [
+    *(f"configure net.ipv4.tcp_{side}mem='4096 8000000 16000000'"
+      for side in "rw"),
+    *(f"on node{host} ip route replace 10.0.0.0/24 dev eth0 initcwnd 2000 "
+      "initrwnd 2000" for host in (0, 1))]
+
+FABRICS = RATES | {"100g-20us": Fabric(mbps=100_000, rtt_us=20),
+                   "100g-nic": Fabric(mbps=100_000, nic=1)}
 
 
 def ladder(transport: Transport, fabric: Fabric, seed: int) -> Row:
@@ -29,13 +39,14 @@ def ladder(transport: Transport, fabric: Fabric, seed: int) -> Row:
     if seed > 2:
         random.Random(seed).shuffle(sizes)
         before = "--workload w4 --client-max 8 --count 100"
-    count = LEARNING_RPCS + TIMED_RPCS
+    count = TIMED_RPCS + (0 if transport.cc else LEARNING_RPCS)
     phases = tuple((f"size{size}", f"--workload {size} --count "
                     f"{count - (seed <= 2 and size == sizes[0])}")
                    for size in sizes)
     flow = Flow(transport, [0], [1], before, 0, phases=phases)
-    return Row(f"{transport.title}, {fabric}", replace(fabric, hosts=2),
-               {"main": flow}, 0)
+    return Row(f"{transport.title}, {fabric.mbps // 1000} Gbit/s, history "
+               f"{seed}", replace(fabric, hosts=2), {"main": flow}, 0,
+               setup=WARM_TCP if transport.cc else [])
 
 
 def last_times(outcome: Outcome, size: int) -> list[float]:
@@ -47,10 +58,11 @@ def lone_echo(bench: Bench) -> None:
     """Echoes of each size on an idle network, at 25 to 400 Gbit/s.
 
     Homa's time is the slowest of the three RPCs that follow its first ten of
-    that size, whatever came before. TCP's is the fastest of any.
+    that size, whatever came before. TCP's is the fastest of three, with
+    CUBIC or DCTCP.
     """
     _, seeds, _ = plan(bench, 1)
-    names = bench.pick(list(RATES), ["100g-20us"])
+    names = bench.pick(list(RATES), ["100g-20us", "100g-nic"])
     rivals = {"cubic": [1], "dctcp": [1], "homa": seeds}
     outcomes = run_rows(bench, {
         f"{name}-{rival}-{seed}": ladder(TRANSPORTS[rival], FABRICS[name],
@@ -93,14 +105,16 @@ def lossy_echo(bench: Bench) -> None:
         size, count = cases[name]
         flow = Flow(HOMA, [0], [1], f"--workload {size} --count "
                     f"{count if setup else 20} {flags}", 0, WAITS)
-        return Row(f"{name} {flags}", fabric, {"main": flow}, 0, setup=setup,
-                   once=not setup)
+        return Row(f"{name} {'lossy' if setup else 'clean'} {flags}", fabric,
+                   {"main": flow}, 0, setup=setup, once=not setup)
 
+    kinds: list[tuple[str, str, list[str]]] = [
+        ("clean", "", []), ("alone", "", lose),
+        ("mixed", "--slow-us 20000", lose)]
     names = bench.pick(list(cases))
     outcomes = run_rows(bench, {
         f"{name}-{kind}": echoes(name, flags, setup) for name in names
-        for kind, flags, setup in [("clean", "", []), ("alone", "", lose),
-                                   ("mixed", "--slow-us 20000", lose)]}, seeds)
+        for kind, flags, setup in kinds}, seeds)
     expect_no_failures(bench, outcomes)
     table = bench.result.table(
         f"Echoes at 1% loss; {fabric}; {len(seeds)} seeds. Times in µs",
@@ -109,8 +123,9 @@ def lossy_echo(bench: Bench) -> None:
     for name in names:
         clean = outcomes[f"{name}-clean"]
         least = min(s.us for s in clean.samples())
-        p99s = [percentile((s.us for s in outcomes[f"{name}-{kind}"].samples()),
-                           99) or 0 for kind in ("alone", "mixed")]
+        lossy = (outcomes[f"{name}-{kind}"] for kind in ("alone", "mixed"))
+        p99s = [percentile((s.us for s in outcome.samples()), 99) or 0
+                for outcome in lossy]
         table.add(cases[name][0], cases[name][1] * len(seeds), least, *p99s,
                   clean.resent_percent())
         bench.result.target(f"{name}: round trips added to the P99",
@@ -132,7 +147,7 @@ def long_polls(bench: Bench) -> None:
                     f"--workload 100 --count {calls} --polls {count} "
                     f"--poll-us 5000 --poll-bytes {poll_bytes}", reply, WAITS)
         return Row(f"{reply} B replies, {count} polls", fabric,
-                   {"main": flow}, 0, once=not count)
+                   {"main": flow}, 0, once=not count, dilation=BURST_DILATION)
 
     names = bench.pick(list(replies))
     outcomes = run_rows(bench, {f"{name}-{count}": row(replies[name], count)

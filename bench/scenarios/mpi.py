@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from harness import TOP, Bench, BenchError, scenario
 from samples import percentile
 
-STEP_SECONDS = 0.25     # at least, on the standard fabric
+STEP_SECONDS = 0.25     # at least, at 100 Mbit/s
 BULK = 4_000_000
 STEP = 3_000_000
 SMALL = 4

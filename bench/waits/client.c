@@ -36,8 +36,10 @@ static void add_server(const char *address, int port)
 
 static void record(int64_t due, int length, int error)
 {
-	samples_add(&samples, &(struct sample) { due - epoch, due - epoch, now_ns() - epoch,
-						 length, response.length, 0, error });
+	struct sample sample = { due - epoch, due - epoch, now_ns() - epoch,
+				 length, response.length, 0, error };
+
+	samples_add(&samples, &sample);
 }
 
 /* Returns an errno, or 0. */
@@ -86,8 +88,8 @@ void run_client(const struct options *o)
 	must(file, o->samples);
 	sock = homa_open(AF_INET, 0, 0);
 	must(sock, "open");
-	for (char *name = strtok(o->servers, ","); name; name = strtok(NULL, ","))
-		add_server(name, o->port);
+	for (char *rest = o->servers; rest;)
+		add_server(strsep(&rest, ","), o->port);
 	must(!nanosleep(&wait, NULL), "--start-at");
 
 	open_polls(o);

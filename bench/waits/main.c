@@ -37,18 +37,20 @@ static void set_option(struct options *o, const char *flag, char *value)
 int main(int argc, char **argv)
 {
 	struct options options = {};
-	char line[1024], *flag, *value;
+	char line[1024], *rest, *flag, *value;
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	for (int i = 2; i + 1 < argc; i += 2)
 		set_option(&options, argv[i], argv[i + 1]);
+	if (argc > 1 && strcmp(argv[1], "server"))
+		return !!log_error("bench/scenarios/lone.py runs this; main.c has its flags");
 	if (argc > 1)
 		run_server(&options);
 
 	log_line("%%");
 	must(fgets(line, sizeof(line), stdin), "command");
-	strtok(line, " ");
-	while ((flag = strtok(NULL, " \n")) && (value = strtok(NULL, " \n")))
+	strtok_r(line, " ", &rest);
+	while ((flag = strtok_r(NULL, "\n ", &rest)) && (value = strtok_r(NULL, "\n ", &rest)))
 		set_option(&options, flag, value);
 	run_client(&options);
 	return 0;
