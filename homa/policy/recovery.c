@@ -224,8 +224,9 @@ u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 ms
 }
 
 /* Returns how many bytes from *@start to send again in answer to the RESEND @pkt. */
-u32 homa_recovery_resend(const struct homa_delays *delays, const struct homa_packet *pkt,
-			 u32 sent, u32 mss, s64 since_sent, u32 *start)
+u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa_delays *delays,
+			 const struct homa_packet *pkt, u32 sent, u32 mss, s64 since_sent,
+			 u32 *start)
 {
 	u32 end = min_t(u64, (u64)pkt->offset + pkt->length, sent);
 
@@ -235,10 +236,12 @@ u32 homa_recovery_resend(const struct homa_delays *delays, const struct homa_pac
 		return 0;
 
 	/* A slow probe may have crossed them too, so it gets only the last packet. If the
-	 * rest was lost, that packet will show the receiver a gap.
+	 * rest was lost, that packet will show the receiver a gap. An extended peer probes
+	 * so soon that a busy CPU is enough to cause that, so its first probe counts as slow.
 	 */
 	if (pkt->length == HOMA_RESEND_ALL && end - *start > mss &&
-	    since_sent < homa_rtt_timeout(&delays->network))
+	    (since_sent < homa_rtt_timeout(&delays->network) ||
+	     (pkt->extended && !recovery->resent)))
 		*start = end - mss;
 	return min(end - *start, HOMA_MAX_RESEND);
 }

@@ -158,8 +158,8 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		actions->transmit = homa_rpc_allow(rpc, min_t(u64, (u64)pkt->offset + pkt->length,
 							      U32_MAX));
 
-	length = homa_recovery_resend(&rpc->peer->delays, pkt, tx->sent, READ_ONCE(tx->node.mss),
-				      in->now - tx->last_sent, &start);
+	length = homa_recovery_resend(&rpc->recovery, &rpc->peer->delays, pkt, tx->sent,
+				      READ_ONCE(tx->node.mss), in->now - tx->last_sent, &start);
 	if (!length || rpc->state == HOMA_STATE_RESPONSE_IN)
 		return;
 	if (homa_is_client(rpc) && !homa_rpc_may_repeat(rpc, in)) {
@@ -168,7 +168,9 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	}
 	rpc->recovery.resent = true;
 	homa_rpc_describe(rpc, start, length, HOMA_REPEAT, &actions->answer);
-	actions->answer.pkt.priority = pkt->priority;
+	/* A last packet that stands for the others must not overtake them. */
+	if (start == pkt->offset)
+		actions->answer.pkt.priority = pkt->priority;
 }
 
 /* The server does not have the request. If we asked, and it is safe, send the beginning

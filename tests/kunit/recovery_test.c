@@ -90,19 +90,27 @@ static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
 	homa_ranges_fill_all(&ranges);
 }
 
+/* Returns how much a probe draws, @since the last of @sent bytes left. */
+static u32 drawn(bool extended, bool resent, u32 sent, s64 since, u32 *start)
+{
+	struct homa_packet probe = { .length = HOMA_RESEND_ALL, .extended = extended };
+	struct homa_recovery recovery = { .resent = resent };
+	struct homa_delays delays = measured();
+
+	return homa_recovery_resend(&recovery, &delays, &probe, sent, MSS, since, start);
+}
+
 static void a_probe_that_crossed_the_data_draws_little(struct kunit *test)
 {
-	struct homa_packet probe = { .length = HOMA_RESEND_ALL };
-	struct homa_delays delays = measured();
 	u32 start;
 
-	KUNIT_EXPECT_EQ(test, homa_recovery_resend(&delays, &probe, 20000, MSS, -1, &start), 0);
-	KUNIT_EXPECT_EQ(test, homa_recovery_resend(&delays, &probe, 20000, MSS, 3 * MS, &start),
-			MSS);
+	KUNIT_EXPECT_EQ(test, drawn(false, false, 20000, -1, &start), 0);
+	KUNIT_EXPECT_EQ(test, drawn(false, false, 20000, 3 * MS, &start), MSS);
 	KUNIT_EXPECT_EQ(test, start, 20000 - MSS);
-	KUNIT_EXPECT_EQ(test, homa_recovery_resend(&delays, &probe, 900000, MSS, 5 * MS, &start),
-			HOMA_MAX_RESEND);
+	KUNIT_EXPECT_EQ(test, drawn(false, false, 900000, 5 * MS, &start), HOMA_MAX_RESEND);
 	KUNIT_EXPECT_EQ(test, start, 0);
+	KUNIT_EXPECT_EQ(test, drawn(true, false, 20000, 5 * MS, &start), MSS);
+	KUNIT_EXPECT_EQ(test, drawn(true, true, 20000, 5 * MS, &start), 20000);
 }
 
 static void slow_calls_do_not_delay_the_repair_of_quick_ones(struct kunit *test)
