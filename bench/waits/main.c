@@ -43,7 +43,7 @@ int main(int argc, char **argv)
 	for (int i = 2; i + 1 < argc; i += 2)
 		set_option(&options, argv[i], argv[i + 1]);
 	if (argc > 1 && strcmp(argv[1], "server"))
-		return !!log_error("bench/scenarios/lone.py runs this; main.c has its flags");
+		return !!log_error("this is a part of bench/scenarios/lone.py, which shows its use");
 	if (argc > 1)
 		run_server(&options);
 

@@ -181,6 +181,7 @@ TEST_FAMILIES(the_path_mtu_shrinks_mid_message_over_udp)
 
 TEST_FAMILIES(the_device_mtu_changes_mid_message)
 {
+	int headers = variant == AF_INET ? 20 : 40;
 	struct packet packet;
 	struct call call;
 	u32 granted = 0;
@@ -194,8 +195,12 @@ TEST_FAMILIES(the_device_mtu_changes_mid_message)
 		set_mtu("wire", mtu);
 		granted += 50000;
 		send_grant(&call, granted, 0);
-		packet = expect(&call, DATA);
-		CHECK_EQ(packet.size + (variant == AF_INET ? 20 : 40), mtu);
+		/* The first burst was sized before its route showed the change. */
+		for (int i = 0; i < 3; i++) {
+			packet = expect(&call, DATA);
+			CHECK_IN(packet.size + headers, 0, mtu);
+		}
+		CHECK_EQ(packet.size + headers, mtu);
 		sleep_ms(100);
 	}
 }
