@@ -109,7 +109,7 @@ def publish(name: str) -> None:
                        re.DOTALL)
     for page in DOCS.glob("*.md"):
         text, found = block.subn(lambda _: result.read_text(),
-                                 page.read_text())
+                                 page.read_text(), count=1)
         if not found:
             continue
         page.write_text(text)
