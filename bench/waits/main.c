@@ -43,7 +43,7 @@ int main(int argc, char **argv)
 	for (int i = 2; i + 1 < argc; i += 2)
 		set_option(&options, argv[i], argv[i + 1]);
 	if (argc > 1 && strcmp(argv[1], "server"))
-		return !!log_error("this is a part of bench/scenarios/lone.py, which shows its use");
+		return !!log_error("bench/scenarios/lone.py shows how to run this");
 	if (argc > 1)
 		run_server(&options);
 
