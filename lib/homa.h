@@ -26,11 +26,18 @@ union homa_addr {
 	struct sockaddr_in6 in6;
 };
 
+enum homa_kind {
+	HOMA_MESSAGE,		/* its bytes are in @iov */
+	HOMA_PLACED,		/* they are in the buffer that you named */
+	HOMA_OFFER,		/* it waits for homa_accept() or homa_refuse() */
+	HOMA_SENT,		/* no message: a zero-copy response's buffer is free */
+};
+
 /*
  * A received message. Zero it before its first use, and change nothing in it.
  *
- * @iov points into the socket's pool. That space stays yours until the struct
- * is next passed to homa_recv() or homa_call(), which give it back at no cost,
+ * @iov points into the library's memory. That space stays yours until the struct
+ * is next passed to a call that receives, which gives it back at no cost,
  * or to homa_release(), which takes a system call. To keep a message, receive
  * the next one into another struct.
  */
@@ -38,15 +45,31 @@ struct homa_msg {
 	uint64_t id;		/* odd in a request, which needs a reply */
 	uint64_t cookie;	/* in a response, as given to homa_send() */
 	union homa_addr peer;
-	uint32_t length;
+	uint32_t length;	/* at most UINT32_MAX; see homa_length() */
 	int iovcnt;
+	uint16_t kind;		/* enum homa_kind */
+	uint16_t error;		/* why this RPC failed, or 0 */
 	struct iovec iov[HOMA_MAX_BPAGES];
 };
 
 static inline int homa_is_request(const struct homa_msg *msg)
 {
-	return msg->id & 1;
+	return msg->id & 1 && msg->kind <= HOMA_PLACED && !msg->error;
 }
+
+/* A message to send. Zero the fields that you do not use. */
+struct homa_out {
+	const struct sockaddr *to;		/* for a request, */
+	const struct homa_msg *request;		/* or for a response */
+	const struct iovec *iov;
+	const struct iovec *into;		/* where a request's response lands */
+	int iovcnt;
+	int intocnt;
+	int flags;				/* 0 or MSG_ZEROCOPY */
+	uint64_t cookie;			/* for the RPC's outcome, or HOMA_SENT */
+	uint64_t id;				/* set when it is sent */
+	uint64_t reserved[2];
+};
 
 /*
  * Port 0 makes a client, and a port from 1 to 32767 makes a server on every
@@ -62,6 +85,27 @@ void homa_close(struct homa_socket *sock);
  * setsockopt() and shutdown().
  */
 int homa_fd(const struct homa_socket *sock);
+
+#define HOMA_DEFAULT_LIMIT	(256 << 20)
+
+/*
+ * Takes messages of up to @limit bytes, or HOMA_DEFAULT_LIMIT if that is 0. Until
+ * then the limit is HOMA_MAX_MESSAGE_LENGTH. Longer ones fail with EMSGSIZE.
+ */
+int homa_take_large(struct homa_socket *sock, size_t limit);
+
+/*
+ * Reports messages longer than @above as HOMA_OFFER, so that you can choose where
+ * they land. homa_copy() reads the first HOMA_HEAD_BYTES of an offer.
+ */
+int homa_take_offers(struct homa_socket *sock, size_t above);
+
+/* Lends @iov until the message is reported as HOMA_PLACED, or as failed. */
+int homa_accept(struct homa_socket *sock, const struct homa_msg *offer,
+		const struct iovec *iov, int iovcnt, uint64_t cookie);
+
+/* Turns down an offer, or gives up a request that is arriving or being answered. */
+int homa_refuse(struct homa_socket *sock, const struct homa_msg *msg);
 
 /* Below, @flags is 0 or MSG_DONTWAIT, and @to has the socket's family. */
 
@@ -90,11 +134,27 @@ int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 	      const struct iovec *iov, int iovcnt, struct homa_msg *response,
 	      int timeout_ms);
 
+/* Like homa_call(), for a request that is zero-copy or names its response's buffer. */
+int homa_invoke(struct homa_socket *sock, struct homa_out *request,
+		struct homa_msg *response, int timeout_ms);
+
+/*
+ * Sends *@nout messages, then releases the @nin in @in, waits for a message and
+ * takes those that are ready. Returns how many; a failed RPC is one, with its
+ * @error set. *@nout becomes the number sent, and if one cannot be sent, nothing
+ * is released. Either count may be 0, and then @nout may be NULL.
+ */
+int homa_exchange(struct homa_socket *sock, struct homa_out *out, int *nout,
+		  struct homa_msg *in, int nin, int flags);
+
 /*
  * Ends RPC @id, or every RPC if @id is 0. homa_recv() then reports each with
  * @error, unless that is 0.
  */
 int homa_abort(struct homa_socket *sock, uint64_t id, int error);
+
+/* Returns the length of a message or an offer, which may exceed 4 GiB. */
+size_t homa_length(const struct homa_msg *msg);
 
 /* Copies up to @length bytes from @offset in @msg; returns how many. */
 size_t homa_copy(const struct homa_msg *msg, size_t offset, void *dest,

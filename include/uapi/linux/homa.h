@@ -16,7 +16,9 @@
 
 #define IPPROTO_HOMA		146
 
+/* The most for sendmsg(), recvmsg() and the pool. A longer message is "large". */
 #define HOMA_MAX_MESSAGE_LENGTH	1000000
+#define HOMA_MAX_LARGE_LENGTH	((1ULL << 48) - 1)
 
 /* Incoming messages are stored in "bpages" of the socket's buffer pool. */
 #define HOMA_BPAGE_SHIFT	16
@@ -29,10 +31,17 @@
 /* Socket options, at level IPPROTO_HOMA */
 #define SO_HOMA_RCVBUF		10	/* struct homa_rcvbuf_args */
 #define SO_HOMA_SERVER		11	/* int: accept requests */
+#define SO_HOMA_LARGE		160	/* struct homa_large_args */
 
 struct homa_rcvbuf_args {
 	__u64 start;		/* page aligned */
 	__u64 length;
+};
+
+/* Both start as HOMA_MAX_MESSAGE_LENGTH, which is the least and the most for them. */
+struct homa_large_args {
+	__u64 limit;		/* a longer message is refused */
+	__u64 offer_above;	/* a longer one is offered, and skips the pool */
 };
 
 /* sendmsg(): msg_control points here and msg_controllen is 0. */
@@ -78,7 +87,88 @@ struct homa_abort_args {
 	__u64 _pad2[2];
 };
 
-#define HOMA_RPC_BUF_STALL	1	/* waiting for pool space */
+/* The family is the socket's. */
+union homa_peer_addr {
+	struct sockaddr_in in4;
+	struct sockaddr_in6 in6;
+};
+
+/* One message for HOMAIOCEXCHANGE to send */
+struct homa_send_op {
+	__u64 id;		/* in: 0, or the request to answer; out: RPC */
+	__u64 completion_cookie;
+	__u64 data;		/* array of struct iovec */
+	__u64 into;		/* likewise; where a request's response lands */
+	__u16 data_count;
+	__u16 into_count;	/* 0: in the pool, or else it is offered */
+	__u32 flags;		/* in and out */
+	union homa_peer_addr peer;
+	__u32 reserved;
+};
+
+#define HOMA_SEND_PRIVATE	0x01	/* a request whose events come only by name */
+#define HOMA_SEND_ZEROCOPY	0x02	/* @data is lent until the RPC's last event */
+
+/*
+ * A large message may be copied as it is sent. That happens if it is private or
+ * exceeds SO_SNDBUF; otherwise this flag is cleared. While it is set, the caller
+ * must wait for the RPC by name, until HOMA_EVENT_SENT.
+ */
+#define HOMA_SEND_PIECEMEAL	0x04
+
+enum homa_event_kind {
+	HOMA_EVENT_POOL,	/* a message, in @bpage_offsets */
+	HOMA_EVENT_PLACED,	/* a message, in the buffer that was named for it */
+	HOMA_EVENT_OFFER,	/* a message that needs HOMAIOCACCEPT */
+	HOMA_EVENT_SENT,	/* we are done with a zero-copy response or a piecemeal message */
+};
+
+#define HOMA_HEAD_BYTES		128
+
+/* With an @error, the RPC has ended and @kind tells what it would have brought. */
+struct homa_event {
+	__u64 id;
+	__u64 completion_cookie;
+	__u64 length;
+	__u16 kind;
+	__u16 error;
+	union homa_peer_addr peer;
+	union {
+		__u32 bpage_offsets[HOMA_MAX_BPAGES];
+		__u8 head[HOMA_HEAD_BYTES];	/* the start of an offered message */
+	};
+};
+
+/*
+ * HOMAIOCEXCHANGE: send, then give buffers back, then wait for an event and take
+ * those that are ready. It stops at the first failure, which it returns unless it
+ * has an event. Either way, each count becomes the number done.
+ */
+struct homa_exchange_args {
+	__u32 num_sends;
+	__u32 num_releases;
+	__u32 num_events;
+	__u32 flags;
+	__u64 sends;		/* array of struct homa_send_op */
+	__u64 releases;		/* array of __u32 bpage offsets */
+	__u64 events;		/* array of struct homa_event */
+	__u64 only;		/* 0, or a homa_send_op that names the RPC to wait for */
+	__s64 timeout_ns;	/* with HOMA_EXCHANGE_TIMED; negative: no limit */
+};
+
+/* @timeout_ns replaces O_NONBLOCK, SO_SNDTIMEO and SO_RCVTIMEO. */
+#define HOMA_EXCHANGE_TIMED	0x01
+
+/* HOMAIOCACCEPT: name the buffer for an offered message. */
+struct homa_accept_args {
+	__u64 id;
+	__u64 completion_cookie;	/* for a request's events */
+	__u64 into;		/* array of struct iovec */
+	__u32 into_count;	/* 0: refuse it, or give up a request that was accepted */
+	union homa_peer_addr peer;
+};
+
+#define HOMA_RPC_BUF_STALL	1	/* waiting for pool space, or to be accepted */
 #define HOMA_RPC_PRIVATE	2
 #define HOMA_RPC_RX_READY	4	/* complete, in the pool, unread */
 #define HOMA_RPC_RX_COPY	8	/* has data not yet in the pool */
@@ -124,5 +214,7 @@ struct homa_info {
 #define HOMAIOCFREEZE	_IO('h', 0x92)		/* accepted; does nothing */
 #define HOMAIOCWAIT	_IOWR('h', 0xa0, struct homa_wait_args)
 #define HOMAIOCRELEASE	_IOW('h', 0xa1, struct homa_release_args)
+#define HOMAIOCEXCHANGE	_IOWR('h', 0xa2, struct homa_exchange_args)
+#define HOMAIOCACCEPT	_IOW('h', 0xa3, struct homa_accept_args)
 
 #endif /* _UAPI_LINUX_HOMA_H */
