@@ -22,6 +22,7 @@ homa-features := \
 	$(call homa-header,PINFO_OFFSET,net/sock.h,ipv6_pinfo_offset) \
 	$(call homa-header,SYSCTL_SIZE,net/net_namespace.h,register_net_sysctl_sz) \
 	$(call homa-header,TUNNEL_SK,net/udp_tunnel.h,setup_udp_tunnel_sock[^;]*sock \*) \
+	$(call homa-header,UBUF_OPS,linux/skbuff.h,struct ubuf_info_ops) \
 	$(call homa-header,UNSIZED_BIND,linux/net.h,kernel_bind[^;]*sockaddr_unsized) \
 	$(call homa-probe,SK_UPDATE_PMTU,$(objtree)/Module.symvers,\<ipv4_sk_update_pmtu\>)
 ccflags-y += $(homa-features)
@@ -29,12 +30,13 @@ ccflags-y += $(homa-features)
 homa-policy := budget cutoffs grant history intake once pool ranges recovery rtt spray \
 	       srpt window wire
 homa-base := alarm hash metrics namespace $(if $(HOMA_TESTING),switches)
-homa-msg := account borrower charge inbox mapping sink source
+homa-msg := account borrower buffer charge chunk inbox mapping sink source
 homa-net := gro gso input output route ticket udp
 homa-sched := grantq link sendq
-homa-rpc := ack arrival control granting input once output peer ping receive recovery \
-	    rpc sock spray table timer transmit watch
-homa-api := address close diag ioctl main recvmsg sendmsg socket sockopt sysctl
+homa-rpc := ack arrival control granting input loan once output peer ping receive \
+	    recovery rpc sock spray table timer transmit watch
+homa-api := address close diag exchange ioctl main reader recvmsg send sendmsg \
+	    socket sockopt sysctl
 
 obj-m += homa.o
 homa-y := $(foreach layer,policy base msg net sched rpc api, \

@@ -5,6 +5,14 @@
 
 #include "../rpc/rpc.h"
 
+/* Security modules see only sock_sendmsg() and sock_recvmsg(). So HOMAIOCEXCHANGE asks their leave
+ * through those, with a msg_control that no other caller has.
+ */
+static inline bool homa_only_asks_leave(const struct socket *sock, const struct msghdr *msg)
+{
+	return msg->msg_control == sock && !msg->msg_control_is_user;
+}
+
 /* address.c */
 bool homa_address_is_any(const struct in6_addr *addr);
 int homa_address_check(struct homa_sock *hsk, const void *name, int length);
@@ -21,6 +29,9 @@ void homa_closed_drain(void);
 int homa_diag_start(void);
 void homa_diag_stop(void);
 
+/* exchange.c */
+int homa_exchange(struct homa_sock *hsk, struct homa_exchange_args __user *uargs);
+
 /* ioctl.c */
 int homa_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
 int homa_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
@@ -28,7 +39,6 @@ int homa_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
 /* recvmsg.c */
 int homa_recvmsg(struct socket *sock, struct msghdr *msg, size_t length, int flags);
 int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs);
-int homa_release(struct homa_sock *hsk, const u32 *offsets, u32 count);
 
 /* sendmsg.c */
 int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length);

@@ -36,15 +36,28 @@ static void keep_rpc(struct homa_rpc *rpc)
 		homa_rpc_set_alarm(rpc, until);
 }
 
+/* The program may reuse its buffers once close() returns. Packets that still pointed into them
+ * could then complete a message with the wrong bytes.
+ */
+static void wait_for_skbs(const struct homa_rpc *rpc)
+{
+	while (!homa_source_is_idle(&rpc->tx.source) && !fatal_signal_pending(current) &&
+	       !(current->flags & PF_EXITING))
+		schedule_timeout_killable(1);
+}
+
 /* A client of another implementation is not told, since it would send the request again. */
 static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
 {
 	struct homa_packet pkt = { .type = HOMA_RPC_UNKNOWN, .flags = HOMA_FLAG_FINISHED };
-	bool tell = false;
+	bool tell = false, reported, drain;
 
 	homa_sending_begin();
 	spin_lock(&rpc->lock);
-	if (keep & BIT(rpc->state)) {
+	/* After shutdown() an owner can still feed its RPCs and hear of them, but not after close(). */
+	reported = rpc->owner.process && keep == HOMA_KEEP_READ;
+	drain = !reported && homa_owner_is_current(&rpc->owner);
+	if (keep & BIT(rpc->state) && (reported || !rpc->owner.process)) {
 		keep_rpc(rpc);
 	} else if (rpc->state != HOMA_STATE_ENDED) {
 		tell = !homa_is_client(rpc) && READ_ONCE(rpc->peer->dialect) & HOMA_PEER_EXTENDED;
@@ -52,12 +65,17 @@ static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
 			pkt.flags |= HOMA_FLAG_UNSERVED;
 		if (rpc->state == HOMA_STATE_RESPONDING)
 			homa_count(rpc->hsk->hn, unsent_responses);
-		homa_rpc_end(rpc);
+		if (reported)
+			homa_rpc_fail(rpc, -ESHUTDOWN);
+		else
+			homa_rpc_end(rpc);
 	}
 	spin_unlock(&rpc->lock);
 	if (tell)
 		homa_rpc_send_control(rpc, &pkt);
 	homa_sending_end();
+	if (drain)
+		wait_for_skbs(rpc);
 }
 
 /* Moving each RPC to the back keeps our place in the list while it is unlocked. */

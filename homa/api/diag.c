@@ -119,6 +119,12 @@ static int dump_sockets(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
+/* These attributes have 32 bits, so they stop at 4 GiB. */
+static int put_bytes(struct sk_buff *skb, int type, u64 bytes)
+{
+	return nla_put_u32(skb, type, min_t(u64, bytes, U32_MAX));
+}
+
 static bool put_progress(struct sk_buff *skb, const struct homa_rpc *rpc)
 {
 	const struct homa_tx *tx = &rpc->tx;
@@ -126,14 +132,14 @@ static bool put_progress(struct sk_buff *skb, const struct homa_rpc *rpc)
 
 	lockdep_assert_held(&rpc->lock);
 	if (tx->source.length &&
-	    (nla_put_u32(skb, HOMA_A_TX_LENGTH, tx->source.length) ||
-	     nla_put_u32(skb, HOMA_A_TX_SENT, tx->sent) ||
-	     nla_put_u32(skb, HOMA_A_TX_GRANTED, tx->granted)))
+	    (put_bytes(skb, HOMA_A_TX_LENGTH, tx->source.length) ||
+	     put_bytes(skb, HOMA_A_TX_SENT, tx->sent) ||
+	     put_bytes(skb, HOMA_A_TX_GRANTED, tx->granted)))
 		return true;
 	if (rx->sink.length &&
-	    (nla_put_u32(skb, HOMA_A_RX_LENGTH, rx->sink.length) ||
-	     nla_put_u32(skb, HOMA_A_RX_RECEIVED, rx->sink.received) ||
-	     nla_put_u32(skb, HOMA_A_RX_GRANTED, rx->expected.granted)))
+	    (put_bytes(skb, HOMA_A_RX_LENGTH, rx->sink.length) ||
+	     put_bytes(skb, HOMA_A_RX_RECEIVED, rx->sink.received) ||
+	     put_bytes(skb, HOMA_A_RX_GRANTED, rx->expected.granted)))
 		return true;
 	return nla_put_u8(skb, HOMA_A_WAITING_FOR, homa_rpc_waits_for(rpc));
 }

@@ -4,8 +4,17 @@
 #include <linux/sockios.h>
 #include <net/inet_common.h>
 
+#include "../rpc/loan.h"
 #include "../rpc/table.h"
+#include "../rpc/transmit.h"
 #include "api.h"
+#include "reader.h"
+
+/* The fields are too narrow for the largest messages. */
+static s32 narrow(u64 bytes)
+{
+	return min_t(u64, bytes, S32_MAX);
+}
 
 static void describe_rpc(struct homa_rpc *rpc, struct homa_rpc_info *info)
 {
@@ -17,16 +26,16 @@ static void describe_rpc(struct homa_rpc *rpc, struct homa_rpc_info *info)
 	info->id = rpc->key.id;
 	homa_address_write(rpc, &info->peer);
 	info->completion_cookie = rpc->cookie;
-	info->tx_length = tx->source.length ?: -1;
-	info->tx_sent = tx->sent;
-	info->tx_granted = tx->granted;
+	info->tx_length = narrow(tx->source.length) ?: -1;
+	info->tx_sent = narrow(tx->sent);
+	info->tx_granted = narrow(tx->granted);
 	info->tx_prio = tx->priority;
-	info->rx_length = rx->sink.length ?: -1;
-	info->rx_remaining = rx->sink.length - rx->sink.received;
+	info->rx_length = narrow(rx->sink.length) ?: -1;
+	info->rx_remaining = narrow(rx->sink.length - rx->sink.received);
 	info->rx_gaps = rx->sink.ranges.num_gaps;
 	homa_for_each_gap(gap, &rx->sink.ranges)
 		info->rx_gap_bytes += gap->end - gap->start;
-	info->rx_granted = rx->expected.granted;
+	info->rx_granted = narrow(rx->expected.granted);
 	if (rpc->private)
 		info->flags |= HOMA_RPC_PRIVATE;
 	if (rx->sink.state == HOMA_SINK_STALLED)
@@ -98,10 +107,7 @@ static int get_info(struct homa_sock *hsk, struct homa_info __user *uinfo)
 static void abort_rpc(struct homa_rpc *rpc, int error)
 {
 	spin_lock_bh(&rpc->lock);
-	if (error)
-		homa_rpc_fail(rpc, -error);
-	else
-		homa_rpc_end(rpc);
+	homa_rpc_abort(rpc, -error);
 	spin_unlock_bh(&rpc->lock);
 }
 
@@ -140,6 +146,55 @@ static int abort_rpcs(struct homa_sock *hsk, const void __user *uargs)
 	return 0;
 }
 
+/* With no *@buffer, this refuses the message. */
+static int decide(struct homa_rpc *rpc, struct homa_buffer **buffer, u64 cookie)
+{
+	struct homa_actions actions = {};
+	int err = 0;
+
+	homa_sending_begin();
+	spin_lock(&rpc->lock);
+	if (rpc->owner.process ? !homa_owner_is_current(&rpc->owner) :
+				 homa_rpc_live(rpc) && !homa_rpc_was_read(rpc))
+		err = homa_error(rpc->hsk, -EINVAL, "that message was not offered to this process");
+	else if (*buffer)
+		err = homa_rpc_accept(rpc, buffer, cookie, &actions);
+	else
+		homa_rpc_refuse(rpc, &actions);
+	spin_unlock(&rpc->lock);
+	homa_rpc_act(rpc, &actions, ktime_get_ns());
+	homa_sending_end();
+	return err;
+}
+
+static int accept_offer(struct homa_sock *hsk, const void __user *uargs)
+{
+	struct homa_buffer *buffer = NULL;
+	struct homa_accept_args args;
+	struct homa_flow flow;
+	struct homa_rpc *rpc;
+	int err;
+
+	if (copy_from_user(&args, uargs, sizeof(args)))
+		return -EFAULT;
+	err = homa_address_read(hsk, &args.peer, sizeof(args.peer), &flow);
+	if (err)
+		return err;
+	if (args.into_count)
+		buffer = homa_buffer_import(u64_to_user_ptr(args.into), args.into_count);
+	if (IS_ERR(buffer))
+		return homa_error(hsk, PTR_ERR(buffer), "cannot use that buffer");
+	rpc = homa_rpc_get(hsk, args.id, &flow.daddr);
+	if (rpc) {
+		err = decide(rpc, &buffer, args.completion_cookie);
+		homa_rpc_put(rpc);
+	} else if (buffer) {
+		err = homa_error(hsk, -ECONNRESET, "that RPC has gone");
+	}
+	kfree(buffer);
+	return err;
+}
+
 static int release_buffers(struct homa_sock *hsk, const void __user *uargs)
 {
 	struct homa_release_args args;
@@ -154,6 +209,8 @@ static int release_buffers(struct homa_sock *hsk, const void __user *uargs)
 static int own_ioctl(struct homa_sock *hsk, unsigned int cmd, void __user *arg)
 {
 	switch (cmd) {
+	case HOMAIOCEXCHANGE:
+		return homa_exchange(hsk, arg);
 	case HOMAIOCINFO:
 		return get_info(hsk, arg);
 	case HOMAIOCABORT:
@@ -162,6 +219,8 @@ static int own_ioctl(struct homa_sock *hsk, unsigned int cmd, void __user *arg)
 		return homa_wait_private(hsk, arg);
 	case HOMAIOCRELEASE:
 		return release_buffers(hsk, arg);
+	case HOMAIOCACCEPT:
+		return accept_offer(hsk, arg);
 	case HOMAIOCFREEZE:
 		return 0;
 	}

@@ -7,6 +7,7 @@
 
 #include "../rpc/events.h"
 #include "api.h"
+#include "reader.h"
 
 /* These layouts are the ABI, for 32-bit programs too. */
 static_assert(sizeof(struct homa_rcvbuf_args) == 16 && sizeof(struct homa_sendmsg_args) == 24);
@@ -15,6 +16,8 @@ static_assert(offsetof(struct homa_recvmsg_args, bpage_offsets) == 24);
 static_assert(sizeof(struct homa_release_args) == 72 && sizeof(struct homa_abort_args) == 32);
 static_assert(sizeof(struct homa_rpc_info) == 184 && offsetof(struct homa_rpc_info, flags) == 180);
 static_assert(sizeof(struct homa_info) == 136 && offsetof(struct homa_info, error_msg) == 32);
+static_assert(sizeof(struct homa_send_op) == 72 && sizeof(struct homa_event) == 184);
+static_assert(sizeof(struct homa_exchange_args) == 56 && sizeof(struct homa_accept_args) == 56);
 static_assert(HOMA_MAX_MESSAGE_LENGTH == HOMA_WIRE_MAX_MESSAGE);
 
 /* inet_bind() checks the address and the privilege, and runs the cgroup hooks.
@@ -81,7 +84,7 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 	__poll_t mask = 0;
 
 	sock_poll_wait(file, sock, wait);
-	if (homa_inbox_readable(&hsk->inbox) || READ_ONCE(hsk->shut_down))
+	if (homa_inbox_readable(&hsk->inbox) || READ_ONCE(hsk->shut_down) || homa_has_own_work(hsk))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (homa_is_writable(&hsk->charges))
 		mask |= EPOLLOUT | EPOLLWRNORM;

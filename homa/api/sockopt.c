@@ -61,6 +61,21 @@ static int set_server(struct homa_sock *hsk, sockptr_t value, unsigned int lengt
 	return 0;
 }
 
+static int set_large(struct homa_sock *hsk, sockptr_t value, unsigned int length)
+{
+	struct homa_large_args args;
+
+	if (length != sizeof(args))
+		return -EINVAL;
+	if (copy_from_sockptr(&args, value, sizeof(args)))
+		return -EFAULT;
+	if (args.limit < HOMA_MAX_MESSAGE_LENGTH || args.offer_above > HOMA_MAX_MESSAGE_LENGTH)
+		return homa_error(hsk, -EINVAL, "the limit is too low, or the threshold too high");
+	WRITE_ONCE(hsk->inbox.offer_above, args.offer_above);
+	WRITE_ONCE(hsk->inbox.limit, args.limit);
+	return 0;
+}
+
 /* The first two hold without our help: a closed socket never keeps its port, and a peer is
  * always watched.
  */
@@ -92,6 +107,8 @@ int homa_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
 		return set_pool(hsk, value, length);
 	if (level == IPPROTO_HOMA && name == SO_HOMA_SERVER)
 		return set_server(hsk, value, length);
+	if (level == IPPROTO_HOMA && name == SO_HOMA_LARGE)
+		return set_large(hsk, value, length);
 	if (level == SOL_SOCKET && is_honoured(name))
 		return sock_setsockopt(sock, level, name, value, length);
 	return homa_error(hsk, -ENOPROTOOPT, "Homa does not have that option");
@@ -121,11 +138,17 @@ int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
 		.start = pool ? (uintptr_t)pool->start : 0,
 		.length = homa_pool_size(pool),
 	};
+	struct homa_large_args large = {
+		.limit = READ_ONCE(hsk->inbox.limit),
+		.offer_above = READ_ONCE(hsk->inbox.offer_above),
+	};
 	int on = READ_ONCE(hsk->is_server);
 
 	if (level == IPPROTO_HOMA && name == SO_HOMA_RCVBUF)
 		return put_option(dest, ulength, &args, sizeof(args));
 	if (level == IPPROTO_HOMA && name == SO_HOMA_SERVER)
 		return put_option(dest, ulength, &on, sizeof(on));
+	if (level == IPPROTO_HOMA && name == SO_HOMA_LARGE)
+		return put_option(dest, ulength, &large, sizeof(large));
 	return -ENOPROTOOPT;
 }

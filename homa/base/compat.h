@@ -104,6 +104,15 @@ static inline void homa_claim_sockopts(struct socket *sock)
 #endif
 }
 
+/* HOMA_UBUF_KIND() names a completion function, for homa_ubuf_set_kind(). */
+#ifdef HOMA_HAS_UBUF_OPS
+#define HOMA_UBUF_KIND(name, fn) static const struct ubuf_info_ops name = { .complete = fn }
+#define homa_ubuf_set_kind(uarg, name) ((uarg)->ops = &(name))
+#else
+#define HOMA_UBUF_KIND(name, fn) static typeof(fn) *const name = fn
+#define homa_ubuf_set_kind(uarg, name) ((uarg)->callback = (name))
+#endif
+
 #ifdef CONFIG_MEMCG
 #define homa_memcg_of(sk)	((sk)->sk_memcg)
 #else

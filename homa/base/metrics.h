@@ -12,6 +12,10 @@
 	X(responses_received, "Responses that began to arrive") \
 	X(sent_msg_bytes, "Bytes of outgoing messages") \
 	X(received_msg_bytes, "Bytes of messages given to applications") \
+	X(zerocopy_bytes, "Bytes of outgoing messages that were pinned, not copied") \
+	X(pinned_pages, "Pages pinned for zero-copy messages") \
+	X(unpinned_pages, "Those that have been let go") \
+	X(oversize_refusals, "Messages refused for their length") \
 	X(rpcs_created, "RPCs created, as client or server") \
 	X(rpcs_freed, "RPCs freed") \
 	X(rpc_timeouts, "RPCs whose peer fell silent") \
@@ -59,7 +63,7 @@ struct homa_metrics {
 };
 
 static inline void homa_add(struct homa_net *hn, enum homa_counter counter,
-			    u32 amount)
+			    u64 amount)
 {
 	this_cpu_add(hn->metrics->values[counter], amount);
 }

@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "borrower.h"
+#include "buffer.h"
 
 void homa_borrowers_init(struct homa_borrowers *all, spinlock_t *lock)
 {
@@ -26,12 +27,10 @@ struct homa_borrower *homa_borrower_find(struct homa_borrowers *all)
 
 static bool is_dead(const struct homa_borrower *borrower)
 {
-	struct task_struct *leader;
 	bool dead;
 
 	rcu_read_lock();
-	leader = pid_task(borrower->process, PIDTYPE_TGID);
-	dead = !leader || (READ_ONCE(leader->exit_state) && thread_group_empty(leader));
+	dead = !homa_living_leader(borrower->process);
 	rcu_read_unlock();
 	return dead;
 }

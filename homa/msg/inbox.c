@@ -16,7 +16,10 @@ void homa_inbox_init(struct homa_inbox *inbox, struct homa_charges *charges,
 	inbox->lock = alarms->lock;
 	homa_borrowers_init(&inbox->borrowers, inbox->lock);
 	INIT_LIST_HEAD(&inbox->ready);
+	INIT_LIST_HEAD(&inbox->owned);
 	INIT_LIST_HEAD(&inbox->partial);
+	inbox->limit = HOMA_MAX_MESSAGE_LENGTH;
+	inbox->offer_above = HOMA_MAX_MESSAGE_LENGTH;
 }
 
 /* Clients decide how much of the pool is touched, in every process's copy of it, and
@@ -234,19 +237,19 @@ static bool take_back(struct homa_inbox *inbox, u32 offset)
 	return homa_pool_take_back(inbox->pool, offset);
 }
 
-/* Stops, and returns false, at the first offset that the application does not hold. */
-bool homa_inbox_take_back(struct homa_inbox *inbox, const u32 *offsets, u32 count)
+/* Stops at the first offset that the application does not hold. Returns how many it took. */
+u32 homa_inbox_take_back(struct homa_inbox *inbox, const u32 *offsets, u32 count)
 {
 	u32 i = 0;
 
 	if (!count)
-		return true;
+		return 0;
 	spin_lock_bh(inbox->lock);
 	while (i < count && inbox->pool && take_back(inbox, offsets[i]))
 		i++;
 	admit_waiters(inbox, i);
 	spin_unlock_bh(inbox->lock);
-	return i == count;
+	return i;
 }
 
 /* Returns false, and waits in line, if the message has no space yet. */
@@ -291,17 +294,15 @@ void homa_space_filled(struct homa_space *space)
 }
 
 /* Hand the message to the application. */
-void __homa_space_lend(struct homa_space *space, struct homa_borrower *borrower,
-		       struct homa_recvmsg_args *args)
+void __homa_space_lend(struct homa_space *space, struct homa_borrower *borrower, u32 *offsets)
 {
 	struct homa_inbox *inbox = space->inbox;
 	u32 i;
 
 	lockdep_assert_held(inbox->lock);
-	args->num_bpages = homa_pool_pieces(space->length);
-	memcpy(args->bpage_offsets, space->bpages, sizeof(space->bpages));
+	memcpy(offsets, space->bpages, sizeof(space->bpages));
 	homa_pool_lend(inbox->pool, space->length, space->bpages);
-	for (i = 0; borrower && i < args->num_bpages; i++)
+	for (i = 0; borrower && i < homa_pool_pieces(space->length); i++)
 		homa_borrower_lend(&inbox->borrowers, borrower, inbox->pool, space->bpages[i]);
 	unplace(space);
 	admit_waiters(inbox, false);

@@ -20,12 +20,17 @@ struct homa_inbox {
 	struct homa_alarms *alarms;
 	struct homa_mapping mapping;
 	struct homa_borrowers borrowers;
+	u64 limit;			/* these two are SO_HOMA_LARGE */
+	u32 offer_above;
+	atomic_t loans;			/* RPCs that have an owner */
+	bool wake_all;			/* some reader cannot take every owned RPC */
 	int invited;			/* a reader is ready for one more packet */
 
 	spinlock_t *lock;		/* the socket's; for the rest */
 	struct homa_pool *pool;		/* set once */
 	u64 undelivered;		/* pool bytes of messages that are not yet read */
 	struct list_head ready;		/* messages that are complete, failed or paused */
+	struct list_head owned;		/* those, or any work, that only one process may take */
 	struct list_head partial;	/* messages that are worth copying already */
 	u32 num_stalled;
 	struct homa_srpt stalled;	/* messages that wait for space */
@@ -60,13 +65,12 @@ void homa_inbox_init(struct homa_inbox *inbox, struct homa_charges *charges,
 		     struct homa_alarms *alarms);
 int homa_inbox_set_pool(struct homa_inbox *inbox, void __user *start, u64 length);
 struct homa_borrower *homa_inbox_borrower(struct homa_inbox *inbox);
-bool homa_inbox_take_back(struct homa_inbox *inbox, const u32 *offsets, u32 count);
+u32 homa_inbox_take_back(struct homa_inbox *inbox, const u32 *offsets, u32 count);
 
 bool homa_space_claim(struct homa_space *space);
 void homa_space_filled(struct homa_space *space);
 void homa_space_free(struct homa_space *space);
 void __homa_space_withdraw(struct homa_space *space);
-void __homa_space_lend(struct homa_space *space, struct homa_borrower *borrower,
-		       struct homa_recvmsg_args *args);
+void __homa_space_lend(struct homa_space *space, struct homa_borrower *borrower, u32 *offsets);
 
 #endif /* _HOMA_MSG_INBOX_H */

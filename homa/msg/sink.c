@@ -13,21 +13,31 @@
 /* Bytes that we granted may exceed SO_RCVBUF by this much, as dropping them is waste. */
 #define HOMA_GRANTED_SLACK	SZ_2M
 
+/* A message with its own buffer pauses when this much of it waits for a reader. */
+#define HOMA_UNCOPIED_TRUESIZE	SZ_4M
+
 /* The data of a queued skb starts at the payload, which belongs at this offset. */
-#define offset_of_payload(skb)	(*(u32 *)(skb)->cb)
+#define offset_of_payload(skb)	(*(u64 *)(skb)->cb)
 
 static struct homa_charges *charges_of(const struct homa_sink *sink)
 {
 	return sink->space.inbox->charges;
 }
 
-/* Claim space for the whole message. Returns false if it has to stall. */
-bool homa_sink_begin(struct homa_sink *sink, u32 length, bool one_packet, bool private)
+/* Find a place for the whole message. Returns false if it has to wait for pool space. */
+bool homa_sink_begin(struct homa_sink *sink, u64 length, bool one_packet, bool private)
 {
 	lockdep_assert_held(sink->lock);
 	sink->length = length;
-	sink->space.length = length;
 	sink->space.one_packet = one_packet;
+	if (unlikely(sink->buffer))
+		return true;
+	if (unlikely(length > READ_ONCE(sink->space.inbox->offer_above))) {
+		sink->state = HOMA_SINK_STALLED;
+		sink->offer = HOMA_OFFER_DUE;
+		return true;
+	}
+	sink->space.length = length;
 	sink->space.private = private;
 	sink->state = homa_space_claim(&sink->space) ? HOMA_SINK_FLOWING : HOMA_SINK_STALLED;
 	return sink->state == HOMA_SINK_FLOWING;
@@ -38,7 +48,7 @@ bool homa_sink_begin(struct homa_sink *sink, u32 length, bool one_packet, bool p
  * pauses, though later if a reader has come for it before. Even at the limit, each visit
  * of a reader lets one more packet in, so that there is always progress.
  */
-static bool may_queue(struct homa_sink *sink, bool awaited, bool granted)
+static bool may_queue(struct homa_sink *sink, u64 offset, bool awaited, bool granted)
 {
 	enum homa_pressure pressure = homa_pressure(charges_of(sink), 0);
 	bool favoured = sink->resumed || sink->space.one_packet;
@@ -46,6 +56,9 @@ static bool may_queue(struct homa_sink *sink, bool awaited, bool granted)
 	lockdep_assert_held(sink->lock);
 	if (likely(pressure == HOMA_PRESSURE_NONE))
 		return true;
+	/* Without its head, a message would never be offered. */
+	if (offset < HOMA_HEAD_BYTES && homa_sink_lacks_head(sink))
+		return pressure < HOMA_PRESSURE_FULL;
 	if (sink->state == HOMA_SINK_STALLED || homa_sink_complete(sink))
 		return false;
 	if (awaited && sink->queued_truesize < HOMA_AWAITED_TRUESIZE)
@@ -59,15 +72,15 @@ static bool may_queue(struct homa_sink *sink, bool awaited, bool granted)
 }
 
 /* Queue a DATA packet, whose payload belongs at @offset. The sink owns it if accepted. */
-enum homa_counter homa_sink_add(struct homa_sink *sink, struct sk_buff *skb, u32 offset,
+enum homa_counter homa_sink_add(struct homa_sink *sink, struct sk_buff *skb, u64 offset,
 				bool awaited, bool granted, u64 now)
 {
-	u32 max_gaps = min_t(u32, HOMA_MAX_GAPS, sink->length / HOMA_BYTES_PER_GAP + 1);
-	u32 end = offset + skb->len - sizeof(struct homa_data_hdr);
+	u32 max_gaps = min_t(u64, HOMA_MAX_GAPS, sink->length / HOMA_BYTES_PER_GAP + 1);
+	u64 end = offset + skb->len - sizeof(struct homa_data_hdr);
 	int added;
 
 	lockdep_assert_held(sink->lock);
-	if (!may_queue(sink, awaited, granted))
+	if (!may_queue(sink, offset, awaited, granted))
 		return HOMA_C_queue_limit_drops;
 	if (!homa_charge_memcg(charges_of(sink), skb->truesize))
 		return HOMA_C_no_memory_drops;
@@ -93,8 +106,23 @@ enum homa_counter homa_sink_add(struct homa_sink *sink, struct sk_buff *skb, u32
 	if (sink->received == sink->length && sink->state != HOMA_SINK_STALLED) {
 		sink->state = HOMA_SINK_FLOWING;
 		homa_space_filled(&sink->space);
+	} else if (sink->buffer && sink->queued_truesize >= HOMA_UNCOPIED_TRUESIZE) {
+		sink->state = HOMA_SINK_PAUSED;
 	}
 	return HOMA_ACCEPTED;
+}
+
+/* Nothing of an offered message has been copied, so its head is still in the queue. */
+void homa_sink_read_head(const struct homa_sink *sink, u8 *head)
+{
+	u32 length = homa_sink_head_length(sink);
+	struct sk_buff *skb;
+
+	lockdep_assert_held(sink->lock);
+	skb_queue_walk(&sink->queue, skb)
+		if (offset_of_payload(skb) < length)
+			skb_copy_bits(skb, 0, head + offset_of_payload(skb),
+				      min_t(u32, skb->len, length - offset_of_payload(skb)));
 }
 
 static void free_packets(struct homa_sink *sink, struct sk_buff_head *queue, u32 truesize)
@@ -144,7 +172,8 @@ bool homa_sink_take(struct homa_sink *sink, struct homa_copy *copy)
 	if (sink->copying || sink->state == HOMA_SINK_STALLED || !sink->queued_truesize)
 		return false;
 	copy->whole = homa_sink_complete(sink);
-	copy->gather = !copy->whole && READ_ONCE(sink->space.inbox->mapping.forked);
+	copy->gather = !copy->whole && !sink->buffer &&
+		       READ_ONCE(sink->space.inbox->mapping.forked);
 	/* Gathering costs a copy, so a message's first pause is not yet a reason for it. */
 	if (copy->gather && !sink->resumed)
 		return false;
@@ -218,12 +247,11 @@ static int copy_gathered(struct homa_sink *sink)
 	return 0;
 }
 
-int homa_sink_copy(struct homa_sink *sink, struct homa_copy *copy, u64 view)
+static int copy_to_pool(struct homa_sink *sink, struct homa_copy *copy, u64 view)
 {
 	struct sk_buff *skb;
 	int err = 0;
 
-	lockdep_assert_not_held(sink->lock);
 	/* With no memory to gather it in, we risk one restart, but not a second. */
 	if (unlikely(copy->gather) && !sink->begun && !sink->gathered) {
 		alloc_gathered(sink);
@@ -236,6 +264,31 @@ int homa_sink_copy(struct homa_sink *sink, struct homa_copy *copy, u64 view)
 		err = err ?: copy_packet(sink, skb);
 	if (unlikely(sink->gathered) && copy->whole && !err)
 		err = copy_gathered(sink);
+	return err;
+}
+
+static noinline int copy_to_buffer(struct homa_sink *sink, struct homa_copy *copy)
+{
+	u64 offset = U64_MAX;
+	struct iov_iter iter;
+	struct sk_buff *skb;
+
+	skb_queue_walk(&copy->queue, skb) {
+		if (offset_of_payload(skb) != offset)
+			homa_buffer_iter(sink->buffer, ITER_DEST, offset_of_payload(skb), &iter);
+		offset = offset_of_payload(skb) + skb->len;
+		if (skb_copy_datagram_iter(skb, 0, &iter, skb->len))
+			return -EFAULT;
+	}
+	return 0;
+}
+
+int homa_sink_copy(struct homa_sink *sink, struct homa_copy *copy, u64 view)
+{
+	int err;
+
+	lockdep_assert_not_held(sink->lock);
+	err = sink->buffer ? copy_to_buffer(sink, copy) : copy_to_pool(sink, copy, view);
 	local_bh_disable();
 	free_packets(sink, &copy->queue, copy->truesize);
 	local_bh_enable();
@@ -247,5 +300,7 @@ void homa_sink_free(struct homa_sink *sink)
 {
 	if (unlikely(sink->gathered))
 		free_gathered(sink);
+	if (unlikely(sink->buffer))
+		kfree(sink->buffer);
 	homa_space_free(&sink->space);
 }

@@ -43,7 +43,8 @@ static bool continues(struct sk_buff *batch, const struct homa_data_hdr *first,
 	const size_t from = offsetof(struct homa_data_hdr, message_length);
 	const size_t to = offsetof(struct homa_data_hdr, offset);
 
-	return ntohl(h->offset) == ntohl(first->offset) + skb_gro_len(batch) &&
+	return homa_data_offset(h) == homa_data_offset(first) + skb_gro_len(batch) &&
+	       homa_data_length(h) == homa_data_length(first) &&
 	       skb_gro_len(skb) <= skb_shinfo(batch)->gso_size &&
 	       skb_gro_len(batch) + skb_gro_len(skb) <= HOMA_MAX_BURST &&
 	       h->common.incarnation == first->common.incarnation &&
@@ -155,14 +156,15 @@ static struct sk_buff *gro_receive(struct list_head *head, struct sk_buff *skb,
 	if (!h || h->common.type != HOMA_DATA)
 		goto flush;
 	skb_gro_pull(skb, HOMA_DATA_HLEN);
-	if (ntohl(h->message_length) <= skb_gro_len(skb)) {
+	if (homa_data_length(h) <= skb_gro_len(skb)) {
 		if (!skb->l4_hash)
 			skb_set_hash(skb, homa_id_hash(be64_to_cpu(h->common.id)),
 				     PKT_HASH_TYPE_L4);
 		goto flush;
 	}
+	/* The stack would not see a sender's own pages inside a batch, and copy them. */
 	if (homa_is_native(h) != native || !(h->common.doff_version & 0xf) ||
-	    !skb_gro_len(skb))
+	    !skb_gro_len(skb) || skb_zcopy(skb))
 		goto flush;
 
 	batch = find_batch(head, offset, h);
@@ -179,7 +181,7 @@ static struct sk_buff *gro_receive(struct list_head *head, struct sk_buff *skb,
 		return batch;
 
 	last = skb_gro_len(skb) < skb_shinfo(batch)->gso_size ||
-	       ntohl(h->offset) + skb_gro_len(skb) == ntohl(h->message_length);
+	       homa_data_offset(h) + skb_gro_len(skb) == homa_data_length(h);
 	return append(batch, skb, native) && !last ? NULL : batch;
 flush:
 	NAPI_GRO_CB(skb)->flush = 1;

@@ -103,14 +103,13 @@ static struct sk_buff *split_payload(struct sk_buff *skb, u32 mss, bool native,
 }
 
 /* @base is the pseudo-header's sum without the length. */
-static void finish_segment(struct sk_buff *seg, u32 offset, __wsum base)
+static void finish_segment(struct sk_buff *seg, u64 offset, __wsum base)
 {
 	struct homa_data_hdr *h = (void *)skb_transport_header(seg);
 	u32 length = seg->len - skb_transport_offset(seg);
 	__wsum pseudo = csum_add(base, (__force __wsum)htonl(length));
 
-	h->offset = htonl(offset);
-	h->common.sequence = h->offset;
+	homa_data_set_offset(h, offset);
 	if (!homa_is_native(h)) {
 		seg->ip_summed = CHECKSUM_NONE;
 		return;
@@ -123,8 +122,9 @@ struct sk_buff *homa_gso_segment(struct sk_buff *skb, netdev_features_t features
 {
 	const struct homa_data_hdr *h;
 	struct sk_buff *segs, *seg;
-	u32 mss, offset;
 	__wsum base;
+	u64 offset;
+	u32 mss;
 
 	if (!skb_is_gso_sctp(skb) || !pskb_may_pull(skb, HOMA_DATA_HLEN) ||
 	    skb_unclone(skb, GFP_ATOMIC))
@@ -133,7 +133,7 @@ struct sk_buff *homa_gso_segment(struct sk_buff *skb, netdev_features_t features
 	skb_reset_transport_header(skb);
 	h = (const void *)skb->data;
 	mss = homa_segment_size(skb);
-	offset = ntohl(h->offset);
+	offset = homa_data_offset(h);
 	base = csum_sub(csum_unfold(h->common.check),
 			(__force __wsum)htonl(skb->len));
 	if (may_defer(skb, homa_is_native(h)))

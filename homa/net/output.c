@@ -178,8 +178,16 @@ static u32 batch_size(const struct homa_net *hn, const struct homa_route *route)
 	return count * route->mss;
 }
 
+/* Pages that are scattered may use up an skb's fragments before its last packet. */
+static u32 what_fits(const struct homa_cursor *cursor, u32 length, u32 mss)
+{
+	u32 span = cursor->chunk ? homa_cursor_span(cursor, length, MAX_SKB_FRAGS) : length;
+
+	return span < length && span > mss ? rounddown(span, mss) : span;
+}
+
 static struct sk_buff *build_data(const struct homa_flow *flow, const struct homa_route *route,
-				  struct homa_packet *pkt, const struct homa_source *source)
+				  struct homa_packet *pkt, struct homa_cursor *cursor)
 {
 	bool batch = pkt->length > route->mss;
 	bool linear = !batch && pkt->length <= HOMA_MAX_LINEAR;
@@ -188,9 +196,9 @@ static struct sk_buff *build_data(const struct homa_flow *flow, const struct hom
 	if (!skb)
 		return NULL;
 	if (linear)
-		homa_source_copy(source, pkt->offset, pkt->length, skb);
+		homa_cursor_copy(cursor, __skb_put(skb, pkt->length), pkt->length);
 	else
-		homa_source_attach(source, pkt->offset, pkt->length, skb);
+		homa_cursor_attach(cursor, skb, pkt->length);
 	if (batch)
 		homa_make_batch(skb, 0, route->mss, DIV_ROUND_UP(pkt->length, route->mss));
 	return skb;
@@ -212,7 +220,7 @@ static void choose_ring(struct sk_buff *skb, int cpu)
  */
 void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		      const struct homa_route *route, struct homa_packet *pkt,
-		      const struct homa_source *source, struct homa_ticket *ticket, int cpu)
+		      struct homa_cursor *cursor, struct homa_ticket *ticket, int cpu)
 {
 	struct homa_net *hn = outlet->hn;
 	u32 left = pkt->length;
@@ -225,9 +233,9 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		homa_add(hn, HOMA_C_resent_bytes, left);
 	}
 	for (; left; pkt->offset += pkt->length) {
-		pkt->length = min(left, most);
+		pkt->length = what_fits(cursor, min(left, most), route->mss);
 		left -= pkt->length;
-		skb = build_data(flow, route, pkt, source);
+		skb = build_data(flow, route, pkt, cursor);
 		if (!skb) {
 			homa_count(hn, send_errors);
 			break;
@@ -239,7 +247,7 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		xmit(hn, skb, flow, route, pkt, pkt->priority, urgent);
 	}
 	if (ticket)
-		ticket->done(ticket);
+		homa_ticket_return(ticket);
 }
 
 /* Send a control packet with the priority @level. */

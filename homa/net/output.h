@@ -35,7 +35,7 @@ void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u1
 		    struct homa_packet *pkt, u8 level);
 void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		      const struct homa_route *route, struct homa_packet *pkt,
-		      const struct homa_source *source, struct homa_ticket *ticket, int cpu);
+		      struct homa_cursor *cursor, struct homa_ticket *ticket, int cpu);
 
 static inline void homa_output_control(struct homa_outlet *outlet, const struct homa_flow *flow,
 				       u16 label, struct homa_packet *pkt)

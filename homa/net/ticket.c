@@ -1,14 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <net/neighbour.h>
 
+#include "../base/compat.h"
 #include "ticket.h"
+
+static void ticket_put(struct sk_buff *skb, struct ubuf_info *uarg, bool uncopied)
+{
+	struct homa_ticket *ticket = container_of(uarg, struct homa_ticket, uarg);
+	struct ubuf_info *lender = ticket->lender;
+
+	if (!refcount_dec_and_test(&uarg->refcnt))
+		return;
+	kfree(ticket);
+	net_zcopy_put(lender);
+}
+
+HOMA_UBUF_KIND(homa_ticket_kind, ticket_put);
+
+void homa_ticket_return(struct homa_ticket *ticket)
+{
+	ticket->done(ticket);
+	if (ticket->lender)
+		ticket_put(NULL, &ticket->uarg, true);
+	else
+		kfree(ticket);
+}
 
 /* The socket keeps the module loaded until sock_wfree(). */
 static void homa_ticket_destructor(struct sk_buff *skb)
 {
-	struct homa_ticket *ticket = skb_shinfo(skb)->destructor_arg;
-
-	ticket->done(ticket);
+	homa_ticket_return(container_of(skb_uarg(skb), struct homa_ticket, uarg));
 	sock_wfree(skb);
 }
 
@@ -32,7 +53,14 @@ bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
 {
 	if (!will_leave(dst, flow))
 		return false;
-	skb_shinfo(skb)->destructor_arg = ticket;
+	ticket->lender = skb_zcopy(skb);
+	if (ticket->lender) {
+		/* One reference is for the destructor, and one for the pages. */
+		refcount_set(&ticket->uarg.refcnt, 2);
+		homa_ubuf_set_kind(&ticket->uarg, homa_ticket_kind);
+		ticket->uarg.flags = ticket->lender->flags;
+	}
+	skb_shinfo(skb)->destructor_arg = &ticket->uarg;
 	skb->destructor = homa_ticket_destructor;
 	return true;
 }

@@ -7,13 +7,20 @@
 
 #include "flow.h"
 
+/* This begins a block from kmalloc(), which we free. An skb has one pointer for both a ticket
+ * and the lender of zero-copy pages, so the ticket stands in for that @lender.
+ */
 struct homa_ticket {
+	struct ubuf_info uarg;
+	struct ubuf_info *lender;
+
 	/* This runs in any context, perhaps under a driver's locks. */
 	void (*done)(struct homa_ticket *ticket);
 };
 
 bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
 			struct dst_entry *dst, const struct homa_flow *flow);
+void homa_ticket_return(struct homa_ticket *ticket);
 void homa_ticket_move(struct sk_buff *from, struct sk_buff *to);
 
 #endif /* _HOMA_NET_TICKET_H */

@@ -20,7 +20,7 @@ DECLARE_EVENT_CLASS(homa_packet,
 		__field(u8, type)
 		__field(u8, priority)
 		__field(bool, retransmit)
-		__field(u32, offset)
+		__field(u64, offset)
 		__field(u32, length)
 	),
 	TP_fast_assign(
@@ -32,7 +32,7 @@ DECLARE_EVENT_CLASS(homa_packet,
 		__entry->offset = pkt->offset;
 		__entry->length = pkt->length;
 	),
-	TP_printk("id=%llu peer=%pI6c %s offset=%u length=%d priority=%u%s",
+	TP_printk("id=%llu peer=%pI6c %s offset=%llu length=%d priority=%u%s",
 		  __entry->id, __entry->peer,
 		  __print_symbolic(__entry->type, { 0x10, "DATA" },
 				   { 0x11, "GRANT" }, { 0x12, "RESEND" },

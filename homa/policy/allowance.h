@@ -29,10 +29,11 @@ struct homa_allowance {
  * most, plus a floor for each, which the sending of the @request itself paces.
  */
 static inline u32 homa_allowance_promise(struct homa_allowance *allowance, u32 unsched,
-					 u32 request, u32 mss)
+					 u64 request, u32 mss)
 {
 	u32 spare = 3 * unsched - min_t(u32, 3 * unsched, atomic_read(&allowance->promised));
-	u32 limit = max3(min(unsched, spare / 2), min(request, mss), (u32)HOMA_TINY_REPLY);
+	u32 limit = max3(min(unsched, spare / 2), (u32)min_t(u64, request, mss),
+			 (u32)HOMA_TINY_REPLY);
 
 	atomic_add(limit, &allowance->promised);
 	return limit;
@@ -54,10 +55,10 @@ static inline void homa_allowance_release(struct homa_allowance *allowance, u32 
 /* Returns the unscheduled bytes of a message, given the operator's @fixed value and
  * the receiver's @limit, either of which may be 0.
  */
-static inline u32 homa_allowance_unsched(u32 fixed, u32 limit, u32 length, u32 mss)
+static inline u32 homa_allowance_unsched(u32 fixed, u32 limit, u64 length, u32 mss)
 {
 	if (fixed && (!limit || fixed <= limit))
-		return min(fixed, length);
+		return min_t(u64, fixed, length);
 	limit = limit ?: homa_first_unsched(mss);
 	if (length <= limit)
 		return length;

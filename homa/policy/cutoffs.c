@@ -14,6 +14,12 @@
 
 #define HOMA_ANY_SIZE		S32_MAX
 
+/* All large messages count alike, so that one cannot outweigh every other sample. */
+static u32 countable(u64 length)
+{
+	return min_t(u64, length, HOMA_WIRE_MAX_MESSAGE);
+}
+
 static unsigned int size_class(u32 length)
 {
 	unsigned int shift = max(fls(length), 3) - 3;
@@ -44,13 +50,14 @@ void homa_cutoffs_init(struct homa_cutoffs *cutoffs, u16 version)
 }
 
 /* Count a message @weight times. Returns true when it is time to recompute. */
-bool homa_cutoffs_sample(struct homa_cutoffs *cutoffs, u32 length, u32 unsched,
+bool homa_cutoffs_sample(struct homa_cutoffs *cutoffs, u64 length, u32 unsched,
 			 u32 weight)
 {
 	unsigned int class;
 
+	length = countable(length);
 	cutoffs->unscheduled[size_class(length)] += (u64)unsched * weight;
-	cutoffs->scheduled += (u64)(length - unsched) * weight;
+	cutoffs->scheduled += (length - unsched) * weight;
 	if (++cutoffs->samples % HOMA_DECAY_SAMPLES)
 		return !(cutoffs->samples % HOMA_CUTOFF_SAMPLES);
 
@@ -127,11 +134,11 @@ void homa_cutoffs_fix(struct homa_cutoffs *cutoffs, int levels,
 
 /* A sender reads the table without a lock, since any mix of two is good enough. */
 u8 homa_cutoffs_priority(const u32 largest[HOMA_PRIORITIES], int levels,
-			 u32 length)
+			 u64 length)
 {
 	int level = levels - 1;
 
-	while (level && READ_ONCE(largest[level]) < length)
+	while (level && READ_ONCE(largest[level]) < countable(length))
 		level--;
 	return level;
 }

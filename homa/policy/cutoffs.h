@@ -19,12 +19,12 @@ struct homa_cutoffs {
 };
 
 void homa_cutoffs_init(struct homa_cutoffs *cutoffs, u16 version);
-bool homa_cutoffs_sample(struct homa_cutoffs *cutoffs, u32 length, u32 unsched,
+bool homa_cutoffs_sample(struct homa_cutoffs *cutoffs, u64 length, u32 unsched,
 			 u32 weight);
 void homa_cutoffs_compute(struct homa_cutoffs *cutoffs, int levels, u32 mss);
 void homa_cutoffs_fix(struct homa_cutoffs *cutoffs, int levels,
 		      const u32 largest[HOMA_PRIORITIES]);
 u8 homa_cutoffs_priority(const u32 largest[HOMA_PRIORITIES], int levels,
-			 u32 length);
+			 u64 length);
 
 #endif /* _HOMA_CUTOFFS_H */

@@ -101,7 +101,7 @@ static void leave(struct homa_grants *grants, struct homa_grant_node *node)
 /* Unscheduled bytes are never outstanding, since a sender may claim any number. */
 static void recount(struct homa_grants *grants, struct homa_grant_node *node)
 {
-	u32 settled = clamp(node->received, node->unsched, node->granted);
+	u64 settled = clamp_t(u64, node->received, node->unsched, node->granted);
 	u32 outstanding = node->active ? node->granted - settled : 0;
 
 	grants->outstanding += outstanding - node->outstanding;
@@ -109,7 +109,7 @@ static void recount(struct homa_grants *grants, struct homa_grant_node *node)
 	node->outstanding = outstanding;
 }
 
-void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u32 length,
+void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u64 length,
 		     u32 unsched, u64 birth)
 {
 	*node = (struct homa_grant_node) {
@@ -124,7 +124,7 @@ void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u32 length,
 
 /* Note a message's progress, and schedule it if it was not. */
 void homa_grant_update(struct homa_grants *grants, struct homa_grant_node *node,
-		       u32 received, struct homa_window window)
+		       u64 received, struct homa_window window)
 {
 	if (!node->active) {
 		node->active = true;
@@ -148,15 +148,15 @@ void homa_grant_remove(struct homa_grants *grants, struct homa_grant_node *node)
 	recount(grants, node);
 }
 
-static u32 left_of(u32 limit, u32 used)
+static u32 left_of(u64 limit, u64 used)
 {
-	return limit - min(limit, used);
+	return min_t(u64, limit - min(limit, used), U32_MAX);
 }
 
 /* Trim @room to whole packets. A grant below one step must finish the message. */
 static u32 grantable(const struct homa_grant_node *node, u32 room)
 {
-	u32 rest = node->length - node->granted;
+	u64 rest = node->length - node->granted;
 
 	if (room >= rest)
 		return rest;

@@ -17,12 +17,12 @@ struct homa_grant_node {
 	atomic_t *sender;	/* @outstanding, summed over the sender's messages */
 	struct homa_window window;
 	u64 birth;
-	u32 length;
+	u64 length;
+	u64 received;
+	u64 granted;
+	u64 rank;		/* the sort key: bytes left, roughly */
 	u32 unsched;
-	u32 received;
-	u32 granted;
 	u32 outstanding;		/* scheduled bytes that have not arrived */
-	u32 rank;		/* the sort key: bytes left, roughly */
 	bool active;
 };
 
@@ -44,14 +44,14 @@ struct homa_grants {
 
 struct homa_grant {
 	struct homa_grant_node *node;
-	u32 offset;
+	u64 offset;
 	u8 priority;
 };
 
-void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u32 length,
+void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u64 length,
 		     u32 unsched, u64 birth);
 void homa_grant_update(struct homa_grants *grants, struct homa_grant_node *node,
-		       u32 received, struct homa_window window);
+		       u64 received, struct homa_window window);
 void homa_grant_remove(struct homa_grants *grants, struct homa_grant_node *node);
 unsigned int homa_grant_plan(struct homa_grants *grants,
 			     struct homa_grant plan[HOMA_MAX_GRANTS]);

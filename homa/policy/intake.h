@@ -21,7 +21,7 @@ struct homa_intake {
 /* News of a scheduled message */
 struct homa_progress {
 	struct homa_window window;
-	u32 received;
+	u64 received;
 	u32 bytes;			/* that have just arrived */
 	u32 interval;			/* for a sample, or 0 if that is unknown */
 	bool wants_grants;

@@ -127,11 +127,15 @@ static bool may_have_forgotten(const struct homa_once_request *request,
 }
 
 /* The server's RESEND or RPC_UNKNOWN asks for a request again. Returns 0 if that is safe,
- * -ENOTCONN if the request never ran and never will, and -ECONNRESET if it may have run.
+ * -ENOTCONN or -EMSGSIZE if the request never ran and never will, and -ECONNRESET if it
+ * may have run.
  */
 int homa_once_judge_repeat(const struct homa_once_request *request,
 			   const struct homa_packet *pkt, u64 now)
 {
+	if (pkt->type == HOMA_RPC_UNKNOWN && pkt->flags & HOMA_FLAG_LARGE && !request->responding &&
+	    (pkt->flags & HOMA_FLAG_FINISHED || !request->all_sent))
+		return -EMSGSIZE;
 	if (may_have_forgotten(request, pkt, now))
 		return -ECONNRESET;
 	if (!(pkt->flags & HOMA_FLAG_FINISHED))
@@ -144,7 +148,10 @@ struct homa_server_name homa_once_name(const struct homa_once_host *host,
 				       const struct homa_once_server *server,
 				       const struct homa_packet *pkt)
 {
-	struct homa_server_name name = { .incarnation.high = server->incarnation.high };
+	struct homa_server_name name = {
+		.incarnation.high = server->incarnation.high,
+		.version = pkt->version,
+	};
 
 	if (homa_sender_greets(pkt)) {
 		name.identity = host->identity;
@@ -202,6 +209,12 @@ int homa_once_take(struct homa_once_host *host, struct homa_once_server *server,
 	return use_up_id(host, server, pkt->id, clients, now);
 }
 
+/* The application has turned down a request that was taken. */
+void homa_once_too_long(struct homa_once_server *server, u64 id)
+{
+	server->last_refused = id | 1;
+}
+
 /* Returns the flags that describe a request for which there is no RPC, or -ENOMEM. */
 int homa_once_report(struct homa_once_host *host, struct homa_once_server *server,
 		     const struct homa_packet *pkt, bool served, u32 clients, u64 now)
@@ -209,6 +222,8 @@ int homa_once_report(struct homa_once_host *host, struct homa_once_server *serve
 	u8 unserved = homa_sender_greets(pkt) && !served ? HOMA_FLAG_UNSERVED : 0;
 	int err;
 
+	if (server->last_refused == (pkt->id | 1))
+		return HOMA_FLAG_FINISHED | HOMA_FLAG_LARGE;
 	if (!unserved || pkt->incarnation.high != server->incarnation.high)
 		return homa_history_has(&server->history, pkt->id) ? HOMA_FLAG_FINISHED : unserved;
 

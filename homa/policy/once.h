@@ -19,6 +19,7 @@ struct homa_server_name {
 	struct homa_incarnation incarnation;
 	u16 source;		/* a hash of our address, to which it gave this name */
 	bool known;
+	u8 version;		/* of the other end's extensions */
 };
 
 /* What a client knows of one server. @heard needs no lock. */
@@ -31,7 +32,7 @@ struct homa_once_client {
 /* What a server remembers of one client */
 struct homa_once_server {
 	struct homa_history history;
-	u64 last_refused;	/* the id of a request that did not run */
+	u64 last_refused;	/* a request that did not run; plus 1 if too long */
 	struct homa_incarnation incarnation;
 };
 
@@ -72,6 +73,7 @@ struct homa_server_name homa_once_name(const struct homa_once_host *host,
 				       const struct homa_packet *pkt);
 int homa_once_take(struct homa_once_host *host, struct homa_once_server *server,
 		   const struct homa_packet *pkt, u32 clients, u64 now);
+void homa_once_too_long(struct homa_once_server *server, u64 id);
 int homa_once_report(struct homa_once_host *host, struct homa_once_server *server,
 		     const struct homa_packet *pkt, bool served, u32 clients, u64 now);
 

@@ -28,7 +28,7 @@ static int add_gap(struct homa_ranges *ranges, const struct homa_gap *model,
 
 /* Returns the gap that holds @value, or else the first one above it. */
 struct homa_gap *homa_ranges_gap_after(const struct homa_ranges *ranges,
-				       u32 value)
+				       u64 value)
 {
 	struct rb_node *node = ranges->gaps.rb_node, *found = NULL;
 
@@ -48,11 +48,16 @@ struct homa_gap *homa_ranges_next_gap(const struct homa_gap *gap)
 	return to_gap(rb_next(&gap->node));
 }
 
-bool homa_ranges_contain(const struct homa_ranges *ranges, u32 value)
+bool homa_ranges_contain(const struct homa_ranges *ranges, u64 value)
 {
 	const struct homa_gap *gap = homa_ranges_gap_after(ranges, value);
 
 	return value < ranges->end && (!gap || value < gap->start);
+}
+
+u64 homa_ranges_first_missing(const struct homa_ranges *ranges)
+{
+	return ranges->num_gaps ? homa_ranges_gap_after(ranges, 0)->start : ranges->end;
 }
 
 void homa_ranges_fill(struct homa_ranges *ranges, struct homa_gap *gap)
@@ -69,7 +74,7 @@ void homa_ranges_fill_all(struct homa_ranges *ranges)
 		homa_ranges_fill(ranges, to_gap(ranges->gaps.rb_node));
 }
 
-static int fill_gaps(struct homa_ranges *ranges, u32 start, u32 end,
+static int fill_gaps(struct homa_ranges *ranges, u64 start, u64 end,
 		     u32 max_gaps)
 {
 	struct homa_gap *gap = homa_ranges_gap_after(ranges, start), *next;
@@ -101,7 +106,7 @@ static int fill_gaps(struct homa_ranges *ranges, u32 start, u32 end,
 /* Add [@start, @end). Returns how many were new, or an error, with nothing
  * changed, if that takes one more gap and there is no room for it.
  */
-int homa_ranges_add(struct homa_ranges *ranges, u32 start, u32 end,
+int homa_ranges_add(struct homa_ranges *ranges, u64 start, u64 end,
 		    u32 max_gaps, u64 now)
 {
 	int added = 0;

@@ -94,9 +94,9 @@ enum homa_line homa_recovery_line(const struct homa_recovery *recovery,
 	return recovery->held_back ? HOMA_LINE_HELD_BACK : HOMA_LINE_KNOWN;
 }
 
-static void add_resend(struct homa_probes *out, u32 offset, u32 length, u8 priority)
+static void add_resend(struct homa_probes *out, u64 offset, u32 length, u8 priority)
 {
-	out->probe[out->count++] = (struct homa_probe) { HOMA_RESEND, priority, 0, offset, length };
+	out->probe[out->count++] = (struct homa_probe) { HOMA_RESEND, priority, 0, length, offset };
 }
 
 /* The bytes above @highest may only be queued behind better messages. So we ask for just
@@ -104,10 +104,11 @@ static void add_resend(struct homa_probes *out, u32 offset, u32 length, u8 prior
  * them it leaves a gap. On a busy link they probably are queued, and one byte does as well.
  * Only a long starvation earns a higher priority.
  */
-static void request_tail(const struct homa_expected *expected, u32 highest, bool link_busy,
+static void request_tail(const struct homa_expected *expected, u64 highest, bool link_busy,
 			 bool starved, struct homa_probes *out)
 {
-	u32 start = highest, most = link_busy && !starved ? 1 : expected->mss;
+	u32 most = link_busy && !starved ? 1 : expected->mss;
+	u64 start = highest;
 
 	if (start && expected->granted - start > most)
 		start = expected->granted - most;
@@ -118,7 +119,7 @@ static void request_tail(const struct homa_expected *expected, u32 highest, bool
 
 /* Choose the probe for an RPC whose time has come. */
 void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait *wait,
-			 const struct homa_expected *expected, u32 highest, u64 now,
+			 const struct homa_expected *expected, u64 highest, u64 now,
 			 struct homa_probes *out)
 {
 	enum homa_wait_reason reason = wait->reason;
@@ -162,7 +163,7 @@ static u64 gap_time(const struct homa_wait *wait, const struct homa_gap *gap)
  * @promoted_at have a lower priority, so they may be in the switch for as long as it is busy.
  */
 u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
-			       struct homa_ranges *ranges, u32 promoted_at, u64 now,
+			       struct homa_ranges *ranges, u64 promoted_at, u64 now,
 			       struct homa_probes *out)
 {
 	u64 timeout = homa_rtt_timeout(&wait->delays->network);
@@ -177,7 +178,8 @@ u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa
 			out->suspicions += !!gap->requested;
 			gap->requested = now;
 			recovery->asked = true;
-			add_resend(out, gap->start, gap->end - gap->start, HOMA_URGENT);
+			add_resend(out, gap->start, min_t(u64, gap->end - gap->start, HOMA_MAX_LEAD),
+				   HOMA_URGENT);
 		}
 		next = min(next, gap_time(wait, gap) + extra);
 	}
@@ -215,20 +217,20 @@ void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_d
  * draws one byte, which shows the server a gap if they really were lost.
  */
 u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 mss, bool extended,
-			  u32 *start)
+			  u64 *start)
 {
 	bool overtaken = extended && sent > mss && recovery->probes == 1 && !recovery->held_back;
 
 	*start = overtaken ? sent - 1 : 0;
-	return min(sent - *start, HOMA_MAX_RESEND);
+	return min_t(u64, sent - *start, HOMA_MAX_RESEND);
 }
 
 /* Returns how many bytes from *@start to send again in answer to the RESEND @pkt. */
 u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa_delays *delays,
-			 const struct homa_packet *pkt, u32 sent, u32 mss, s64 since_sent,
-			 u32 *start)
+			 const struct homa_packet *pkt, u64 sent, u32 mss, s64 since_sent,
+			 u64 *start)
 {
-	u32 end = min_t(u64, (u64)pkt->offset + pkt->length, sent);
+	u64 end = min(pkt->offset + pkt->length, sent);
 
 	/* A request for our latest bytes may have crossed them on the wire. */
 	*start = pkt->offset;
@@ -243,5 +245,5 @@ u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa
 	    (since_sent < homa_rtt_timeout(&delays->network) ||
 	     (pkt->extended && !recovery->resent)))
 		*start = end - mss;
-	return min(end - *start, HOMA_MAX_RESEND);
+	return min_t(u64, end - *start, HOMA_MAX_RESEND);
 }

@@ -57,8 +57,8 @@ struct homa_wait {
 
 /* What the receiver of a message expects its sender to send */
 struct homa_expected {
-	u32 granted;
-	u32 promoted_at;	/* bytes from here on may overtake earlier ones */
+	u64 granted;
+	u64 promoted_at;	/* bytes from here on may overtake earlier ones */
 	u32 mss;
 	u8 priority;		/* of the last grant */
 };
@@ -70,8 +70,8 @@ struct homa_probes {
 		u8 type;
 		u8 priority;
 		u8 flags;
-		u32 offset;
 		u32 length;
+		u64 offset;
 	} probe[HOMA_MAX_PROBES];
 };
 
@@ -135,18 +135,18 @@ u64 homa_recovery_probe_time(const struct homa_recovery *recovery, u64 patience,
 enum homa_line homa_recovery_line(const struct homa_recovery *recovery,
 				  enum homa_wait_reason reason, bool peer_is_passive);
 void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait *wait,
-			 const struct homa_expected *expected, u32 highest, u64 now,
+			 const struct homa_expected *expected, u64 highest, u64 now,
 			 struct homa_probes *out);
 u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
-			       struct homa_ranges *ranges, u32 promoted_at, u64 now,
+			       struct homa_ranges *ranges, u64 promoted_at, u64 now,
 			       struct homa_probes *out);
 void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_delays *delays,
 			     const struct homa_ranges *ranges, const struct homa_packet *pkt,
 			     u64 now);
 u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 mss, bool extended,
-			  u32 *start);
+			  u64 *start);
 u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa_delays *delays,
-			 const struct homa_packet *pkt, u32 sent, u32 mss, s64 since_sent,
-			 u32 *start);
+			 const struct homa_packet *pkt, u64 sent, u32 mss, s64 since_sent,
+			 u64 *start);
 
 #endif /* _HOMA_POLICY_RECOVERY_H */

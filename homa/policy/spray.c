@@ -80,10 +80,10 @@ void homa_spray_move_steady(struct homa_spray *spray)
  * is already there has lost these bytes. A restart takes the label of the probe before
  * it, which is known to work.
  */
-u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u32 offset, u32 length,
+u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u64 offset, u32 length,
 		     enum homa_attempt attempt)
 {
-	u32 part = DIV_ROUND_UP(offset, HOMA_TRAIL_BYTES);
+	u64 part = (offset + HOMA_TRAIL_BYTES - 1) / HOMA_TRAIL_BYTES;
 	u16 label = spray->steady;
 
 	if (attempt == HOMA_FIRST_ATTEMPT) {
@@ -93,9 +93,11 @@ u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u32 offset, u32 lengt
 		label = homa_spray_retry(spray);
 	}
 	for (; part * HOMA_TRAIL_BYTES < offset + length; part++) {
-		if (trail[part])
-			blame(spray, trail[part]);
-		trail[part] = label;
+		u16 *carrier = &trail[part % HOMA_TRAIL_PARTS];
+
+		if (*carrier && attempt != HOMA_FIRST_ATTEMPT)
+			blame(spray, *carrier);
+		*carrier = label;
 	}
 	return label;
 }

@@ -6,13 +6,16 @@
 #ifndef _HOMA_POLICY_SPRAY_H
 #define _HOMA_POLICY_SPRAY_H
 
-#include <linux/types.h>
+#include "wire.h"
 
 #define HOMA_FIRST_LABEL	49152
 #define HOMA_LABELS		512
 
-/* A message's trail records the label that last carried each part of this size. */
+/* A message's trail records the label that last carried each part of this size. A large
+ * message's trail is a ring.
+ */
 #define HOMA_TRAIL_BYTES	1024
+#define HOMA_TRAIL_PARTS	(HOMA_MAX_LEAD / HOMA_TRAIL_BYTES)
 
 /* Why bytes are being sent */
 enum homa_attempt {
@@ -34,7 +37,7 @@ void homa_spray_init(struct homa_spray *spray, u32 seed);
 void homa_spray_clear(struct homa_spray *spray);
 u16 homa_spray_retry(struct homa_spray *spray);
 void homa_spray_move_steady(struct homa_spray *spray);
-u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u32 offset, u32 length,
+u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u64 offset, u32 length,
 		     enum homa_attempt attempt);
 
 #endif /* _HOMA_POLICY_SPRAY_H */

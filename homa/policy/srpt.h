@@ -13,7 +13,7 @@ struct homa_srpt_node {
 	struct rb_node by_size;
 	struct rb_node by_age;
 	u64 birth;
-	u32 remaining;
+	u64 remaining;
 	bool queued;
 };
 

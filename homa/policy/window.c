@@ -78,7 +78,7 @@ static void train_ends(struct homa_rate *rate, u32 bytes, u32 rtt, u64 now)
 void homa_rate_train_arrival(struct homa_rate *rate, const struct homa_packet *pkt, u32 rtt,
 			     u64 now)
 {
-	u32 end = pkt->offset + pkt->length;
+	u64 end = pkt->offset + pkt->length;
 
 	if (pkt->id != rate->train)
 		return;

@@ -68,7 +68,7 @@ void homa_congestion_arrival(struct homa_congestion *congestion, u32 bytes,
 
 /* Whether @pkt is the second or last of the train that is being timed, and in order */
 static inline bool homa_rate_times(const struct homa_rate *rate, const struct homa_packet *pkt,
-				   u32 received)
+				   u64 received)
 {
 	return pkt->id == READ_ONCE(rate->train) && pkt->offset == received && !pkt->retransmit &&
 	       (received == READ_ONCE(rate->train_first) ||

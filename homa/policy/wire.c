@@ -12,6 +12,7 @@
 
 #define HOMA_OFFSET_IN_SEQUENCE	0xffffffff
 #define HOMA_OPTION_SERVER	1
+#define HOMA_OPTION_PROGRESS	2
 
 struct homa_grant_hdr {
 	struct homa_hdr common;
@@ -54,6 +55,11 @@ struct homa_server_option {
 	__be64 identity;
 } __packed;
 
+struct homa_progress_option {
+	struct homa_option option;
+	__be64 progress;
+} __packed;
+
 static_assert(sizeof(struct homa_hdr) == 28 && offsetof(struct homa_hdr, type) == 11);
 static_assert(offsetof(struct homa_hdr, check) == 14 && offsetof(struct homa_hdr, id) == 20);
 static_assert(sizeof(struct homa_data_hdr) == 56 && offsetof(struct homa_data_hdr, ack) == 36);
@@ -85,7 +91,8 @@ static unsigned int header_length(u8 type)
 unsigned int homa_wire_length(const struct homa_packet *pkt)
 {
 	return header_length(pkt->type) +
-	       (pkt->identity ? sizeof(struct homa_server_option) : 0);
+	       (pkt->identity ? sizeof(struct homa_server_option) : 0) +
+	       (pkt->progress ? sizeof(struct homa_progress_option) : 0);
 }
 
 static u32 decode_limit(u8 code)
@@ -124,14 +131,17 @@ static void encode_ack(struct homa_wire_ack *wire, const struct homa_ack *ack)
 static int decode_data(struct homa_packet *pkt, const struct homa_data_hdr *h,
 		       unsigned int length)
 {
-	pkt->message_length = be32_to_cpu(h->message_length);
-	pkt->incoming = min(be32_to_cpu(h->incoming), pkt->message_length);
+	bool large = pkt->flags & HOMA_FLAG_LARGE;
+
+	pkt->message_length = homa_data_length(h);
+	pkt->incoming = min_t(u64, be32_to_cpu(h->incoming),
+			      large ? HOMA_WIRE_MAX_MESSAGE : pkt->message_length);
 	pkt->cutoff_version = be16_to_cpu(h->cutoff_version);
 	pkt->retransmit = h->retransmit;
 	pkt->unsched_limit = decode_limit(h->unsched_limit);
 	pkt->length = length - sizeof(*h);
-	pkt->offset = be32_to_cpu(h->offset);
-	if (pkt->offset == HOMA_OFFSET_IN_SEQUENCE)
+	pkt->offset = homa_data_offset(h);
+	if (pkt->offset == HOMA_OFFSET_IN_SEQUENCE && !large)
 		pkt->offset = be32_to_cpu(h->common.sequence);
 	decode_ack(pkt, &h->ack);
 	if (homa_sender_greets(pkt))
@@ -142,15 +152,17 @@ static int decode_data(struct homa_packet *pkt, const struct homa_data_hdr *h,
 	if (pkt->newer)
 		pkt->incoming = pkt->message_length;
 
-	if (!pkt->length || pkt->message_length > HOMA_WIRE_MAX_MESSAGE ||
-	    (u64)pkt->offset + pkt->length > pkt->message_length)
+	if (!pkt->length || homa_is_large(pkt->message_length) != large ||
+	    pkt->offset + pkt->length > pkt->message_length)
 		return -EINVAL;
 	return 0;
 }
 
 static void encode_data(struct homa_data_hdr *h, const struct homa_packet *pkt)
 {
-	h->common.sequence = cpu_to_be32(pkt->offset);
+	if (homa_is_large(pkt->message_length))
+		h->common.flags |= HOMA_FLAG_LARGE;
+	h->common.sequence = cpu_to_be32(pkt->message_length >> 32 << 16);
 	h->common.doff_version = 0xe0 | HOMA_WIRE_VERSION;
 	h->message_length = cpu_to_be32(pkt->message_length);
 	h->incoming = cpu_to_be32(pkt->incoming);
@@ -159,16 +171,25 @@ static void encode_data(struct homa_data_hdr *h, const struct homa_packet *pkt)
 	h->retransmit = pkt->retransmit;
 	h->unsched_limit = encode_limit(pkt->unsched_limit);
 	h->incarnation_low = cpu_to_be16(pkt->incarnation.low);
-	h->offset = cpu_to_be32(pkt->offset);
+	homa_data_set_offset(h, pkt->offset);
 }
 
 static int decode_start(struct homa_packet *pkt, const struct homa_start_hdr *h)
 {
 	pkt->message_length = be32_to_cpu(h->message_length);
 	pkt->newer = true;
-	if (!pkt->message_length || pkt->message_length > HOMA_WIRE_MAX_MESSAGE)
+	if (!pkt->message_length || homa_is_large(pkt->message_length))
 		return -EINVAL;
 	return 0;
+}
+
+/* The header has the low half of its offset, which is near the receiver's progress. */
+static void decode_progress(struct homa_packet *pkt, const struct homa_progress_option *option)
+{
+	if ((pkt->type != HOMA_GRANT && pkt->type != HOMA_RESEND) || !option->progress)
+		return;
+	pkt->progress = be64_to_cpu(option->progress);
+	pkt->offset = pkt->progress + (s32)(pkt->offset - pkt->progress);
 }
 
 /* Unknown options are skipped, and a malformed one ends the list. */
@@ -188,18 +209,27 @@ static void decode_options(struct homa_packet *pkt, const void *buf,
 			pkt->incarnation.low = be16_to_cpu(server->incarnation_low);
 			pkt->identity = be64_to_cpu(server->identity);
 		}
+		if (option->kind == HOMA_OPTION_PROGRESS &&
+		    option->length >= sizeof(struct homa_progress_option))
+			decode_progress(pkt, buf + at);
 	}
 }
 
-static void encode_options(struct homa_server_option *server,
-			   const struct homa_packet *pkt)
+static void encode_options(void *buf, const struct homa_packet *pkt)
 {
-	if (!pkt->identity)
-		return;
-	server->option.kind = HOMA_OPTION_SERVER;
-	server->option.length = sizeof(*server);
-	server->incarnation_low = cpu_to_be16(pkt->incarnation.low);
-	server->identity = cpu_to_be64(pkt->identity);
+	if (pkt->identity) {
+		*(struct homa_server_option *)buf = (struct homa_server_option) {
+			.option = { HOMA_OPTION_SERVER, sizeof(struct homa_server_option) },
+			.incarnation_low = cpu_to_be16(pkt->incarnation.low),
+			.identity = cpu_to_be64(pkt->identity),
+		};
+		buf += sizeof(struct homa_server_option);
+	}
+	if (pkt->progress)
+		*(struct homa_progress_option *)buf = (struct homa_progress_option) {
+			.option = { HOMA_OPTION_PROGRESS, sizeof(struct homa_progress_option) },
+			.progress = cpu_to_be64(pkt->progress),
+		};
 }
 
 static void decode_control(struct homa_packet *pkt, const void *buf,

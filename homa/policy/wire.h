@@ -3,14 +3,18 @@
 #ifndef _HOMA_WIRE_H
 #define _HOMA_WIRE_H
 
+#include <asm/byteorder.h>
 #include <linux/types.h>
 
 #define HOMA_PRIORITIES		8
 #define HOMA_ACK_SLOTS		5
-#define HOMA_WIRE_VERSION	2
-#define HOMA_WIRE_MAX_MESSAGE	1000000
+#define HOMA_WIRE_VERSION	3
+#define HOMA_WIRE_MAX_MESSAGE	1000000		/* unless it is large */
 #define HOMA_RESEND_ALL		0xffffffff
 #define HOMA_PING_STREAM	0xffffffff
+
+/* A large message is sent at most this far past its receiver's progress. */
+#define HOMA_MAX_LEAD		(16U << 20)
 
 /* Of any packet, the decoder reads no more than this. */
 #define HOMA_MAX_HEADER		160
@@ -19,6 +23,7 @@
 #define HOMA_FLAG_FINISHED	0x02
 #define HOMA_FLAG_SPRAYED	0x04
 #define HOMA_FLAG_UNSERVED	0x08
+#define HOMA_FLAG_LARGE		0x10
 #define HOMA_FLAG_SERVING	0x20
 #define HOMA_FLAG_DEFER		0x40
 #define HOMA_FLAG_TWICE		0x80
@@ -98,9 +103,10 @@ struct homa_packet {
 	bool extended;		/* the sender knows the extensions */
 	bool retransmit;
 	bool newer;		/* in the reference module's newer format */
-	u32 offset;
+	u64 offset;
+	u64 message_length;
+	u64 progress;		/* a large message has all arrived below this */
 	u32 length;		/* of the payload, or of the range to resend */
-	u32 message_length;
 	u32 incoming;
 	u32 unsched_limit;
 	u32 memory_age_ms;
@@ -131,6 +137,41 @@ static inline bool homa_type_names_host(u8 type)
 static inline bool homa_sender_greets(const struct homa_packet *pkt)
 {
 	return pkt->version >= 2;
+}
+
+static inline bool homa_is_large(u64 length)
+{
+	return length > HOMA_WIRE_MAX_MESSAGE;
+}
+
+static inline bool homa_version_knows_large(u8 version)
+{
+	return version >= 3;
+}
+
+/* In a large message, @sequence holds 16 more bits of the length, and then of the offset. */
+static inline u32 homa_data_high_bits(const struct homa_data_hdr *h)
+{
+	return h->common.flags & HOMA_FLAG_LARGE ? be32_to_cpu(h->common.sequence) : 0;
+}
+
+static inline u64 homa_data_length(const struct homa_data_hdr *h)
+{
+	return (u64)(homa_data_high_bits(h) >> 16) << 32 | be32_to_cpu(h->message_length);
+}
+
+static inline u64 homa_data_offset(const struct homa_data_hdr *h)
+{
+	return (u64)(u16)homa_data_high_bits(h) << 32 | be32_to_cpu(h->offset);
+}
+
+static inline void homa_data_set_offset(struct homa_data_hdr *h, u64 offset)
+{
+	h->offset = cpu_to_be32(offset);
+	if (h->common.flags & HOMA_FLAG_LARGE)
+		h->common.sequence = cpu_to_be32((homa_data_high_bits(h) & ~0xffff) | offset >> 32);
+	else
+		h->common.sequence = h->offset;
 }
 
 unsigned int homa_wire_length(const struct homa_packet *pkt);

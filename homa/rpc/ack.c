@@ -68,7 +68,7 @@ static void receive_ack(const struct homa_arrival *in, u64 id, u16 port)
 		return;
 	spin_lock(&rpc->lock);
 	homa_recovery_heard(&rpc->recovery, in->now);
-	homa_rpc_end(rpc);
+	homa_rpc_finish(rpc, true);
 	spin_unlock(&rpc->lock);
 }
 

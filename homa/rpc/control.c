@@ -19,12 +19,16 @@ static enum homa_counter answer_client(const struct homa_arrival *in, struct hom
 	if (pkt->extended && homa_report_request(in, peer, &reply))
 		return HOMA_C_no_memory_drops;
 	if (reply.flags & HOMA_FLAG_FINISHED) {
+		struct homa_rpc *rpc = homa_rpc_find(in->wire.hn, reply.id, &in->wire.flow.daddr);
+
 		/* Another CPU may have taken the request since we looked. */
-		if (homa_rpc_find(in->wire.hn, reply.id, &in->wire.flow.daddr))
+		if (rpc && READ_ONCE(rpc->state) < HOMA_STATE_STOPPED)
 			return HOMA_C_unknown_rpcs;
 	} else if (!served) {
 		if (!greets && (pkt->type != HOMA_GRANT || !in->hsk))
 			return HOMA_C_no_socket_drops;
+	} else if (homa_sock_refuses(in->hsk, pkt->message_length)) {
+		reply.flags = HOMA_FLAG_LARGE;
 	} else if (!greeting && !(homa_request_within_limits(in->hsk, peer) &&
 				  homa_request_has_memory(in->hsk))) {
 		reply.type = HOMA_BUSY;
@@ -114,6 +118,7 @@ static void handle_grant(struct homa_rpc *rpc, const struct homa_arrival *in,
 	homa_rpc_contacted(rpc, in->now);
 	homa_peer_learn(rpc->peer, &in->wire.pkt);
 	rpc->tx.priority = in->wire.pkt.priority;
+	homa_rpc_note_progress(rpc, &in->wire.pkt);
 	actions->transmit = homa_rpc_allow(rpc, in->wire.pkt.offset);
 }
 
@@ -126,7 +131,7 @@ static void handle_rpc_unknown(struct homa_rpc *rpc, const struct homa_arrival *
 	}
 	homa_recovery_heard(&rpc->recovery, in->now);
 	if (!homa_is_client(rpc)) {
-		homa_rpc_end(rpc);
+		homa_rpc_finish(rpc, false);
 	} else if (homa_rpc_greeted(rpc, in)) {
 		homa_rpc_time_answer(rpc, rpc->birth, in->now);
 		WRITE_ONCE(rpc->flow.ecn, in->wire.pkt.extended);

@@ -58,7 +58,8 @@ void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 n
 		homa_add(hn, HOMA_C_crowded_bytes, bytes);
 	path.rtt += homa_rpc_path_skew(rpc, rtt);
 	progress.window = homa_window(&path, homa_setting(hn, window), reduction);
-	homa_window_limit(&progress.window, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf) / 2);
+	homa_window_limit(&progress.window,
+			  min_t(u32, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf), HOMA_MAX_LEAD) / 2);
 	homa_grantq_update(&rx->link->grantq, hn, &rx->node, &progress, now, batch);
 	if (rtt && bytes && homa_congestion_counts(&peer->congestion, progress.congested)) {
 		spin_lock(&peer->lock);

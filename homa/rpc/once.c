@@ -46,6 +46,7 @@ static void bind_to_sender(struct homa_rpc *rpc, const struct homa_arrival *in)
 		.incarnation = in->wire.pkt.incarnation,
 		.source = source_of(rpc),
 		.known = true,
+		.version = in->wire.pkt.version,
 	};
 	spin_lock(&peer->lock);
 	peer->as_client.server = rpc->server;

@@ -3,20 +3,32 @@
 #include "output.h"
 #include "spray.h"
 
+/* A GRANT or a RESEND may tell us what its sender needs no more. */
+void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt)
+{
+	lockdep_assert_held(&rpc->lock);
+	if (homa_is_large(rpc->tx.source.length))
+		homa_source_trim(&rpc->tx.source, min(pkt->progress, rpc->tx.sent));
+}
+
 /* Allow the bytes up to @offset to be sent. Returns the link to run, if any are new. */
-struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u32 offset)
+struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset)
 {
 	struct homa_tx *tx = &rpc->tx;
 
-	offset = min(offset, tx->source.length);
-	if (!homa_rpc_live(rpc) || offset <= tx->granted)
+	if (!homa_rpc_live(rpc))
+		return NULL;
+	offset = homa_source_allow(&tx->source, offset);
+	if (rpc->owner.process)
+		homa_rpc_notify(rpc);
+	if (offset <= tx->granted)
 		return NULL;
 	tx->granted = offset;
 	homa_sendq_offer(&tx->link->sendq, &tx->node, tx->source.length - tx->sent);
 	return tx->link;
 }
 
-static u8 priority_at(const struct homa_rpc *rpc, u32 offset)
+static u8 priority_at(const struct homa_rpc *rpc, u64 offset)
 {
 	int levels = homa_setting(rpc->hsk->hn, num_priorities);
 	const struct homa_tx *tx = &rpc->tx;
@@ -31,7 +43,8 @@ static u8 priority_at(const struct homa_rpc *rpc, u32 offset)
 	return homa_cutoffs_priority(rpc->peer->cutoffs, levels, tx->source.length);
 }
 
-void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt,
+/* The source must still have these bytes, and homa_rpc_send_burst() must follow. */
+void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_attempt attempt,
 		       struct homa_burst *burst)
 {
 	const struct homa_tx *tx = &rpc->tx;
@@ -52,6 +65,7 @@ void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_a
 	};
 	if (!offset)
 		burst->pkt.acks[0] = tx->ack;
+	homa_cursor_open(&burst->cursor, &tx->source, offset);
 	burst->label = homa_rpc_burst_label(rpc, offset, length, attempt);
 }
 
@@ -67,13 +81,14 @@ void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 		route = &found;
 	}
 	if (route) {
-		homa_output_data(&rpc->hsk->outlet, &rpc->flow, route, &burst->pkt, &rpc->tx.source,
+		homa_output_data(&rpc->hsk->outlet, &rpc->flow, route, &burst->pkt, &burst->cursor,
 				 ticket, rpc->tx.link ? rpc->tx.cpu : -1);
-		return;
+	} else {
+		homa_count(rpc->hsk->hn, send_errors);
+		if (ticket)
+			homa_ticket_return(ticket);
 	}
-	homa_count(rpc->hsk->hn, send_errors);
-	if (ticket)
-		ticket->done(ticket);
+	homa_cursor_close(&burst->cursor);
 }
 
 /* Send a control packet about an RPC, which may have ended. */

@@ -8,6 +8,7 @@
 /* DATA to send. @pkt describes all of it, however many packets it takes. */
 struct homa_burst {
 	struct homa_packet pkt;
+	struct homa_cursor cursor;	/* open until it is sent */
 	u16 label;
 };
 
@@ -19,6 +20,7 @@ struct homa_actions {
 	struct homa_link *transmit;	/* a send queue to run */
 	struct homa_burst answer;	/* DATA or a control packet, unless its type is 0 */
 	struct homa_probes probes;
+	u64 progress;			/* for those */
 	struct homa_grant_batch grants;
 };
 
@@ -29,8 +31,9 @@ static inline int homa_sock_route(struct homa_sock *hsk, const struct homa_flow 
 	return homa_route_get(route, hsk->outlet.routes, &hsk->inet.sk, flow, label, saddr);
 }
 
-struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u32 offset);
-void homa_rpc_describe(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt,
+void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt);
+struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset);
+void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_attempt attempt,
 		       struct homa_burst *burst);
 void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 			 const struct homa_route *route, struct homa_ticket *ticket);

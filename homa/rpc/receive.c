@@ -55,6 +55,10 @@ static enum homa_counter admit_request(struct homa_arrival *in)
 	enum homa_counter verdict = HOMA_C_queue_limit_drops;
 	bool no_room;
 
+	if (homa_sock_refuses(in->hsk, pkt->message_length)) {
+		homa_control_unknown(in);
+		return HOMA_C_oversize_refusals;
+	}
 	if (!READ_ONCE(in->hsk->inbox.pool))
 		return HOMA_C_dropped_data_no_bufs;
 	if (homa_request_has_memory(in->hsk))
@@ -84,6 +88,8 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_arrival *in,
 	if (homa_is_client(rpc)) {
 		homa_count(hn, responses_received);
 		homa_rpc_set_state(rpc, HOMA_STATE_RESPONSE_IN);
+		if (rpc->tx.source.stock)
+			homa_source_trim(&rpc->tx.source, rpc->tx.source.length);
 		homa_rpc_renew_lease(rpc, in->now);
 		homa_rpc_time_response(rpc, in);
 		if (pkt->unsched_limit != READ_ONCE(rpc->peer->unsched_limit))
@@ -97,6 +103,9 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_arrival *in,
 		homa_count(hn, buffer_alloc_failures);
 		trace_homa_rpc_stall(rpc);
 	}
+	/* If the head of an offer does not come unasked, recovery will ask for it. */
+	if (unlikely(rx->sink.offer))
+		rx->expected.granted = max(pkt->incoming, homa_sink_head_length(&rx->sink));
 	homa_recovery_progress(&rpc->recovery, in->now);
 	return homa_granting_begin(rpc, link, pkt, in->now);
 }
@@ -104,10 +113,11 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_arrival *in,
 static enum homa_counter add_data(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
 	const struct homa_packet *pkt = &in->wire.pkt;
-	u32 end = pkt->offset + pkt->length, mss = 0;
+	u64 end = pkt->offset + pkt->length;
 	struct homa_rx *rx = &rpc->rx;
 	enum homa_counter verdict;
 	bool asked_for;
+	u32 mss = 0;
 
 	if (unlikely(pkt->offset != rx->sink.ranges.end))
 		homa_rpc_note_disorder(rpc, in);
@@ -144,7 +154,7 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 	const struct homa_packet *pkt = &in->wire.pkt;
 	enum homa_counter verdict = HOMA_ACCEPTED;
 	struct homa_sink *sink = &rpc->rx.sink;
-	u32 before = sink->received;
+	u64 before = sink->received;
 
 	lockdep_assert_held(&rpc->lock);
 	if (!sink->length)
@@ -165,6 +175,19 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 	homa_rpc_rearm(rpc);
 	homa_rpc_notify(rpc);
 	return verdict;
+}
+
+/* A response that has nowhere to go fails its RPC. The server then gets an ack. */
+static bool refuse_response(struct homa_rpc *rpc, u64 length)
+{
+	struct homa_sink *sink = &rpc->rx.sink;
+
+	if (sink->length || !homa_is_client(rpc) ||
+	    !(sink->buffer ? length > sink->buffer->length : homa_sock_refuses(rpc->hsk, length)))
+		return false;
+	sink->length = length;
+	homa_rpc_fail(rpc, -EMSGSIZE);
+	return true;
 }
 
 enum homa_counter homa_receive(struct homa_arrival *in)
@@ -199,6 +222,11 @@ enum homa_counter homa_receive(struct homa_arrival *in)
 		     (homa_is_client(rpc) && rpc->tx.sent != rpc->tx.source.length))) {
 		spin_unlock(&rpc->lock);
 		return HOMA_C_packet_discards;
+	}
+	if (unlikely(refuse_response(rpc, in->wire.pkt.message_length))) {
+		spin_unlock(&rpc->lock);
+		homa_control_unknown(in);
+		return HOMA_C_oversize_refusals;
 	}
 	grants.count = 0;
 	verdict = receive(rpc, in, link, &grants, &send_cutoffs);

@@ -139,7 +139,8 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 {
 	const struct homa_packet *pkt = &in->wire.pkt;
 	struct homa_tx *tx = &rpc->tx;
-	u32 start, length;
+	u32 length;
+	u64 start;
 
 	lockdep_assert_held(&rpc->lock);
 	actions->answer.pkt.type = HOMA_BUSY;
@@ -153,14 +154,14 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	else if (rpc->state == HOMA_STATE_CALLING && pkt->offset == tx->source.length)
 		homa_rpc_expect_response(rpc, 0);
 	actions->announce = tx->announced && pkt->length == HOMA_RESEND_ALL;
+	homa_rpc_note_progress(rpc, pkt);
 	/* A RESEND for particular bytes also grants them. */
-	if (pkt->length && pkt->length != HOMA_RESEND_ALL)
-		actions->transmit = homa_rpc_allow(rpc, min_t(u64, (u64)pkt->offset + pkt->length,
-							      U32_MAX));
+	if (pkt->length && pkt->length != HOMA_RESEND_ALL && tx->link)
+		actions->transmit = homa_rpc_allow(rpc, pkt->offset + pkt->length);
 
 	length = homa_recovery_resend(&rpc->recovery, &rpc->peer->delays, pkt, tx->sent,
 				      READ_ONCE(tx->node.mss), in->now - tx->last_sent, &start);
-	if (!length || rpc->state == HOMA_STATE_RESPONSE_IN)
+	if (!length || rpc->state == HOMA_STATE_RESPONSE_IN || !homa_source_has(&tx->source, start))
 		return;
 	if (homa_is_client(rpc) && !homa_rpc_may_repeat(rpc, in)) {
 		actions->answer.pkt.type = 0;
@@ -181,14 +182,15 @@ void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 {
 	struct homa_recovery *recovery = &rpc->recovery;
 	struct homa_tx *tx = &rpc->tx;
-	u32 start, length;
+	u32 length;
+	u64 start;
 
 	if (homa_sink_complete(&rpc->rx.sink) || !homa_rpc_may_repeat(rpc, in))
 		return;
 	if (rpc->state != HOMA_STATE_CALLING || !recovery->may_restart ||
-	    (!tx->sent && !tx->announced))
+	    (!tx->sent && !tx->announced) || !homa_source_has(&tx->source, 0))
 		return;
-	length = homa_recovery_restart(recovery, min(tx->sent, tx->unsched),
+	length = homa_recovery_restart(recovery, min_t(u64, tx->sent, tx->unsched),
 				       READ_ONCE(tx->node.mss), in->wire.pkt.extended, &start);
 	recovery->may_restart = false;
 	recovery->being_served = false;
@@ -311,6 +313,7 @@ void homa_rpc_check_progress(struct homa_rpc *rpc, u64 now, struct homa_actions 
 	u64 delay = homa_recovery_delay(recovery, &wait), give_up;
 	bool sent_out;
 
+	actions->progress = homa_sink_progress(&rpc->rx.sink);
 	if (!delay)
 		homa_watch_leave(rpc, false);
 	if (!delay || homa_watch_is_covered(rpc))

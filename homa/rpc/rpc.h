@@ -17,7 +17,7 @@ enum homa_rpc_state {
 	HOMA_STATE_REQUEST_IN,		/* the server's request is arriving, or unread */
 	HOMA_STATE_SERVING,		/* the application has the request */
 	HOMA_STATE_RESPONDING,		/* the response is on its way, and not yet acked */
-	HOMA_STATE_FAILED,		/* the client has an error that is not yet read */
+	HOMA_STATE_STOPPED,		/* it has failed, or must report on a lent buffer */
 	HOMA_STATE_ENDED,
 };
 
@@ -27,9 +27,9 @@ enum homa_rpc_state {
 /* The outgoing message, which exists once @source has a length */
 struct homa_tx {
 	struct homa_source source;
+	u64 granted;		/* and ready to send */
+	u64 sent;
 	u32 unsched;
-	u32 granted;
-	u32 sent;
 	u32 unsched_limit;	/* our advice to the peer */
 	u8 priority;		/* from the last grant */
 	bool announced;		/* with START_MSG */
@@ -83,17 +83,19 @@ struct homa_rpc {
 	struct homa_peer *peer;
 	struct homa_flow flow;
 	u64 birth;
-	u64 cookie;
 	refcount_t refs;
-	bool private;
 
 	/* Under @lock, unless noted */
 	u8 state;
+	bool private;		/* only a thread that names it may collect it */
+	bool piecemeal;		/* likewise, until its sender has copied all the message */
 	bool lingering;		/* it is counted in the peer's @lingering */
 	bool attention;		/* news for @waiter, who reads this unlocked */
 	spinlock_t lock;
 	int error;		/* why it failed; negative */
+	u64 cookie;
 	struct task_struct *waiter;
+	struct homa_owner owner;	/* see loan.h; constant while on the owned list */
 	struct homa_server_name server;	/* the only one that may run the request */
 	struct homa_recovery recovery;
 	struct homa_tx tx;
@@ -110,9 +112,6 @@ struct homa_rpc {
 	struct homa_watch watch;
 };
 
-/* An outgoing message keeps its RPC alive, so the RPC counts against SO_SNDBUF too. */
-#define HOMA_SEND_COST(length)	((length) + sizeof(struct homa_rpc))
-
 static inline bool homa_is_client(const struct homa_rpc *rpc)
 {
 	return !homa_is_server_id(rpc->key.id);
@@ -121,12 +120,17 @@ static inline bool homa_is_client(const struct homa_rpc *rpc)
 static inline bool homa_rpc_live(const struct homa_rpc *rpc)
 {
 	lockdep_assert_held(&rpc->lock);
-	return rpc->state < HOMA_STATE_FAILED;
+	return rpc->state < HOMA_STATE_STOPPED;
 }
 
 static inline bool homa_rpc_was_read(const struct homa_rpc *rpc)
 {
 	return rpc->state == HOMA_STATE_SERVING || rpc->state == HOMA_STATE_RESPONDING;
+}
+
+static inline bool homa_rpc_is_private(const struct homa_rpc *rpc)
+{
+	return rpc->private | rpc->piecemeal;
 }
 
 static inline struct homa_rpc *homa_rpc_hold(struct homa_rpc *rpc)
@@ -141,6 +145,12 @@ static inline void homa_rpc_set_alarm(struct homa_rpc *rpc, u64 when)
 	homa_alarm_set(&rpc->hsk->alarms, &rpc->alarm, when);
 }
 
+/* Nothing tells us when a process exits, so we look now and then. */
+static inline void homa_rpc_watch_owner(struct homa_rpc *rpc, u64 now)
+{
+	homa_rpc_set_alarm(rpc, now + homa_heartbeat(homa_patience(rpc->hsk->hn)));
+}
+
 static inline void __homa_rpc_unlist(struct homa_rpc *rpc)
 {
 	lockdep_assert_held(&rpc->hsk->lock);
@@ -151,6 +161,7 @@ static inline void __homa_rpc_unlist(struct homa_rpc *rpc)
 
 void homa_rpc_set_state(struct homa_rpc *rpc, enum homa_rpc_state state);
 enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc);
+bool homa_rpc_is_draining(const struct homa_rpc *rpc);
 void homa_rpc_notify(struct homa_rpc *rpc);
 
 #endif /* _HOMA_RPC_RPC_H */

@@ -54,6 +54,11 @@ static inline bool homa_sock_serves(const struct homa_sock *hsk)
 	return hsk && READ_ONCE(hsk->is_server) && !READ_ONCE(hsk->shut_down);
 }
 
+static inline bool homa_sock_refuses(const struct homa_sock *hsk, u64 length)
+{
+	return unlikely(homa_is_large(length)) && length > READ_ONCE(hsk->inbox.limit);
+}
+
 /* Keep @why for HOMAIOCINFO, and return @err. */
 static inline int homa_error(struct homa_sock *hsk, int err, const char *why)
 {

@@ -40,11 +40,13 @@ u16 homa_flow_answer_label(const struct homa_flow *flow, struct homa_peer *peer)
 }
 
 /* This may sleep. If it fails, the message does without spraying. */
-u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u32 length)
+u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u64 length)
 {
 	if (!flow->spray || length <= HOMA_SHORT_TRAIL_BYTES)
 		return NULL;
-	return kcalloc(DIV_ROUND_UP(length, HOMA_TRAIL_BYTES), sizeof(u16), GFP_KERNEL);
+	length = min_t(u64, length, HOMA_MAX_LEAD);
+	return kcalloc(DIV_ROUND_UP((u32)length, HOMA_TRAIL_BYTES), sizeof(u16),
+		       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 }
 
 /* Send control packets and one-packet messages another way from now on. */
@@ -57,7 +59,7 @@ void homa_rpc_change_path(struct homa_rpc *rpc)
 	spin_unlock(&rpc->peer->lock);
 }
 
-u16 homa_rpc_burst_label(struct homa_rpc *rpc, u32 offset, u32 length, enum homa_attempt attempt)
+u16 homa_rpc_burst_label(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_attempt attempt)
 {
 	struct homa_tx *tx = &rpc->tx;
 	u16 *trail, label;

@@ -125,14 +125,12 @@ void homa_rpc_free(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 
-	if (rpc->tx.source.length) {
-		homa_source_free(&rpc->tx.source);
-		homa_uncharge_send(&hsk->charges, HOMA_SEND_COST(rpc->tx.source.length));
-	}
-	if (rpc->tx.link)
-		homa_link_put(rpc->tx.link);
 	if (rpc->tx.source.length > HOMA_SHORT_TRAIL_BYTES)
 		kfree(rpc->tx.trail);
+	if (rpc->tx.source.length)
+		homa_source_free(&rpc->tx.source, &hsk->charges);
+	if (rpc->tx.link)
+		homa_link_put(rpc->tx.link);
 	homa_sink_free(&rpc->rx.sink);
 	if (rpc->rx.link)
 		homa_link_put(rpc->rx.link);
@@ -244,12 +242,43 @@ void homa_rpc_unpromise(struct homa_rpc *rpc)
 	rpc->tx.unsched_limit = 0;
 }
 
+/* From now on only the calling process sees the RPC. */
+void homa_rpc_own(struct homa_rpc *rpc)
+{
+	lockdep_assert_held(&rpc->lock);
+	if (rpc->owner.process)
+		return;
+	spin_lock(&rpc->hsk->lock);
+	__homa_rpc_unlist(rpc);
+	spin_unlock(&rpc->hsk->lock);
+	rpc->owner = homa_owner_get();
+	atomic_inc(&rpc->hsk->inbox.loans);
+	homa_rpc_watch_owner(rpc, ktime_get_ns());
+}
+
+/* The RPC must be on no list of the inbox. */
+void homa_rpc_disown(struct homa_rpc *rpc)
+{
+	struct homa_sock *hsk = rpc->hsk;
+
+	lockdep_assert_held(&rpc->lock);
+	put_pid(rpc->owner.process);
+	rpc->owner.process = NULL;
+	/* Readers of a socket that is shut down stay until the last loan is back. */
+	if (atomic_dec_and_test(&hsk->inbox.loans) && READ_ONCE(hsk->shut_down))
+		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
+}
+
 /* Stop all activity, and enter @state. An RPC that has ended also leaves its socket. */
 static void stop(struct homa_rpc *rpc, enum homa_rpc_state state)
 {
 	struct homa_sock *hsk = rpc->hsk;
 
+	if (rpc->state == HOMA_STATE_REQUEST_IN)
+		homa_charge_unread(&hsk->charges, -(int)sizeof(*rpc));
 	homa_rpc_set_state(rpc, state);
+	if (rpc->tx.source.stock)
+		homa_source_trim(&rpc->tx.source, rpc->tx.source.length);
 	if (rpc->tx.link)
 		homa_sendq_remove(&rpc->tx.link->sendq, &rpc->tx.node);
 	if (rpc->rx.link)
@@ -268,7 +297,13 @@ static void stop(struct homa_rpc *rpc, enum homa_rpc_state state)
 		count_rpc(rpc, -1);
 	}
 	spin_unlock(&hsk->lock);
-	if (homa_is_client(rpc))
+	if (unlikely(rpc->owner.process)) {
+		if (state == HOMA_STATE_ENDED)
+			homa_rpc_disown(rpc);
+		else
+			homa_rpc_watch_owner(rpc, ktime_get_ns());
+	}
+	if (state == HOMA_STATE_STOPPED || homa_rpc_is_private(rpc))
 		homa_rpc_notify(rpc);
 }
 
@@ -280,8 +315,6 @@ void homa_rpc_end(struct homa_rpc *rpc)
 	lockdep_assert_held(&rpc->lock);
 	if (rpc->state == HOMA_STATE_ENDED)
 		return;
-	if (rpc->state == HOMA_STATE_REQUEST_IN)
-		homa_charge_unread(&hsk->charges, -(int)sizeof(*rpc));
 	trace_homa_rpc_end(rpc);
 	stop(rpc, HOMA_STATE_ENDED);
 	if (unlikely(rpc->lingering)) {
@@ -293,15 +326,27 @@ void homa_rpc_end(struct homa_rpc *rpc)
 	homa_rpc_put(rpc);
 }
 
-/* A client's RPC stays until its error is read. A server's ends at once. */
+/* The RPC stays until its error is read, unless it is a server's and has no owner. */
 void homa_rpc_fail(struct homa_rpc *rpc, int error)
 {
 	if (!homa_rpc_live(rpc))
 		return;
 	rpc->error = error;
 	trace_homa_rpc_fail(rpc);
-	if (homa_is_client(rpc))
-		stop(rpc, HOMA_STATE_FAILED);
+	if (homa_is_client(rpc) || rpc->owner.process)
+		stop(rpc, HOMA_STATE_STOPPED);
 	else
 		homa_rpc_end(rpc);
+}
+
+/* The client has let go of a server's RPC. If it @acked all of a response, that is no failure. */
+void homa_rpc_finish(struct homa_rpc *rpc, bool acked)
+{
+	if (likely(!rpc->owner.process))
+		homa_rpc_end(rpc);
+	else if (acked && rpc->state == HOMA_STATE_RESPONDING &&
+		 rpc->tx.sent == rpc->tx.source.length)
+		stop(rpc, HOMA_STATE_STOPPED);
+	else
+		homa_rpc_fail(rpc, -ECONNRESET);
 }

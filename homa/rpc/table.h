@@ -19,7 +19,10 @@ int homa_rpc_add(struct homa_rpc *rpc, enum homa_rpc_state state);
 struct homa_rpc *homa_rpc_find(struct homa_net *hn, u64 id, const struct in6_addr *client);
 struct homa_rpc *homa_rpc_get(struct homa_sock *hsk, u64 id, const struct in6_addr *client);
 void homa_rpc_unpromise(struct homa_rpc *rpc);
+void homa_rpc_own(struct homa_rpc *rpc);
+void homa_rpc_disown(struct homa_rpc *rpc);
 void homa_rpc_fail(struct homa_rpc *rpc, int error);
+void homa_rpc_finish(struct homa_rpc *rpc, bool acked);
 void homa_rpc_end(struct homa_rpc *rpc);
 
 /* The caller must hold no leaf lock. It may hold the RPC's, since RCU frees that later. */

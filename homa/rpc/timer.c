@@ -1,32 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The handler of a socket's timer. */
 #include "events.h"
-#include "granting.h"
+#include "loan.h"
 #include "recovery.h"
 #include "table.h"
 #include "transmit.h"
-#include "watch.h"
 
 #define HOMA_ALARMS_PER_RUN	64
 
 /* Of the whole messages that wait for the pool, this many try for it in each heartbeat. */
 #define HOMA_POOL_TRIES		64
-
-static void check_pool(struct homa_rpc *rpc, u64 now, struct homa_actions *actions)
-{
-	struct homa_sink *sink = &rpc->rx.sink;
-
-	if (!homa_space_claim(&sink->space))
-		return;
-	sink->state = HOMA_SINK_FLOWING;
-	homa_watch_leave(rpc, true);
-	homa_recovery_progress(&rpc->recovery, now);
-	if (homa_sink_complete(sink))
-		homa_space_filled(&sink->space);
-	else
-		homa_granting_update(rpc, 0, false, now, &actions->grants);
-	homa_rpc_notify(rpc);
-}
 
 static void check_rpc(struct homa_rpc *rpc, u64 now, struct homa_actions *actions)
 {
@@ -35,6 +18,8 @@ static void check_rpc(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 	u64 linger_until = READ_ONCE(hsk->linger_until);
 	u32 heartbeats = READ_ONCE(hsk->inbox.num_stalled) / HOMA_POOL_TRIES + 1;
 
+	if (unlikely(rpc->owner.process))
+		homa_rpc_check_owner(rpc, now);
 	if (!homa_rpc_live(rpc))
 		return;
 	if (unlikely(linger_until)) {
@@ -45,8 +30,8 @@ static void check_rpc(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 		}
 		homa_rpc_set_alarm(rpc, linger_until);
 	}
-	if (sink->state == HOMA_SINK_STALLED)
-		check_pool(rpc, now, actions);
+	if (sink->state == HOMA_SINK_STALLED && !sink->offer && homa_space_claim(&sink->space))
+		homa_rpc_unstall(rpc, now, actions);
 	if (sink->state == HOMA_SINK_STALLED && homa_sink_complete(sink))
 		homa_rpc_set_alarm(rpc, now + heartbeats * homa_heartbeat(homa_patience(hsk->hn)));
 	else

@@ -19,12 +19,12 @@ DECLARE_EVENT_CLASS(homa_rpc,
 		__field(u16, port)
 		__field(u16, peer_port)
 		__field(bool, server)
-		__field(u32, tx_length)
-		__field(u32, tx_sent)
-		__field(u32, tx_granted)
-		__field(u32, rx_length)
-		__field(u32, rx_received)
-		__field(u32, rx_granted)
+		__field(u64, tx_length)
+		__field(u64, tx_sent)
+		__field(u64, tx_granted)
+		__field(u64, rx_length)
+		__field(u64, rx_received)
+		__field(u64, rx_granted)
 		__field(int, error)
 	),
 	TP_fast_assign(
@@ -41,7 +41,7 @@ DECLARE_EVENT_CLASS(homa_rpc,
 		__entry->rx_granted = rpc->rx.expected.granted;
 		__entry->error = rpc->error;
 	),
-	TP_printk("id=%llu %s port=%u peer=[%pI6c]:%u tx=%u/%u/%u rx=%u/%u/%u error=%d",
+	TP_printk("id=%llu %s port=%u peer=[%pI6c]:%u tx=%llu/%llu/%llu rx=%llu/%llu/%llu error=%d",
 		  __entry->id, __entry->server ? "server" : "client",
 		  __entry->port, __entry->peer, __entry->peer_port,
 		  __entry->tx_sent, __entry->tx_granted, __entry->tx_length,

@@ -28,12 +28,16 @@ void homa_rpc_open(struct homa_rpc *rpc, u64 now)
 {
 	u8 dialect = READ_ONCE(rpc->peer->dialect);
 	struct homa_tx *tx = &rpc->tx;
-	u32 length = tx->source.length;
+	u64 length = tx->source.length;
 
 	lockdep_assert_held(&rpc->lock);
 	rpc->recovery.contacted = false;
 	if (!tx->link) {
 		tx->granted = length;
+		return;
+	}
+	if (homa_is_large(length) && !homa_version_knows_large(rpc->server.version)) {
+		homa_rpc_fail(rpc, -EMSGSIZE);
 		return;
 	}
 	tx->announced = length > tx->unsched && homa_dialect_needs_start(dialect);
@@ -53,7 +57,8 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	struct homa_net *hn = rpc->hsk->hn;
 	struct homa_link *link = link_of(rpc, route) ?: homa_link_find(hn, LOOPBACK_IFINDEX);
 	u32 fixed = homa_setting(hn, unsched_bytes), limit = rpc->rx.reply_limit;
-	u32 mss = route ? route->mss : rpc->rx.expected.mss, length = message->source.length;
+	u32 mss = route ? route->mss : rpc->rx.expected.mss;
+	u64 length = message->source.length;
 	struct homa_tx *tx = &rpc->tx;
 
 	lockdep_assert_held(&rpc->lock);
@@ -78,6 +83,10 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	tx->trail = message->trail;
 	tx->source = message->source;
 	message->source.length = 0;
+	if (unlikely(message->lent || rpc->rx.sink.buffer)) {
+		rpc->piecemeal = message->lent && !homa_source_is_zerocopy(&tx->source);
+		homa_rpc_own(rpc);
+	}
 
 	if (!homa_is_client(rpc))
 		homa_rpc_set_state(rpc, HOMA_STATE_RESPONDING);
@@ -94,13 +103,17 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 static u32 take_burst(struct homa_rpc *rpc, u32 most, u64 now, struct homa_burst *burst)
 {
 	struct homa_tx *tx = &rpc->tx;
-	u32 offset, length = 0;
+	u32 length = 0;
+	u64 offset, end;
 
 	spin_lock(&rpc->lock);
 	if (!homa_rpc_live(rpc))
 		goto out;
 	offset = tx->sent;
-	length = min(most, (offset < tx->unsched ? tx->unsched : tx->granted) - offset);
+	end = offset < tx->unsched ? min_t(u64, tx->unsched, tx->granted) : tx->granted;
+	length = min_t(u64, most, end - offset);
+	if (!length)
+		goto out;
 	tx->sent += length;
 	tx->last_sent = now;
 	/* The last bytes of a request say how much of the reply may come unscheduled. */
@@ -206,6 +219,7 @@ static void send_grant(const struct homa_grant *grant, u64 now)
 			expected->promoted_at = expected->granted;
 		expected->granted = max(expected->granted, grant->offset);
 		expected->priority = grant->priority;
+		pkt.progress = homa_sink_progress(&rpc->rx.sink);
 		homa_rpc_progress(rpc, now);
 	}
 	spin_unlock(&rpc->lock);
@@ -255,6 +269,7 @@ void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now)
 			.flags = probe->flags,
 			.offset = probe->offset,
 			.length = probe->length,
+			.progress = probe->type == HOMA_RESEND ? actions->progress : 0,
 			.priority = min(probe->priority, homa_top_priority(hsk->hn)),
 		};
 		homa_rpc_send_control(rpc, pkt);

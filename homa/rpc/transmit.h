@@ -9,6 +9,7 @@
 struct homa_outgoing {
 	struct homa_source source;
 	u16 *trail;
+	bool lent;		/* its bytes are still in the program's buffer */
 };
 
 int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,

@@ -71,7 +71,6 @@ static void ticket_done(struct homa_ticket *base)
 
 	homa_sendq_complete(&ticket->link->sendq, &ticket->issue);
 	homa_link_put(ticket->link);
-	kfree(ticket);
 }
 
 /* Count @bytes as in flight. If this returns NULL, they are simply sent uncounted. */
@@ -83,7 +82,7 @@ struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes, bool bur
 		kfree(ticket);
 		return NULL;
 	}
-	*ticket = (struct homa_link_ticket) { { ticket_done }, link,
+	*ticket = (struct homa_link_ticket) { { .done = ticket_done }, link,
 					      homa_sendq_issue(&link->sendq, bytes, burst) };
 	return &ticket->ticket;
 }

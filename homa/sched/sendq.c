@@ -41,7 +41,7 @@ void homa_sendq_destroy(struct homa_sendq *sendq)
 	cancel_work_sync(&sendq->work);
 }
 
-static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node, u32 unsent)
+static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node, u64 unsent)
 {
 	lockdep_assert_held(&sendq->lock);
 	if (!unsent || node->srpt.queued || node->claimed)
@@ -52,7 +52,7 @@ static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node, u32 u
 }
 
 /* The message may send something now, and has @unsent bytes to go in all. */
-void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u32 unsent)
+void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u64 unsent)
 {
 	spin_lock(&sendq->lock);
 	enqueue(sendq, node, unsent);
@@ -69,7 +69,7 @@ void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node)
 /* Returns how many bytes the link can take now. If that is 0, the work will run again. */
 static u32 room_for(struct homa_sendq *sendq, const struct homa_send_node *node, u64 now)
 {
-	struct homa_demand demand = { node->unsent, READ_ONCE(node->mss),
+	struct homa_demand demand = { min_t(u64, node->unsent, SZ_1G), READ_ONCE(node->mss),
 				      READ_ONCE(node->quantum), homa_fixed_rate(node->hn) };
 	struct homa_completions device;
 	u32 bytes;
@@ -121,7 +121,7 @@ struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u6
  * homa_sendq_offer(), or 0 if it may send no more yet.
  */
 void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
-			u32 overhead, u32 unsent, u64 now)
+			u32 overhead, u64 unsent, u64 now)
 {
 	u32 packets = DIV_ROUND_UP(bytes, READ_ONCE(node->mss));
 

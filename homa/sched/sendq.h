@@ -30,7 +30,7 @@ struct homa_send_node {
 	u32 quantum;			/* these two change without a lock */
 	u16 mss;
 	bool claimed;			/* a CPU took it off the queue for one burst */
-	u32 unsent;
+	u64 unsent;
 };
 
 /* Bytes that the device has */
@@ -42,11 +42,11 @@ struct homa_issue {
 
 void homa_sendq_init(struct homa_sendq *sendq, work_func_t run);
 void homa_sendq_destroy(struct homa_sendq *sendq);
-void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u32 unsent);
+void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u64 unsent);
 void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node);
 struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now);
 void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
-			u32 overhead, u32 unsent, u64 now);
+			u32 overhead, u64 unsent, u64 now);
 struct homa_issue homa_sendq_issue(struct homa_sendq *sendq, u32 bytes, bool burst);
 void homa_sendq_complete(struct homa_sendq *sendq, const struct homa_issue *issue);
 

@@ -23,7 +23,8 @@ static void check_promises(const struct homa_packet *pkt, size_t size)
 		return;
 	assert(pkt->length && pkt->length == size - sizeof(struct homa_data_hdr));
 	assert((u64)pkt->offset + pkt->length <= pkt->message_length);
-	assert(pkt->message_length <= HOMA_WIRE_MAX_MESSAGE);
+	assert(homa_is_large(pkt->message_length) == !!(pkt->flags & HOMA_FLAG_LARGE));
+	assert(pkt->incoming <= HOMA_WIRE_MAX_MESSAGE);
 	assert(pkt->incoming <= pkt->message_length);
 	assert(pkt->unsched_limit <= HOMA_WIRE_MAX_MESSAGE);
 }

@@ -91,7 +91,7 @@ static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
 }
 
 /* Returns how much a probe draws, @since the last of @sent bytes left. */
-static u32 drawn(bool extended, bool resent, u32 sent, s64 since, u32 *start)
+static u32 drawn(bool extended, bool resent, u32 sent, s64 since, u64 *start)
 {
 	struct homa_packet probe = { .length = HOMA_RESEND_ALL, .extended = extended };
 	struct homa_recovery recovery = { .resent = resent };
@@ -102,7 +102,7 @@ static u32 drawn(bool extended, bool resent, u32 sent, s64 since, u32 *start)
 
 static void a_probe_that_crossed_the_data_draws_little(struct kunit *test)
 {
-	u32 start;
+	u64 start;
 
 	KUNIT_EXPECT_EQ(test, drawn(false, false, 20000, -1, &start), 0);
 	KUNIT_EXPECT_EQ(test, drawn(false, false, 20000, 3 * MS, &start), MSS);
@@ -146,7 +146,7 @@ static void bytes_that_are_probably_queued_are_not_sent_twice(struct kunit *test
 	struct homa_recovery recovery = {};
 	struct homa_ranges ranges = {};
 	struct homa_probes out = {};
-	u32 start;
+	u64 start;
 
 	homa_recovery_probe(&recovery, &wait, &expected, 10000, 4 * MS, &out);
 	KUNIT_EXPECT_EQ(test, out.probe[0].length, 1);
