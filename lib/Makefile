@@ -19,6 +19,7 @@ RPATH := -Wl,-rpath,$${libdir}
 endif
 
 libhoma.a: $(call objects,libhoma.a)
+	rm -f $@
 	$(AR) rcs $@ $^
 
 $(SHARED): libhoma.map

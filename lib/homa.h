@@ -46,9 +46,19 @@ struct homa_msg {
 	uint64_t cookie;	/* in a response, as given to homa_send() */
 	union homa_addr peer;
 	uint32_t length;	/* at most UINT32_MAX; see homa_length() */
+#if __SIZEOF_POINTER__ == 8
 	int iovcnt;
 	uint16_t kind;		/* enum homa_kind */
 	uint16_t error;		/* why this RPC failed, or 0 */
+#elif __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+	int8_t iovcnt;		/* the three share what older programs read as an int */
+	uint8_t kind;
+	uint16_t error;
+#else
+	uint16_t error;
+	uint8_t kind;
+	int8_t iovcnt;
+#endif
 	struct iovec iov[HOMA_MAX_BPAGES];
 };
 
@@ -57,7 +67,13 @@ static inline int homa_is_request(const struct homa_msg *msg)
 	return msg->id & 1 && msg->kind <= HOMA_PLACED && !msg->error;
 }
 
-/* A message to send. Zero the fields that you do not use. */
+/*
+ * A message to send. Zero the fields that you do not use.
+ *
+ * MSG_ZEROCOPY lends the bytes until a request's outcome, or a response's
+ * HOMA_SENT. If sending clears the flag, the client has gone: the bytes are free
+ * at once, and no HOMA_SENT follows.
+ */
 struct homa_out {
 	const struct sockaddr *to;		/* for a request, */
 	const struct homa_msg *request;		/* or for a response */
@@ -140,16 +156,17 @@ int homa_invoke(struct homa_socket *sock, struct homa_out *request,
 
 /*
  * Sends *@nout messages, then releases the @nin in @in, waits for a message and
- * takes those that are ready. Returns how many; a failed RPC is one, with its
+ * takes up to 64 that are ready. Returns how many; a failed RPC is one, with its
  * @error set. *@nout becomes the number sent, and if one cannot be sent, nothing
- * is released. Either count may be 0, and then @nout may be NULL.
+ * is released. Either count may be 0, and @nout may be NULL.
  */
 int homa_exchange(struct homa_socket *sock, struct homa_out *out, int *nout,
 		  struct homa_msg *in, int nin, int flags);
 
 /*
  * Ends RPC @id, or every RPC if @id is 0. homa_recv() then reports each with
- * @error, unless that is 0.
+ * @error. If that is 0, it reports only those with an offer or a lent buffer,
+ * with ECANCELED.
  */
 int homa_abort(struct homa_socket *sock, uint64_t id, int error);
 

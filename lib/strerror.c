@@ -29,6 +29,10 @@ const char *homa_strerror(int error)
 	case ECONNRESET:
 		return "the server restarted, moved or lost the request, which may or may not "
 		       "have run";
+	case EMSGSIZE:
+		return "message too long: its receiver refused it or must raise its limit with "
+		       "homa_take_large(), a host's homa module is too old for more than "
+		       "1,000,000 bytes, or a send that may not wait exceeds SO_SNDBUF";
 	case EADDRINUSE:
 		return "another Homa socket has that port; 'homactl sockets' shows its owner";
 	case ESHUTDOWN:

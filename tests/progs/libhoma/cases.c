@@ -155,7 +155,7 @@ static void bad_arguments_start_nothing(void)
 	CHECK_ERRNO(homa_send(client, &to.sa, BYTES(0, 0), 1, 0, NULL, 0), EINVAL);
 	CHECK_ERRNO(homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_MORE), EINVAL);
 	CHECK_ERRNO(homa_send(client, NULL, BYTES(0, 1), 1, 0, NULL, 0), EINVAL);
-	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, MAX + 1), 1, &response, 0), EINVAL);
+	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 0), 1, &response, 0), EINVAL);
 	CHECK_ERRNO(homa_recv(client, &response, MSG_PEEK), EINVAL);
 	request.peer = to;
 	CHECK_ERRNO(homa_reply(client, &request, BYTES(0, 1), 1, 0), EINVAL);

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Choosing which messages a socket takes, and where they land. */
+#include "internal.h"
+
+static int configure(struct homa_socket *sock, size_t limit, size_t above)
+{
+	/* The pool holds no more than this, so the library takes the offers in between. */
+	struct homa_large_args args = {
+		.limit = limit,
+		.offer_above = above < HOMA_MAX_MESSAGE_LENGTH ? above : HOMA_MAX_MESSAGE_LENGTH,
+	};
+
+	if (sock->fallback)
+		return fail(EOPNOTSUPP);
+	if (libhoma_intake_open(sock) ||
+	    setsockopt(sock->fd, IPPROTO_HOMA, SO_HOMA_LARGE, &args, sizeof(args)))
+		return -1;
+	sock->limit = limit;
+	if (above < sock->least_offer_above)
+		sock->least_offer_above = above;
+	sock->offer_above = above;
+	return 0;
+}
+
+int homa_take_large(struct homa_socket *sock, size_t limit)
+{
+	uint64_t bytes = limit ? limit : HOMA_DEFAULT_LIMIT;
+
+	if (bytes < HOMA_MAX_MESSAGE_LENGTH)
+		bytes = HOMA_MAX_MESSAGE_LENGTH;
+	if (bytes > HOMA_MAX_LARGE_LENGTH)
+		bytes = HOMA_MAX_LARGE_LENGTH;
+	return configure(sock, bytes, sock->offer_above);
+}
+
+int homa_take_offers(struct homa_socket *sock, size_t above)
+{
+	return configure(sock, sock->limit, above);
+}
+
+/* With no @iov, this refuses. */
+int libhoma_accept(int fd, uint64_t id, const void *peer, const struct iovec *iov,
+		   int iovcnt, uint64_t cookie)
+{
+	struct homa_accept_args args = {
+		.id = id,
+		.completion_cookie = cookie,
+		.into = (uintptr_t)iov,
+		.into_count = iovcnt,
+	};
+
+	memcpy(&args.peer, peer, sizeof(args.peer));
+	return ioctl(fd, HOMAIOCACCEPT, &args);
+}
+
+int homa_accept(struct homa_socket *sock, const struct homa_msg *offer,
+		const struct iovec *iov, int iovcnt, uint64_t cookie)
+{
+	if (iovcnt <= 0)
+		return fail(EINVAL);
+	return libhoma_accept(sock->fd, offer->id, &offer->peer, iov, iovcnt, cookie);
+}
+
+int homa_refuse(struct homa_socket *sock, const struct homa_msg *msg)
+{
+	return libhoma_accept(sock->fd, msg->id, &msg->peer, NULL, 0, 0);
+}
