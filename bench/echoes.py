@@ -14,6 +14,11 @@ class Row:
     setup: str = ""         # a step of cost/steps.sh
     peer: bool = False
     longest: int = 1_000_000
+    fewest: int = 1         # echoes in flight
+
+    @property
+    def is_homa(self) -> bool:
+        return self.transport in ("homa", "libhoma")
 
 
 @dataclass(frozen=True)
@@ -21,21 +26,24 @@ class Size:
     title: str
     length: int
     count: int
+    in_flight: int = 1
 
 
 BIG_BUFFERS = "'4096 8000000 16000000'"
+TUNE_TCP = ("set_hosts net.ipv4.tcp_congestion_control=reno "
+            f"net.ipv4.tcp_timestamps=0 net.ipv4.tcp_rmem={BIG_BUFFERS} "
+            f"net.ipv4.tcp_wmem={BIG_BUFFERS}")
 
 ROWS = {
-    "homa": Row("Homa", "homa"),
-    "homa-udp": Row("Homa over UDP", "homa",
+    "libhoma": Row("libhoma", "libhoma"),
+    "homa": Row("Homa, sendmsg", "homa"),
+    "homa-udp": Row("Homa, sendmsg, in UDP", "homa",
                     "set_hosts net.homa.udp_port=4146"),
     "udp": Row("UDP", "udp", longest=65_507),
     "tcp": Row("TCP, defaults", "tcp"),
-    "tcp-tuned": Row("TCP, tuned", "tcp",
-                     "set_hosts net.ipv4.tcp_congestion_control=reno "
-                     "net.ipv4.tcp_timestamps=0 "
-                     f"net.ipv4.tcp_rmem={BIG_BUFFERS} "
-                     f"net.ipv4.tcp_wmem={BIG_BUFFERS}"),
+    "tcp-tuned": Row("TCP, tuned", "tcp", TUNE_TCP),
+    "tcp-level": Row("TCP, tuned, epoll", "tcp-level", TUNE_TCP, fewest=2),
+    "tcp-edge": Row("TCP, tuned, EPOLLET", "tcp-edge", TUNE_TCP, fewest=2),
     "peer": Row("Peer, defaults", "homa", peer=True),
     "peer-tuned": Row("Peer, tuned", "homa",
                       "sysctl -qw net.homa.max_gso_size=64000 "
@@ -49,6 +57,7 @@ PATHS = {
 }
 SIZES = {
     "100b": Size("100 B", 100, 2000),
+    "100bx32": Size("100 B x 32", 100, 6400, in_flight=32),
     "10kb": Size("10 KB", 10_000, 200),
     "500kb": Size("500 KB", 500_000, 10),
     "1mb": Size("1 MB", 1_000_000, 6),
@@ -76,7 +85,8 @@ def choose(bench: Bench, rows: Sequence[str], paths: Sequence[str],
         raise BenchError("the peer's rows need PEER=DIR")
     return [Case(row, path, size)
             for row in rows for path in paths for size in sizes
-            if SIZES[size].length <= ROWS[row].longest]
+            if SIZES[size].length <= ROWS[row].longest
+            and SIZES[size].in_flight >= ROWS[row].fewest]
 
 
 def user_settings(bench: Bench) -> list[str]:
@@ -89,14 +99,15 @@ def steps_for(bench: Bench, cases: Sequence[Case]) -> list[str]:
     for pair in dict.fromkeys((case.row, case.path) for case in cases):
         row = ROWS[pair[0]]
         steps += [PATHS[pair[1]][1], row.setup]
-        if row.transport == "homa" and not row.peer:
+        if row.is_homa and not row.peer:
             steps += user_settings(bench)
         for case in cases:
             if (case.row, case.path) == pair:
                 size = SIZES[case.size]
                 steps.append(f"measure {case} {row.transport} 10.0.0.2 "
                              f"--size {size.length} --count {size.count} "
-                             f"--warmup {size.count // 2}")
+                             f"--warmup {size.count // 2} "
+                             f"--outstanding {size.in_flight}")
         steps.append("check_frames")
     return steps
 
@@ -104,7 +115,7 @@ def steps_for(bench: Bench, cases: Sequence[Case]) -> list[str]:
 def module_for(cases: Sequence[Case], bench: Bench) -> list[str]:
     if ROWS[cases[0].row].peer:
         return ["--module", f"{bench.peer}/homa.ko"]
-    if all(ROWS[case.row].transport != "homa" for case in cases):
+    if not any(ROWS[case.row].is_homa for case in cases):
         return ["--module", "none"]
     return []
 

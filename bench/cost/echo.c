@@ -16,15 +16,17 @@
 #include "marker.h"
 
 static const char usage[] =
-"usage: echo serve|call homa|tcp|udp ADDRESS[:PORT] [OPTION]...\n"
+"usage: echo serve|call TRANSPORT ADDRESS[:PORT] [OPTION]...\n"
+"TRANSPORT is homa (sendmsg and recvmsg), libhoma, udp, tcp (blocking calls, in\n"
+"order), tcp-level or tcp-edge (epoll, triggered in that way).\n"
 "  --size BYTES     of each message (100)\n"
 "  --count N        echoes to measure (1000)\n"
 "  --warmup N       echoes before those (0)\n"
-"  --peers N        call N consecutive IPv4 addresses in turn; Homa, TCP\n"
-"  --sources N      call from N consecutive addresses in turn; Homa\n"
+"  --peers N        call N consecutive IPv4 addresses in turn; homa, tcp\n"
+"  --sources N      call from N consecutive addresses in turn; homa\n"
 "  --source ADDRESS the first of those\n"
-"  --outstanding N  requests in flight; Homa\n"
-"  --hold N         answer the oldest request once N have come; Homa\n"
+"  --outstanding N  requests in flight; TCP has a connection for each\n"
+"  --hold N         answer the oldest request once N have come; homa\n"
 "  --timeout S      end the client if its echoes take longer\n"
 "  --linger         keep the sockets open until killed";
 
@@ -91,6 +93,10 @@ static long long idle_ns(void)
 
 static void exchange(const struct transport *transport, long first, long count)
 {
+	if (transport->run) {
+		transport->run(count);
+		return;
+	}
 	for (long serial = first; serial < first + count; serial++) {
 		transport->request(serial + opt.outstanding - 1);
 		transport->response(serial);
@@ -103,7 +109,7 @@ static void call(const struct transport *transport)
 
 	transport->open();
 	alarm(opt.timeout);
-	for (int i = 0; i < opt.outstanding - 1; i++)
+	for (int i = 0; transport->request && i < opt.outstanding - 1; i++)
 		transport->request(i);
 	exchange(transport, 0, opt.warmup);
 
@@ -179,12 +185,15 @@ static void parse_options(int argc, char **argv)
 
 static const struct transport *find_transport(const char *name)
 {
-	const struct transport *all[] = { &homa_transport, &tcp_transport, &udp_transport, NULL };
+	const struct transport *all[] = {
+		&homa_transport, &libhoma_transport, &udp_transport,
+		&tcp_transport, &tcp_level_transport, &tcp_edge_transport, NULL
+	};
 
 	for (int i = 0; all[i]; i++)
 		if (!strcmp(name, all[i]->name))
 			return all[i];
-	errx(EXIT_USAGE, "unknown transport '%s': choose homa, tcp or udp", name);
+	errx(EXIT_USAGE, "unknown transport '%s'\n%s", name, usage);
 }
 
 int main(int argc, char **argv)
@@ -202,8 +211,12 @@ int main(int argc, char **argv)
 		errx(EXIT_USAGE, "--peers and --sources need IPv4");
 	if (opt.sources && opt.source.sa.sa_family != AF_INET)
 		errx(EXIT_USAGE, "--sources needs an IPv4 --source");
-	if (transport != &homa_transport && (opt.sources || opt.outstanding > 1))
-		errx(EXIT_USAGE, "--sources and --outstanding need Homa");
+	if (transport != &homa_transport && (opt.sources || opt.outstanding > ECHO_MAX_BATCH))
+		errx(EXIT_USAGE, "--sources, and --outstanding above %d, need homa",
+		     ECHO_MAX_BATCH);
+	if (transport != &homa_transport && opt.peers > 1 &&
+	    (transport->run || opt.outstanding > 1))
+		errx(EXIT_USAGE, "--peers needs homa, or tcp without --outstanding");
 
 	if (!strcmp(argv[0], "serve"))
 		transport->serve();

@@ -8,6 +8,7 @@
 #include "cli.h"
 
 #define ECHO_MAX_PEERS	10000
+#define ECHO_MAX_BATCH	1024
 
 struct options {
 	union homa_addr server;
@@ -25,15 +26,18 @@ struct options {
 
 extern struct options opt;
 
+/* A client has either @request and @response, which are called in order, or @run. */
 struct transport {
 	const char *name;
 	void (*serve)(void);
 	void (*open)(void);
 	void (*request)(long serial);
 	void (*response)(long serial);
+	void (*run)(long count);
 };
 
-extern const struct transport homa_transport, tcp_transport, udp_transport;
+extern const struct transport homa_transport, libhoma_transport, udp_transport;
+extern const struct transport tcp_transport, tcp_level_transport, tcp_edge_transport;
 
 union homa_addr address_plus(union homa_addr base, long n);
 int bound_socket(int type, int protocol, const union homa_addr *address);

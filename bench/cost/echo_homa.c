@@ -119,4 +119,7 @@ static void response(long serial)
 		errx(1, "sent %d bytes but got %d back", opt.size, length);
 }
 
-const struct transport homa_transport = { "homa", serve, open_clients, request, response };
+const struct transport homa_transport = {
+	.name = "homa", .serve = serve, .open = open_clients,
+	.request = request, .response = response,
+};

@@ -61,7 +61,8 @@ def profile(bench: Bench) -> None:
     """Instructions and calls per echo, by function."""
     counts, kallsyms = bench.out / "blocks", bench.out / "kallsyms"
     plugin = f"-plugin {TOP}/bench/cost/profiler.so,out={counts}"
-    for cases in boots(choose(bench, ["homa"], ["wire"], ["100b", "500kb"])):
+    chosen = choose(bench, ["libhoma"], ["wire"], ["100b", "500kb"])
+    for cases in boots(chosen):
         steps = [*steps_for(bench, cases), f"cat /proc/kallsyms >'{kallsyms}'"]
         with patch.dict(os.environ, QEMU_ARGS=plugin):
             run_steps(bench, steps, module_for(cases, bench))
