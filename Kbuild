@@ -4,8 +4,6 @@
 # HOMA_RIG=1 also builds the test rig's modules.
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
-CFLAGS_homa/net/input.o := -I$(src)/homa/net
-CFLAGS_homa/rpc/table.o := -I$(src)/homa/rpc
 ccflags-$(HOMA_TESTING:1=y) += -DHOMA_TESTING
 
 # For homa/base/compat.h. $(call homa-probe,NAME,FILE,REGEX) defines HOMA_HAS_NAME if
@@ -27,20 +25,8 @@ homa-features := \
 	$(call homa-probe,SK_UPDATE_PMTU,$(objtree)/Module.symvers,\<ipv4_sk_update_pmtu\>)
 ccflags-y += $(homa-features)
 
-homa-policy := budget cutoffs grant history intake once pool ranges recovery rtt spray \
-	       srpt window wire
-homa-base := alarm hash metrics namespace $(if $(HOMA_TESTING),switches)
-homa-msg := account borrower buffer charge chunk inbox mapping sink source
-homa-net := gro gso input output route ticket udp
-homa-sched := grantq link sendq
-homa-rpc := ack arrival control granting input loan once output peer ping receive \
-	    recovery rpc sock spray table timer transmit watch
-homa-api := address close diag exchange ioctl main reader recvmsg send sendmsg \
-	    socket sockopt sysctl
-
 obj-m += homa.o
-homa-y := $(foreach layer,policy base msg net sched rpc api, \
-		$(homa-$(layer):%=homa/$(layer)/%.o))
+homa-y := homa/whole.o homa/net/trace.o homa/rpc/trace.o
 
 obj-$(HOMA_KUNIT:1=m) += tests/kunit/
 obj-$(HOMA_RIG:1=m) += tests/rig/

@@ -84,7 +84,7 @@ static int send_one(struct homa_exchange *call, struct homa_send_op __user *uop)
 {
 	struct homa_sock *hsk = call->reader.hsk;
 	struct socket *sock = hsk->inet.sk.sk_socket;
-	struct homa_send_op op;
+	struct homa_send_op op __uninitialized;
 	struct msghdr msg = {
 		.msg_name = &op.peer,
 		.msg_namelen = sizeof(op.peer),
@@ -118,7 +118,8 @@ static int release_all(struct homa_exchange *call)
 {
 	const u32 __user *from = u64_to_user_ptr(call->args.releases);
 	struct homa_inbox *inbox = &call->reader.hsk->inbox;
-	u32 offsets[HOMA_MAX_BPAGES], count, i;
+	u32 offsets[HOMA_MAX_BPAGES] __uninitialized;
+	u32 count, i;
 
 	while ((count = call->args.num_releases - call->done.releases)) {
 		count = min_t(u32, count, ARRAY_SIZE(offsets));
@@ -213,10 +214,12 @@ static int run(struct homa_exchange *call)
 	while (!err && call->done.sends < args->num_sends)
 		err = send_one(call, sends++);
 	err = err ?: release_all(call);
+	/* A thread that our sending has woken on this CPU may answer before we need to sleep. */
+	cond_resched();
 	return err || !args->num_events ? err : read_all(call);
 }
 
-int homa_exchange(struct homa_sock *hsk, struct homa_exchange_args __user *uargs)
+homa_fast_path int homa_exchange(struct homa_sock *hsk, struct homa_exchange_args __user *uargs)
 {
 	struct homa_exchange call = { .reader.hsk = hsk };
 	int err;

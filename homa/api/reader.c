@@ -68,7 +68,7 @@ static bool report(struct homa_reader *reader, struct homa_rpc *rpc, enum homa_e
 }
 
 /* The RPC is over, and has no message for us. */
-static bool report_end(struct homa_reader *reader, struct homa_rpc *rpc, int error)
+static noinline bool report_end(struct homa_reader *reader, struct homa_rpc *rpc, int error)
 {
 	enum homa_event_kind kind = HOMA_EVENT_POOL;
 
@@ -288,19 +288,21 @@ static bool has_news(struct homa_reader *reader, struct homa_rpc *rpc)
 	       (!reader->pool_only && homa_has_own_work(reader->hsk));
 }
 
+static u32 poll_time(const struct homa_sock *hsk)
+{
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	return READ_ONCE(hsk->inet.sk.sk_ll_usec) ?: homa_setting(hsk->hn, poll_usecs);
+#else
+	return homa_setting(hsk->hn, poll_usecs);
+#endif
+}
+
 /* Spin for a while, but only on a CPU that nobody else wants. */
-static bool poll_for_news(struct homa_reader *reader, struct homa_rpc *rpc)
+static noinline bool poll_for_news(struct homa_reader *reader, struct homa_rpc *rpc)
 {
 	struct sock *sk = &reader->hsk->inet.sk;
-	u32 usecs = homa_setting(reader->hsk->hn, poll_usecs);
-	ktime_t end;
+	ktime_t end = min(reader->deadline, ktime_add_us(ktime_get(), poll_time(reader->hsk)));
 
-#ifdef CONFIG_NET_RX_BUSY_POLL
-	usecs = READ_ONCE(sk->sk_ll_usec) ?: usecs;
-#endif
-	if (!usecs)
-		return false;
-	end = min(reader->deadline, ktime_add_us(ktime_get(), usecs));
 	while (!has_news(reader, rpc)) {
 		if (need_resched() || !single_task_running() ||
 		    signal_pending(current) || ktime_get() >= end)
@@ -325,7 +327,7 @@ static int wait_for_news(struct homa_reader *reader, struct homa_rpc *rpc)
 		return -EAGAIN;
 	if (signal_pending(current))
 		return -EINTR;
-	if (poll_for_news(reader, rpc))
+	if (unlikely(poll_time(reader->hsk)) && poll_for_news(reader, rpc))
 		return 0;
 
 	if (rpc)

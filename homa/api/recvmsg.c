@@ -19,8 +19,9 @@ static int read_event(struct homa_reader *reader, u64 id)
 }
 
 /* With @keep_id, the caller's id stays even if the call fails. */
-static int receive(struct homa_reader *reader, struct homa_recvmsg_args *args,
-		   struct homa_recvmsg_args __user *uargs, bool keep_id)
+static homa_fast_path int receive_to_pool(struct homa_reader *reader,
+					  struct homa_recvmsg_args *args,
+					  struct homa_recvmsg_args __user *uargs, bool keep_id)
 {
 	const struct homa_event *event = &reader->event;
 	struct homa_sock *hsk = reader->hsk;
@@ -68,7 +69,7 @@ static noinline int receive_message(struct sock *sk, struct msghdr *msg, int fla
 	if (copy_from_user(&args, msg->msg_control_user, sizeof(args)))
 		return -EFAULT;
 	reader.deadline = homa_deadline_of(sock_rcvtimeo(sk, flags & MSG_DONTWAIT));
-	ret = receive(&reader, &args, msg->msg_control_user, false);
+	ret = receive_to_pool(&reader, &args, msg->msg_control_user, false);
 	if (ret > 0 && msg->msg_name) {
 		*(union homa_peer_addr *)msg->msg_name = reader.event.peer;
 		msg->msg_namelen = sk->sk_family == AF_INET ? sizeof(struct sockaddr_in) :
@@ -93,5 +94,5 @@ int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs
 	if (!args.recv.id)
 		return homa_error(hsk, -EINVAL, "no RPC to wait for");
 	reader.deadline = homa_deadline_in(args.timeout_ns);
-	return receive(&reader, &args.recv, &uargs->recv, true);
+	return receive_to_pool(&reader, &args.recv, &uargs->recv, true);
 }

@@ -121,7 +121,7 @@ static struct homa_rpc *create_request(struct homa_sock *hsk, const struct homa_
 }
 
 /* Ask who is at the address, with the probe that every implementation answers. */
-static void greet(struct homa_rpc *rpc)
+static noinline void greet(struct homa_rpc *rpc)
 {
 	struct homa_packet pkt = {
 		.type = HOMA_RESEND,
@@ -295,7 +295,7 @@ static int send_reply(struct homa_send *send, struct homa_rpc *rpc)
 	return ret;
 }
 
-int homa_send(struct homa_send *send)
+homa_fast_path int homa_send(struct homa_send *send)
 {
 	struct homa_rpc *rpc;
 	int ret = 0;

@@ -113,6 +113,13 @@ static inline void homa_claim_sockopts(struct socket *sock)
 #define homa_ubuf_set_kind(uarg, name) ((uarg)->callback = (name))
 #endif
 
+/* See whole.c. With sanitizers, the stack frames would grow too large. */
+#if defined(CONFIG_KASAN) || defined(CONFIG_KMSAN) || defined(CONFIG_LOCKDEP)
+#define homa_fast_path noinline
+#else
+#define homa_fast_path noinline __attribute__((__flatten__))
+#endif
+
 #ifdef CONFIG_MEMCG
 #define homa_memcg_of(sk)	((sk)->sk_memcg)
 #else

@@ -83,7 +83,7 @@ void homa_account_put(struct homa_account *account)
 	spin_unlock_bh(&homa_accounts_lock);
 }
 
-void homa_account_add(struct homa_account *account, enum homa_memory kind, long bytes)
+noinline void homa_account_add(struct homa_account *account, enum homa_memory kind, long bytes)
 {
 	for (; account; account = account->parent)
 		atomic_long_add(bytes, &account->used[kind]);
@@ -111,7 +111,7 @@ static long limit_of(const struct homa_account *account, enum homa_memory kind)
 }
 
 /* Returns the tightest limit above a user's account. */
-long homa_account_limit(const struct homa_account *account, enum homa_memory kind)
+noinline long homa_account_limit(const struct homa_account *account, enum homa_memory kind)
 {
 	long limit = LONG_MAX;
 
@@ -123,7 +123,7 @@ long homa_account_limit(const struct homa_account *account, enum homa_memory kin
 /* Returns what is left of the tightest limit above a user's account. Callers let the
  * user hold no more than that, so that at least as much remains for the others.
  */
-long homa_account_room(const struct homa_account *account, enum homa_memory kind)
+noinline long homa_account_room(const struct homa_account *account, enum homa_memory kind)
 {
 	long room = LONG_MAX;
 

@@ -13,7 +13,7 @@ void homa_borrowers_init(struct homa_borrowers *all, spinlock_t *lock)
 }
 
 /* Returns the calling process's record, or NULL. */
-struct homa_borrower *homa_borrower_find(struct homa_borrowers *all)
+noinline struct homa_borrower *homa_borrower_find(struct homa_borrowers *all)
 {
 	struct homa_borrower *borrower;
 
@@ -62,7 +62,7 @@ static bool reclaim(struct homa_borrowers *all, struct homa_borrower *borrower,
 }
 
 /* Look for dead workers, at most ten times a second. Returns true if space came back. */
-bool homa_borrowers_reclaim(struct homa_borrowers *all, struct homa_pool *pool)
+noinline bool homa_borrowers_reclaim(struct homa_borrowers *all, struct homa_pool *pool)
 {
 	struct homa_borrower *borrower;
 	unsigned long tgid;
@@ -98,7 +98,7 @@ static void forget(struct homa_borrowers *all, unsigned long tgid)
 }
 
 /* Add a record for the calling process, which has none. Returns NULL if memory is short. */
-struct homa_borrower *homa_borrower_add(struct homa_borrowers *all, struct homa_pool *pool)
+noinline struct homa_borrower *homa_borrower_add(struct homa_borrowers *all, struct homa_pool *pool)
 {
 	struct homa_borrower *borrower;
 	unsigned long tgid;
@@ -135,8 +135,8 @@ void homa_borrowers_free(struct homa_borrowers *all)
 		forget(all, tgid);
 }
 
-void homa_borrower_lend(struct homa_borrowers *all, struct homa_borrower *borrower,
-			struct homa_pool *pool, u32 offset)
+noinline void homa_borrower_lend(struct homa_borrowers *all, struct homa_borrower *borrower,
+				 struct homa_pool *pool, u32 offset)
 {
 	lockdep_assert_held(all->lock);
 	if (borrower->pieces[offset >> HOMA_BPAGE_SHIFT] < U16_MAX)
@@ -144,8 +144,8 @@ void homa_borrower_lend(struct homa_borrowers *all, struct homa_borrower *borrow
 }
 
 /* This stands in for homa_pool_take_back() once a worker has read from the socket. */
-bool homa_borrowers_take_back(struct homa_borrowers *all, struct homa_pool *pool, u32 offset,
-			      bool is_worker)
+noinline bool homa_borrowers_take_back(struct homa_borrowers *all, struct homa_pool *pool,
+				       u32 offset, bool is_worker)
 {
 	struct homa_borrower *borrower = homa_borrower_find(all);
 	u32 index = offset >> HOMA_BPAGE_SHIFT;

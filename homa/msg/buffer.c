@@ -36,7 +36,7 @@ s64 homa_iovecs_read(struct iovec *iov, const void __user *from, u32 count)
 }
 
 /* @from is an array of struct iovec. Free the result with kfree(). */
-struct homa_buffer *homa_buffer_import(const void __user *from, u32 count)
+noinline struct homa_buffer *homa_buffer_import(const void __user *from, u32 count)
 {
 	struct homa_buffer *buffer;
 	s64 length;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "charge.h"
 
-static void follow(struct homa_account *account, enum homa_memory kind, long before, long after)
+static void follow(struct homa_account *account, enum homa_memory kind, unsigned long before,
+		   unsigned long after)
 {
 	long units = after / HOMA_ACCOUNT_UNIT - before / HOMA_ACCOUNT_UNIT;
 
@@ -10,7 +11,7 @@ static void follow(struct homa_account *account, enum homa_memory kind, long bef
 }
 
 /* As in UDP, the receive queue's lock serialises changes to sk_forward_alloc. */
-bool __homa_charge_memcg(struct sock *sk, int bytes)
+noinline bool __homa_charge_memcg(struct sock *sk, int bytes)
 {
 	bool charged = true;
 
@@ -37,7 +38,7 @@ bool homa_charge_send(struct homa_charges *charges, long bytes)
 	return false;
 }
 
-void homa_wake_senders(struct homa_charges *charges)
+noinline void homa_wake_senders(struct homa_charges *charges)
 {
 	struct socket_wq *wq;
 

@@ -98,8 +98,8 @@ static void free_chunk(struct homa_charges *charges, struct homa_chunk *chunk)
  * few, or if RLIMIT_MEMLOCK or their mapping forbids it. We read pieces by their addresses,
  * which high memory lacks.
  */
-struct homa_chunk *homa_chunk_make(struct homa_charges *charges, struct iov_iter *from, bool pin,
-				   bool in_sndbuf)
+noinline struct homa_chunk *homa_chunk_make(struct homa_charges *charges, struct iov_iter *from,
+					    bool pin, bool in_sndbuf)
 {
 	struct homa_net *hn = homa_net(sock_net(charges->sk));
 	u32 length = min_t(size_t, iov_iter_count(from), HOMA_CHUNK_BYTES);
@@ -133,7 +133,7 @@ struct homa_chunk *homa_chunk_make(struct homa_charges *charges, struct iov_iter
 }
 
 /* @chunk may be NULL. */
-void homa_chunk_put(struct homa_charges *charges, struct homa_chunk *chunk)
+noinline void homa_chunk_put(struct homa_charges *charges, struct homa_chunk *chunk)
 {
 	struct homa_chunk *next;
 

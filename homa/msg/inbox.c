@@ -170,15 +170,12 @@ static void serve_oldest(struct homa_inbox *inbox, bool freed)
 		turn->resting_until = now + HOMA_TURN_REST_NS;
 }
 
-/* Give space to the waiters that now fit. @freed says that some has just come back. */
-static void admit_waiters(struct homa_inbox *inbox, bool freed)
+static noinline void serve_waiters(struct homa_inbox *inbox, bool freed)
 {
 	struct homa_srpt_node *node, *next;
 	int skipped = 0;
 
 	lockdep_assert_held(inbox->lock);
-	if (likely(!inbox->num_stalled))
-		return;
 	serve_oldest(inbox, freed);
 	for (node = homa_srpt_shortest(&inbox->stalled); node && skipped < HOMA_MAX_SKIPPED;
 	     node = next) {
@@ -190,6 +187,13 @@ static void admit_waiters(struct homa_inbox *inbox, bool freed)
 		else
 			break;
 	}
+}
+
+/* Give space to the waiters that now fit. @freed says that some has just come back. */
+static void admit_waiters(struct homa_inbox *inbox, bool freed)
+{
+	if (unlikely(inbox->num_stalled))
+		serve_waiters(inbox, freed);
 }
 
 /* The caller makes sure that this happens only once. */

@@ -20,8 +20,7 @@ static bool same_backing(const struct homa_backing *a, const struct homa_backing
 }
 
 /* Returns false unless the caller has one run of shared memory at all those addresses. */
-static bool find_backing(const struct homa_mapping *mapping,
-			 struct homa_backing *backing)
+static noinline bool find_backing(const struct homa_mapping *mapping, struct homa_backing *backing)
 {
 	unsigned long at = mapping->start;
 	struct vm_area_struct *vma;

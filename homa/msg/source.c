@@ -39,7 +39,7 @@ void homa_source_free(struct homa_source *source, struct homa_charges *charges)
 	source->length = 0;
 }
 
-static int add_stock(struct homa_source *source, struct homa_charges *charges, u64 length)
+static noinline int add_stock(struct homa_source *source, struct homa_charges *charges, u64 length)
 {
 	struct homa_stock *stock = kzalloc(sizeof(*stock), GFP_KERNEL_ACCOUNT);
 
@@ -69,7 +69,7 @@ void homa_source_feed(struct homa_source *source, struct homa_chunk *chunk)
 }
 
 /* On failure this frees the source. */
-static int fill_stock(struct homa_source *source, struct iov_iter *from, u64 bytes)
+static noinline int fill_stock(struct homa_source *source, struct iov_iter *from, u64 bytes)
 {
 	struct homa_stock *stock = source->stock;
 	struct homa_chunk *chunk;
@@ -111,8 +111,8 @@ int homa_source_copy_in(struct homa_source *source, struct homa_charges *charges
 /* This takes over @buffer, even if it fails. Only a large message's receiver reports its
  * progress, so any other is filled at once.
  */
-int homa_source_borrow(struct homa_source *source, struct homa_charges *charges,
-		       struct homa_buffer *buffer, bool zerocopy)
+noinline int homa_source_borrow(struct homa_source *source, struct homa_charges *charges,
+				struct homa_buffer *buffer, bool zerocopy)
 {
 	int err = add_stock(source, charges, buffer->length);
 
@@ -142,7 +142,7 @@ u64 homa_source_allow(struct homa_source *source, u64 offset)
 }
 
 /* No byte below @progress will be sent again. */
-void homa_source_trim(struct homa_source *source, u64 progress)
+noinline void homa_source_trim(struct homa_source *source, u64 progress)
 {
 	struct homa_stock *stock = source->stock;
 	struct homa_chunk *chunk;
@@ -201,7 +201,7 @@ void homa_cursor_open(struct homa_cursor *cursor, const struct homa_source *sour
 	*cursor = (struct homa_cursor) { piece, offset, left, chunk, chunk, stock };
 }
 
-void __homa_cursor_close(struct homa_cursor *cursor)
+noinline void __homa_cursor_close(struct homa_cursor *cursor)
 {
 	homa_chunk_put(cursor->stock->charges, cursor->held);
 	stock_put(NULL, &cursor->stock->uarg, true);
@@ -230,7 +230,7 @@ static struct bio_vec take(struct homa_cursor *cursor, u32 most)
 }
 
 /* Returns how many of the next @length bytes fit in @frags fragments. */
-u32 homa_cursor_span(const struct homa_cursor *cursor, u32 length, u32 frags)
+noinline u32 homa_cursor_span(const struct homa_cursor *cursor, u32 length, u32 frags)
 {
 	struct homa_cursor ahead = *cursor;
 	u32 span = 0;
@@ -253,7 +253,7 @@ void homa_cursor_copy(struct homa_cursor *cursor, void *to, u32 length)
 }
 
 /* Append bytes to @skb as fragments that share our pages. */
-void homa_cursor_attach(struct homa_cursor *cursor, struct sk_buff *skb, u32 length)
+noinline void homa_cursor_attach(struct homa_cursor *cursor, struct sk_buff *skb, u32 length)
 {
 	struct bio_vec part;
 

@@ -19,7 +19,7 @@ static u32 gso_padding(const struct homa_data_hdr *h)
 }
 
 /* The Homa header is at @offset from skb->data. */
-void homa_make_batch(struct sk_buff *skb, unsigned int offset, u32 mss, u32 count)
+noinline void homa_make_batch(struct sk_buff *skb, unsigned int offset, u32 mss, u32 count)
 {
 	const struct homa_data_hdr *h = (void *)skb->data + offset;
 	struct skb_shared_info *shinfo = skb_shinfo(skb);

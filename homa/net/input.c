@@ -7,8 +7,6 @@
 #include <net/xfrm.h>
 
 #include "input.h"
-
-#define CREATE_TRACE_POINTS
 #include "trace.h"
 
 /* Returns false unless the packet is unicast. */
@@ -107,7 +105,7 @@ bool homa_inbound_is_allowed(const struct homa_inbound *in, struct sock *sk)
 }
 
 /* With @icmp, this also tells the sender that the port is closed. */
-void homa_inbound_drop(const struct homa_inbound *in, enum homa_counter reason, bool icmp)
+noinline void homa_inbound_drop(const struct homa_inbound *in, enum homa_counter reason, bool icmp)
 {
 	homa_add(in->hn, reason, 1);
 	trace_homa_packet_drop(in->pkt.id, reason);

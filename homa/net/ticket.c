@@ -17,7 +17,7 @@ static void ticket_put(struct sk_buff *skb, struct ubuf_info *uarg, bool uncopie
 
 HOMA_UBUF_KIND(homa_ticket_kind, ticket_put);
 
-void homa_ticket_return(struct homa_ticket *ticket)
+noinline void homa_ticket_return(struct homa_ticket *ticket)
 {
 	ticket->done(ticket);
 	if (ticket->lender)
@@ -48,8 +48,8 @@ static bool will_leave(struct dst_entry *dst, const struct homa_flow *flow)
 }
 
 /* A socket must own @skb. Returns false if the ticket stays with the caller. */
-bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
-			struct dst_entry *dst, const struct homa_flow *flow)
+noinline bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
+				 struct dst_entry *dst, const struct homa_flow *flow)
 {
 	if (!will_leave(dst, flow))
 		return false;

@@ -44,7 +44,7 @@ static struct homa_stream *find_stream(const struct homa_history *history,
 	return to_stream(rb_find(&name, &history->streams, stream_compare));
 }
 
-static struct homa_stream *add_stream(struct homa_history *history, u64 id)
+static noinline struct homa_stream *add_stream(struct homa_history *history, u64 id)
 {
 	struct homa_stream *stream;
 
@@ -58,7 +58,7 @@ static struct homa_stream *add_stream(struct homa_history *history, u64 id)
 	return stream;
 }
 
-static void forget_stalest_stream(struct homa_history *history)
+static noinline void forget_stalest_stream(struct homa_history *history)
 {
 	struct homa_stream *stream;
 

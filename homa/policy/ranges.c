@@ -11,8 +11,7 @@ static bool gap_before(struct rb_node *a, const struct rb_node *b)
 	return to_gap(a)->start < to_gap(b)->start;
 }
 
-static int add_gap(struct homa_ranges *ranges, const struct homa_gap *model,
-		   u32 max_gaps)
+static noinline int add_gap(struct homa_ranges *ranges, const struct homa_gap *model, u32 max_gaps)
 {
 	struct homa_gap *gap;
 
@@ -74,8 +73,7 @@ void homa_ranges_fill_all(struct homa_ranges *ranges)
 		homa_ranges_fill(ranges, to_gap(ranges->gaps.rb_node));
 }
 
-static int fill_gaps(struct homa_ranges *ranges, u64 start, u64 end,
-		     u32 max_gaps)
+static noinline int fill_gaps(struct homa_ranges *ranges, u64 start, u64 end, u32 max_gaps)
 {
 	struct homa_gap *gap = homa_ranges_gap_after(ranges, start), *next;
 	int added = 0, err;

@@ -80,8 +80,8 @@ void homa_spray_move_steady(struct homa_spray *spray)
  * is already there has lost these bytes. A restart takes the label of the probe before
  * it, which is known to work.
  */
-u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u64 offset, u32 length,
-		     enum homa_attempt attempt)
+noinline u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u64 offset, u32 length,
+			      enum homa_attempt attempt)
 {
 	u64 part = (offset + HOMA_TRAIL_BYTES - 1) / HOMA_TRAIL_BYTES;
 	u16 label = spray->steady;

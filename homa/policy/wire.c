@@ -232,8 +232,7 @@ static void encode_options(void *buf, const struct homa_packet *pkt)
 		};
 }
 
-static void decode_control(struct homa_packet *pkt, const void *buf,
-			   unsigned int length)
+static noinline void decode_control(struct homa_packet *pkt, const void *buf, unsigned int length)
 {
 	const struct homa_cutoffs_hdr *cutoffs = buf;
 	const struct homa_resend_hdr *resend = buf;
@@ -270,7 +269,7 @@ static void decode_control(struct homa_packet *pkt, const void *buf,
 			       min_t(unsigned int, length, HOMA_MAX_HEADER));
 }
 
-static void encode_control(void *buf, const struct homa_packet *pkt)
+static noinline void encode_control(void *buf, const struct homa_packet *pkt)
 {
 	struct homa_cutoffs_hdr *cutoffs = buf;
 	struct homa_resend_hdr *resend = buf;

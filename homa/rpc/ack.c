@@ -45,7 +45,7 @@ void homa_rpc_acknowledge(struct homa_rpc *rpc)
 }
 
 /* The request is held back, and the server may lack room for want of the ack that it carries. */
-void homa_rpc_send_carried_ack(struct homa_rpc *rpc)
+noinline void homa_rpc_send_carried_ack(struct homa_rpc *rpc)
 {
 	struct homa_packet pkt = { .id = rpc->tx.ack.id };
 	struct homa_flow flow = rpc->flow;

@@ -60,7 +60,7 @@ static enum homa_counter answer_server(const struct homa_arrival *in)
 }
 
 /* Answer a packet for an RPC that we do not have, so that its sender lets go or starts again. */
-enum homa_counter homa_control_unknown(const struct homa_arrival *in)
+noinline enum homa_counter homa_control_unknown(const struct homa_arrival *in)
 {
 	const struct homa_packet *pkt = &in->wire.pkt;
 	enum homa_counter verdict;
@@ -193,7 +193,7 @@ static enum homa_counter control_rpc(struct homa_rpc *rpc, const struct homa_arr
 	return HOMA_ACCEPTED;
 }
 
-enum homa_counter homa_control(struct homa_arrival *in)
+noinline enum homa_counter homa_control(struct homa_arrival *in)
 {
 	if (in->wire.pkt.type == HOMA_ACK)
 		homa_acks_receive(in);

@@ -32,8 +32,8 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 }
 
 /* @bytes of the message have arrived. With 0, this only looks at the message afresh. */
-void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 now,
-			  struct homa_grant_batch *batch)
+noinline void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested, u64 now,
+				   struct homa_grant_batch *batch)
 {
 	struct homa_net *hn = rpc->hsk->hn;
 	struct homa_peer *peer = rpc->peer;

@@ -38,10 +38,10 @@ static bool needs_icmp(const struct homa_arrival *in)
 	return !homa_sender_greets(&in->wire.pkt) && !(peer && atomic_read(&peer->lingering));
 }
 
-static int homa_input(struct sk_buff *skb, const struct udphdr *uh)
+static homa_fast_path int homa_input(struct sk_buff *skb, const struct udphdr *uh)
 {
 	enum homa_counter verdict;
-	struct homa_arrival in;
+	struct homa_arrival in __uninitialized;
 
 	verdict = homa_inbound_read(&in.wire, skb, uh);
 	if (likely(verdict == HOMA_ACCEPTED && in.wire.pkt.type != HOMA_FREEZE))

@@ -12,7 +12,7 @@ void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt)
 }
 
 /* Allow the bytes up to @offset to be sent. Returns the link to run, if any are new. */
-struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset)
+noinline struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset)
 {
 	struct homa_tx *tx = &rpc->tx;
 
@@ -70,8 +70,8 @@ void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_a
 }
 
 /* The caller holds a reference, which keeps the message's pages. @route may be NULL. */
-void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
-			 const struct homa_route *route, struct homa_ticket *ticket)
+homa_fast_path void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
+					const struct homa_route *route, struct homa_ticket *ticket)
 {
 	struct homa_route found;
 
@@ -92,7 +92,7 @@ void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 }
 
 /* Send a control packet about an RPC, which may have ended. */
-void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt)
+noinline void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt)
 {
 	lockdep_assert_not_held(&rpc->lock);
 	homa_rpc_sign(rpc, pkt);

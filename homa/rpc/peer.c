@@ -106,7 +106,7 @@ static void scan_peer(struct homa_net *hn, u64 now)
 }
 
 /* A few idle peers are not worth waking the host for. */
-void homa_peers_plan_sweep(struct homa_net *hn)
+noinline void homa_peers_plan_sweep(struct homa_net *hn)
 {
 	if (READ_ONCE(hn->num_peers) > HOMA_FEW_PEERS ||
 	    atomic_read(&hn->once.excess) > HOMA_FEW_RECORDS)
@@ -194,8 +194,8 @@ static int insert(struct homa_net *hn, struct homa_peer *peer, const struct in6_
 }
 
 /* Returns a reference, to a peer that another CPU may just have added. */
-struct homa_peer *homa_peer_add(struct homa_net *hn, const struct in6_addr *addr, u64 now,
-				gfp_t gfp)
+noinline struct homa_peer *homa_peer_add(struct homa_net *hn, const struct in6_addr *addr, u64 now,
+					 gfp_t gfp)
 {
 	struct homa_peer *peer, *spare = kmem_cache_zalloc(homa_peer_cache, gfp | __GFP_NOWARN);
 

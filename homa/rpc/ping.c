@@ -14,14 +14,14 @@ static void send_ping(struct homa_rpc *rpc, u8 flags)
 }
 
 /* Measure the round trip to the RPC's peer, unless that was done lately. */
-void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
+noinline void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
 {
 	if (homa_ping_due(&rpc->peer->pings, &rpc->peer->delays.network, now))
 		send_ping(rpc, 0);
 }
 
 /* The RPC's message is arriving on @link, so the ping may also check its priorities. */
-void homa_rpc_ping_sender(struct homa_rpc *rpc, struct homa_link *link, u64 now)
+noinline void homa_rpc_ping_sender(struct homa_rpc *rpc, struct homa_link *link, u64 now)
 {
 	if (homa_intake_check_due(&link->grantq.intake, &rpc->peer->delays.network, now))
 		send_ping(rpc, HOMA_FLAG_TWICE);
@@ -40,7 +40,7 @@ void homa_ping_answer_twice(const struct homa_arrival *in, struct homa_peer *pee
 	homa_output_control(&in->hsk->outlet, &in->wire.flow, label, &high);
 }
 
-void homa_ping_answered(const struct homa_arrival *in)
+noinline void homa_ping_answered(const struct homa_arrival *in)
 {
 	struct homa_link *link = homa_link_find(in->wire.hn, in->wire.skb->dev->ifindex);
 	struct homa_peer *peer = homa_arrival_find_peer(in);

@@ -172,7 +172,10 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 			     pkt->type == HOMA_START_MSG))
 		homa_granting_update(rpc, sink->received - before, in->wire.congested, in->now,
 				     grants);
-	homa_rpc_rearm(rpc);
+	if (homa_sink_complete(sink) && sink->state == HOMA_SINK_FLOWING && verdict == HOMA_ACCEPTED)
+		homa_watch_leave(rpc, false);
+	else
+		homa_rpc_rearm(rpc);
 	homa_rpc_notify(rpc);
 	return verdict;
 }
@@ -193,7 +196,7 @@ static bool refuse_response(struct homa_rpc *rpc, u64 length)
 enum homa_counter homa_receive(struct homa_arrival *in)
 {
 	struct homa_link *link = homa_link_find(in->wire.hn, in->wire.skb->dev->ifindex);
-	struct homa_grant_batch grants;
+	struct homa_grant_batch grants __uninitialized;
 	enum homa_counter verdict;
 	bool send_cutoffs = false;
 	struct homa_rpc *rpc;

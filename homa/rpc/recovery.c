@@ -110,7 +110,7 @@ void homa_rpc_time_response(struct homa_rpc *rpc, const struct homa_arrival *in)
 }
 
 /* DATA has arrived out of order, and is about to be recorded. */
-void homa_rpc_note_disorder(struct homa_rpc *rpc, const struct homa_arrival *in)
+noinline void homa_rpc_note_disorder(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
 	struct homa_ranges *ranges = &rpc->rx.sink.ranges;
 	struct homa_delays *delays = &rpc->peer->delays;

@@ -50,7 +50,7 @@ u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u64 length)
 }
 
 /* Send control packets and one-packet messages another way from now on. */
-void homa_rpc_change_path(struct homa_rpc *rpc)
+noinline void homa_rpc_change_path(struct homa_rpc *rpc)
 {
 	if (!rpc->flow.spray)
 		return;

@@ -3,10 +3,8 @@
 
 #include "../base/hash.h"
 #include "table.h"
-#include "watch.h"
-
-#define CREATE_TRACE_POINTS
 #include "trace.h"
+#include "watch.h"
 
 /* A socket serves at most this many RPCs at once, and this many for one peer. */
 #define HOMA_MAX_SERVER_RPCS	65536
@@ -243,7 +241,7 @@ void homa_rpc_unpromise(struct homa_rpc *rpc)
 }
 
 /* From now on only the calling process sees the RPC. */
-void homa_rpc_own(struct homa_rpc *rpc)
+noinline void homa_rpc_own(struct homa_rpc *rpc)
 {
 	lockdep_assert_held(&rpc->lock);
 	if (rpc->owner.process)
@@ -257,7 +255,7 @@ void homa_rpc_own(struct homa_rpc *rpc)
 }
 
 /* The RPC must be on no list of the inbox. */
-void homa_rpc_disown(struct homa_rpc *rpc)
+noinline void homa_rpc_disown(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 
@@ -287,7 +285,8 @@ static void stop(struct homa_rpc *rpc, enum homa_rpc_state state)
 	homa_sink_purge(&rpc->rx.sink);
 
 	spin_lock(&hsk->lock);
-	__homa_watch_leave(rpc, true);
+	if (rpc->watch.state != HOMA_WATCH_OFF)
+		__homa_watch_leave(rpc, true);
 	__homa_space_withdraw(&rpc->rx.sink.space);
 	__homa_alarm_cancel(&hsk->alarms, &rpc->alarm);
 	if (state == HOMA_STATE_ENDED) {
@@ -327,7 +326,7 @@ void homa_rpc_end(struct homa_rpc *rpc)
 }
 
 /* The RPC stays until its error is read, unless it is a server's and has no owner. */
-void homa_rpc_fail(struct homa_rpc *rpc, int error)
+noinline void homa_rpc_fail(struct homa_rpc *rpc, int error)
 {
 	if (!homa_rpc_live(rpc))
 		return;

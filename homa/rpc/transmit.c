@@ -151,7 +151,7 @@ static u32 send_claimed(struct homa_link *link, struct homa_send_node *node, u32
 }
 
 /* Send what the link has room for. Several CPUs may do this at once. */
-static void transmit(struct homa_link *link)
+static noinline void transmit(struct homa_link *link)
 {
 	struct homa_send_node *node;
 	u32 bytes, total;
@@ -185,8 +185,8 @@ static void announce(struct homa_rpc *rpc)
 /* Begin to send. The caller holds a reference. A one-packet message skips the queue. */
 void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now)
 {
+	struct homa_burst burst __uninitialized;
 	struct homa_ticket *ticket;
-	struct homa_burst burst;
 
 	if (rpc->tx.link) {
 		if (unlikely(rpc->tx.announced))
@@ -227,7 +227,7 @@ static void send_grant(const struct homa_grant *grant, u64 now)
 		homa_rpc_send_control(rpc, &pkt);
 }
 
-void homa_send_grants(const struct homa_grant_batch *batch, u64 now)
+noinline void homa_send_grants(const struct homa_grant_batch *batch, u64 now)
 {
 	unsigned int i;
 
@@ -246,7 +246,7 @@ void homa_grant_work(struct work_struct *work)
 }
 
 /* The caller needs a reference only if the actions may send DATA of this RPC. */
-void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now)
+noinline void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now)
 {
 	struct homa_packet *pkt = &actions->answer.pkt;
 	struct homa_probe *probe = actions->probes.probe;

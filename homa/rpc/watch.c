@@ -97,7 +97,7 @@ bool homa_watch_is_covered(struct homa_rpc *rpc)
 /* Send @to_send RPCs out to probe, and put the next in charge of @rpc's line. We cannot
  * lock them, so their alarms tell them.
  */
-static void pass_on(const struct homa_rpc *rpc, u64 heard, int to_send)
+static noinline void pass_on(const struct homa_rpc *rpc, u64 heard, int to_send)
 {
 	struct homa_sock *hsk = rpc->hsk;
 	struct homa_rpc *first;
@@ -114,7 +114,7 @@ static void pass_on(const struct homa_rpc *rpc, u64 heard, int to_send)
 	}
 }
 
-void __homa_watch_leave(struct homa_rpc *rpc, bool news)
+noinline void __homa_watch_leave(struct homa_rpc *rpc, bool news)
 {
 	struct homa_watch *watch = &rpc->watch;
 	struct homa_rpc *first = rpc;

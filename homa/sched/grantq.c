@@ -13,7 +13,7 @@ void homa_grantq_init(struct homa_grantq *grantq, work_func_t run)
 	INIT_WORK(&grantq->work, run);
 }
 
-static void update_cutoffs(struct homa_grantq *grantq, const struct homa_net *hn, u32 mss)
+static noinline void update_cutoffs(struct homa_grantq *grantq, const struct homa_net *hn, u32 mss)
 {
 	int levels = homa_setting(hn, num_priorities), i;
 	u32 fixed[HOMA_PRIORITIES], any = 0;
@@ -53,7 +53,8 @@ void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_net *hn,
 	spin_unlock(&grantq->lock);
 }
 
-void homa_grantq_time(struct homa_grantq *grantq, const struct homa_packet *pkt, u32 rtt, u64 now)
+noinline void homa_grantq_time(struct homa_grantq *grantq, const struct homa_packet *pkt, u32 rtt,
+			       u64 now)
 {
 	spin_lock(&grantq->lock);
 	homa_rate_train_arrival(&grantq->intake.rate, pkt, rtt, now);
@@ -61,7 +62,7 @@ void homa_grantq_time(struct homa_grantq *grantq, const struct homa_packet *pkt,
 }
 
 /* Fill in a CUTOFFS packet. */
-void homa_grantq_cutoffs(struct homa_grantq *grantq, struct homa_packet *pkt)
+noinline void homa_grantq_cutoffs(struct homa_grantq *grantq, struct homa_packet *pkt)
 {
 	spin_lock(&grantq->lock);
 	memcpy(pkt->cutoffs, grantq->cutoffs.largest, sizeof(pkt->cutoffs));
@@ -96,7 +97,7 @@ void homa_grantq_update(struct homa_grantq *grantq, const struct homa_net *hn,
 }
 
 /* The message is leaving early. Its caller cannot send grants, so the work does that. */
-void homa_grantq_remove(struct homa_grantq *grantq, struct homa_grant_node *node)
+noinline void homa_grantq_remove(struct homa_grantq *grantq, struct homa_grant_node *node)
 {
 	spin_lock(&grantq->lock);
 	if (node->active)

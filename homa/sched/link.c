@@ -32,7 +32,7 @@ static void link_free(struct work_struct *work)
 }
 
 /* This may be called in any context. */
-void homa_link_put(struct homa_link *link)
+noinline void homa_link_put(struct homa_link *link)
 {
 	if (refcount_dec_and_test(&link->refs))
 		queue_rcu_work(homa_free_wq, &link->free_work);
@@ -74,7 +74,7 @@ static void ticket_done(struct homa_ticket *base)
 }
 
 /* Count @bytes as in flight. If this returns NULL, they are simply sent uncounted. */
-struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes, bool burst)
+noinline struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes, bool burst)
 {
 	struct homa_link_ticket *ticket = kmalloc(sizeof(*ticket), GFP_ATOMIC | __GFP_NOWARN);
 

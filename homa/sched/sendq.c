@@ -52,14 +52,14 @@ static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node, u64 u
 }
 
 /* The message may send something now, and has @unsent bytes to go in all. */
-void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u64 unsent)
+noinline void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u64 unsent)
 {
 	spin_lock(&sendq->lock);
 	enqueue(sendq, node, unsent);
 	spin_unlock(&sendq->lock);
 }
 
-void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node)
+noinline void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node)
 {
 	spin_lock(&sendq->lock);
 	homa_srpt_remove(&sendq->queue, &node->srpt);
@@ -67,7 +67,7 @@ void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node)
 }
 
 /* Returns how many bytes the link can take now. If that is 0, the work will run again. */
-static u32 room_for(struct homa_sendq *sendq, const struct homa_send_node *node, u64 now)
+static u32 room_on_link(struct homa_sendq *sendq, const struct homa_send_node *node, u64 now)
 {
 	struct homa_demand demand = { min_t(u64, node->unsent, SZ_1G), READ_ONCE(node->mss),
 				      READ_ONCE(node->quantum), homa_fixed_rate(node->hn) };
@@ -105,7 +105,7 @@ struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u6
 	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the node needs RCU");
 	spin_lock(&sendq->lock);
 	next = homa_srpt_next(&sendq->queue);
-	*bytes = next ? room_for(sendq, container_of(next, typeof(*node), srpt), now) : 0;
+	*bytes = next ? room_on_link(sendq, container_of(next, typeof(*node), srpt), now) : 0;
 	if (*bytes) {
 		node = container_of(next, typeof(*node), srpt);
 		node->claimed = true;
@@ -154,7 +154,7 @@ void homa_sendq_complete(struct homa_sendq *sendq, const struct homa_issue *issu
 		WRITE_ONCE(sendq->retired, issue->issued);
 		atomic64_set_release(&sendq->last_completion, ktime_get_ns());
 	}
-	/* Pairs with the barrier in room_for(), so that one of us sees the other. */
+	/* Pairs with the barrier in room_on_link(), so that one of us sees the other. */
 	smp_mb();
 	if (READ_ONCE(sendq->waiting))
 		queue_work(homa_bh_wq, &sendq->work);
