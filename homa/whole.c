@@ -63,6 +63,7 @@
 #include "rpc/rpc.c"
 #include "rpc/sock.c"
 #include "rpc/spray.c"
+#include "rpc/store.c"
 #include "rpc/table.c"
 #include "rpc/timer.c"
 #include "rpc/transmit.c"

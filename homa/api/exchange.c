@@ -169,7 +169,7 @@ static int read_one(struct homa_exchange *call, struct homa_event __user *uevent
 	bpages = homa_event_bpages(event);
 	size += event->kind == HOMA_EVENT_OFFER ? min_t(u64, event->length, HOMA_HEAD_BYTES) :
 						  min_t(u32, bpages, HOMA_MAX_BPAGES) * sizeof(u32);
-	if (!_copy_to_user(uevent, event, size))
+	if (!_copy_to_user(uevent, event, ALIGN(size, sizeof(u64))))
 		return 0;
 	homa_release(reader->hsk, event->bpage_offsets, bpages);
 	return -EFAULT;
@@ -204,7 +204,7 @@ static int run(struct homa_exchange *call)
 	struct homa_send_op __user *sends = u64_to_user_ptr(args->sends);
 	int err = 0;
 
-	if (args->flags & ~HOMA_EXCHANGE_TIMED || args->num_sends > UIO_MAXIOV ||
+	if (args->flags & ~HOMA_EXCHANGE_TIMED || args->reserved || args->num_sends > UIO_MAXIOV ||
 	    args->num_events > UIO_MAXIOV || args->num_releases > HOMA_MAX_RELEASES)
 		return homa_error(call->reader.hsk, -EINVAL, "unknown flag, or too much at once");
 	if (args->flags & HOMA_EXCHANGE_TIMED)
@@ -228,5 +228,7 @@ homa_fast_path int homa_exchange(struct homa_sock *hsk, struct homa_exchange_arg
 	if (copy_from_user(&call.args, uargs, sizeof(call.args)) || put_user(0, &uargs->num_events))
 		return -EFAULT;
 	err = run(&call);
-	return copy_to_user(uargs, &call.done, sizeof(call.done)) ? -EFAULT : err;
+	return put_user(call.done.sends, &uargs->num_sends) ?:
+	       put_user(call.done.releases, &uargs->num_releases) ?:
+	       put_user(call.done.events, &uargs->num_events) ?: err;
 }

@@ -7,6 +7,7 @@
 #include "../base/hash.h"
 #include "../net/gro.h"
 #include "../rpc/events.h"
+#include "../rpc/store.h"
 #include "../rpc/table.h"
 #include "../rpc/transmit.h"
 #include "api.h"
@@ -111,7 +112,7 @@ static const struct {
 	void (*stop)(void);
 } homa_parts[] = {
 	{ homa_peer_cache_init, homa_peer_cache_exit },
-	{ homa_rpc_cache_init, homa_rpc_cache_exit },
+	{ homa_store_start, homa_store_stop },
 	{ homa_links_start, homa_links_stop },
 	{ homa_nets_start, homa_nets_stop },
 	{ homa_devices_start, homa_devices_stop },

@@ -105,7 +105,7 @@ struct homa_rpc {
 	struct list_head node;
 	union {
 		struct list_head ready_node;
-		struct rcu_head rcu;	/* once it is on no list */
+		struct homa_rpc *next_stored;	/* once it is freed; see store.c */
 	};
 	struct list_head *ready_list;
 	struct timerqueue_node alarm;

@@ -2,6 +2,7 @@
 #include <linux/rhashtable.h>
 
 #include "../base/hash.h"
+#include "store.h"
 #include "table.h"
 #include "trace.h"
 #include "watch.h"
@@ -9,8 +10,6 @@
 /* A socket serves at most this many RPCs at once, and this many for one peer. */
 #define HOMA_MAX_SERVER_RPCS	65536
 #define HOMA_MAX_PEER_RPCS	16384
-
-static struct kmem_cache *homa_rpc_cache __read_mostly;
 
 static inline u32 rpc_hash(const void *data, u32 length, u32 seed)
 {
@@ -38,17 +37,6 @@ static const struct rhashtable_params homa_rpc_params = {
 	.min_size = 64,
 	.automatic_shrinking = true,
 };
-
-int homa_rpc_cache_init(void)
-{
-	homa_rpc_cache = KMEM_CACHE(homa_rpc, SLAB_HWCACHE_ALIGN);
-	return homa_rpc_cache ? 0 : -ENOMEM;
-}
-
-void homa_rpc_cache_exit(void)
-{
-	kmem_cache_destroy(homa_rpc_cache);
-}
 
 static void destroy_tables(struct homa_net *hn, int count)
 {
@@ -87,11 +75,14 @@ static struct rhashtable *table_for(struct homa_net *hn, const struct homa_rpc_k
 struct homa_rpc *homa_rpc_alloc(struct homa_sock *hsk, struct homa_peer *peer,
 				const struct homa_flow *flow, u64 now, gfp_t gfp)
 {
-	struct homa_rpc *rpc = kmem_cache_zalloc(homa_rpc_cache, gfp | __GFP_NOWARN);
+	struct homa_rpc *rpc = NULL;
 
-	if (!rpc || !homa_charge_memcg(&hsk->charges, sizeof(*rpc))) {
-		if (rpc)
-			kmem_cache_free(homa_rpc_cache, rpc);
+	if (homa_charge_memcg(&hsk->charges, sizeof(*rpc))) {
+		rpc = homa_store_get(gfp);
+		if (!rpc)
+			homa_charge_memcg(&hsk->charges, -(int)sizeof(*rpc));
+	}
+	if (!rpc) {
 		homa_peer_put(peer);
 		return NULL;
 	}
@@ -108,14 +99,6 @@ struct homa_rpc *homa_rpc_alloc(struct homa_sock *hsk, struct homa_peer *peer,
 	homa_sink_init(&rpc->rx.sink, &rpc->lock, &hsk->inbox, &peer->sender, &rpc->alarm, now);
 	homa_count(hsk->hn, rpcs_created);
 	return rpc;
-}
-
-static void rpc_free_rcu(struct rcu_head *rcu)
-{
-	struct homa_rpc *rpc = container_of(rcu, struct homa_rpc, rcu);
-
-	sock_put(&rpc->hsk->inet.sk);
-	kmem_cache_free(homa_rpc_cache, rpc);
 }
 
 /* Only the last homa_rpc_put() calls this. */
@@ -137,7 +120,7 @@ void homa_rpc_free(struct homa_rpc *rpc)
 	homa_peer_put(rpc->peer);
 	homa_charge_memcg(&hsk->charges, -(int)sizeof(*rpc));
 	homa_count(hsk->hn, rpcs_freed);
-	call_rcu(&rpc->rcu, rpc_free_rcu);
+	homa_store_retire(rpc);
 }
 
 /* Whether the socket may serve one more RPC for @peer, which may be NULL. This is exact under

@@ -5,8 +5,6 @@
 
 #include "rpc.h"
 
-int homa_rpc_cache_init(void);
-void homa_rpc_cache_exit(void);
 int homa_rpcs_init(struct homa_net *hn);
 void homa_rpcs_exit(struct homa_net *hn);
 

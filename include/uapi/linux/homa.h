@@ -154,6 +154,7 @@ struct homa_exchange_args {
 	__u64 events;		/* array of struct homa_event */
 	__u64 only;		/* 0, or a homa_send_op that names the RPC to wait for */
 	__s64 timeout_ns;	/* with HOMA_EXCHANGE_TIMED; negative: no limit */
+	__u64 reserved;
 };
 
 /* @timeout_ns replaces O_NONBLOCK, SO_SNDTIMEO and SO_RCVTIMEO. */
