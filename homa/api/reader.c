@@ -201,7 +201,7 @@ static noinline bool conclude_and_act(struct homa_reader *reader, struct homa_rp
 /* Do what the RPC needs of a reader, and return true if that brings an event. The caller holds
  * a reference.
  */
-static bool visit(struct homa_reader *reader, struct homa_rpc *rpc)
+static homa_fast_path bool visit(struct homa_reader *reader, struct homa_rpc *rpc)
 {
 	struct homa_source *source = &rpc->tx.source;
 	struct homa_sink *sink = &rpc->rx.sink;
@@ -435,9 +435,12 @@ int homa_read_private(struct homa_reader *reader, u64 id, const struct in6_addr 
 		if (err)
 			break;
 	}
-	spin_lock_bh(&rpc->lock);
-	rpc->waiter = NULL;
-	spin_unlock_bh(&rpc->lock);
+	/* Once an RPC has ended, it wakes nobody. */
+	if (err || reader->event.kind == HOMA_EVENT_OFFER || reader->event.kind == HOMA_EVENT_SENT) {
+		spin_lock_bh(&rpc->lock);
+		rpc->waiter = NULL;
+		spin_unlock_bh(&rpc->lock);
+	}
 put:
 	homa_rpc_put(rpc);
 	return err;

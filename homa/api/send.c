@@ -164,7 +164,7 @@ static int launch(struct homa_rpc *rpc, struct homa_outgoing *message)
 	if (err)
 		return homa_error(rpc->hsk, err, "cannot start the RPC");
 	if (likely(known))
-		homa_rpc_push(rpc, &route, rpc->birth);
+		homa_rpc_send(rpc, message, &route, rpc->birth);
 	else if (held_back)
 		homa_rpc_send_carried_ack(rpc);
 	else
@@ -204,7 +204,7 @@ static int start_request(struct homa_send *send, struct homa_outgoing *message)
 static int send_request(struct homa_send *send)
 {
 	struct homa_sock *hsk = send->hsk;
-	struct homa_outgoing message;
+	struct homa_outgoing message __uninitialized;
 	int err;
 
 	if (READ_ONCE(hsk->shut_down))
@@ -249,7 +249,7 @@ static int launch_reply(struct homa_rpc *rpc, struct homa_outgoing *message, u64
 	}
 	spin_unlock(&rpc->lock);
 	if (ret > 0)
-		homa_rpc_push(rpc, route, now);
+		homa_rpc_send(rpc, message, route, now);
 	return ret;
 }
 
@@ -271,7 +271,7 @@ static noinline int refuse_reply(struct homa_rpc *rpc)
 /* Returns 1 if the reply is on its way, and 0 if the RPC has gone. */
 static int send_reply(struct homa_send *send, struct homa_rpc *rpc)
 {
-	struct homa_outgoing message;
+	struct homa_outgoing message __uninitialized;
 	int ret;
 
 	/* A reply that cannot be sent must not wait for memory. We look again under the lock. */

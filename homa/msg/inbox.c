@@ -59,7 +59,7 @@ static void add_arriving(struct homa_space *space, int bytes)
 }
 
 /* There is always a waiter during a turn. */
-static struct homa_space *oldest_waiter(struct homa_inbox *inbox)
+static noinline struct homa_space *oldest_waiter(struct homa_inbox *inbox)
 {
 	return space_of(homa_srpt_oldest(&inbox->stalled));
 }

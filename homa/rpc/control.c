@@ -136,8 +136,8 @@ static void handle_rpc_unknown(struct homa_rpc *rpc, const struct homa_arrival *
 		homa_rpc_time_answer(rpc, rpc->birth, in->now);
 		WRITE_ONCE(rpc->flow.ecn, in->wire.pkt.extended);
 		homa_rpc_contacted(rpc, in->now);
-		homa_rpc_open(rpc, in->now);
-		actions->push = true;
+		homa_rpc_open(rpc, in->now, &actions->answer);
+		actions->push = rpc->tx.link;
 	}
 }
 

@@ -31,7 +31,7 @@ static __always_inline struct homa_wait wait_of(const struct homa_rpc *rpc)
 }
 
 /* Call this after any change that may bring the next probe forward. */
-void homa_rpc_rearm(struct homa_rpc *rpc)
+homa_fast_path void homa_rpc_rearm(struct homa_rpc *rpc)
 {
 	struct homa_wait wait = wait_of(rpc);
 	u64 delay = homa_recovery_delay(&rpc->recovery, &wait);

@@ -102,7 +102,7 @@ struct homa_rpc *homa_rpc_alloc(struct homa_sock *hsk, struct homa_peer *peer,
 }
 
 /* Only the last homa_rpc_put() calls this. */
-void homa_rpc_free(struct homa_rpc *rpc)
+homa_fast_path void homa_rpc_free(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 
@@ -290,7 +290,7 @@ static void stop(struct homa_rpc *rpc, enum homa_rpc_state state)
 }
 
 /* This is the one way out for an RPC, and may be repeated. It drops the table's reference. */
-void homa_rpc_end(struct homa_rpc *rpc)
+homa_fast_path void homa_rpc_end(struct homa_rpc *rpc)
 {
 	struct homa_sock *hsk = rpc->hsk;
 
@@ -308,13 +308,14 @@ void homa_rpc_end(struct homa_rpc *rpc)
 	homa_rpc_put(rpc);
 }
 
-/* The RPC stays until its error is read, unless it is a server's and has no owner. */
+/* The RPC stays until @error, which may be 0, is read; but not a server's that has no owner. */
 noinline void homa_rpc_fail(struct homa_rpc *rpc, int error)
 {
 	if (!homa_rpc_live(rpc))
 		return;
 	rpc->error = error;
-	trace_homa_rpc_fail(rpc);
+	if (error)
+		trace_homa_rpc_fail(rpc);
 	if (homa_is_client(rpc) || rpc->owner.process)
 		stop(rpc, HOMA_STATE_STOPPED);
 	else
@@ -328,7 +329,7 @@ void homa_rpc_finish(struct homa_rpc *rpc, bool acked)
 		homa_rpc_end(rpc);
 	else if (acked && rpc->state == HOMA_STATE_RESPONDING &&
 		 rpc->tx.sent == rpc->tx.source.length)
-		stop(rpc, HOMA_STATE_STOPPED);
+		homa_rpc_fail(rpc, 0);
 	else
 		homa_rpc_fail(rpc, -ECONNRESET);
 }

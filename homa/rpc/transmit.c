@@ -23,8 +23,33 @@ static void begin_to_wait(struct homa_rpc *rpc, u64 now)
 	homa_rpc_progress(rpc, now);
 }
 
-/* Allow the unscheduled bytes, now that the receiver is known. homa_rpc_push() follows. */
-void homa_rpc_open(struct homa_rpc *rpc, u64 now)
+/* Describe up to @most new bytes, and return how many. */
+static u32 take_burst(struct homa_rpc *rpc, u32 most, u64 now, struct homa_burst *burst)
+{
+	struct homa_tx *tx = &rpc->tx;
+	u64 offset = tx->sent;
+	u64 end = offset < tx->unsched ? min_t(u64, tx->unsched, tx->granted) : tx->granted;
+	u32 length = min_t(u64, most, end - offset);
+
+	lockdep_assert_held(&rpc->lock);
+	if (!length)
+		return 0;
+	tx->sent += length;
+	tx->last_sent = now;
+	/* The last bytes of a request say how much of the reply may come unscheduled. */
+	if (tx->sent == tx->source.length && homa_is_client(rpc))
+		tx->unsched_limit = homa_allowance_promise(&rpc->hsk->allowance,
+							   rpc->rx.reply_limit, tx->source.length,
+							   READ_ONCE(tx->node.mss));
+	homa_rpc_describe(rpc, offset, length, HOMA_FIRST_ATTEMPT, burst);
+	begin_to_wait(rpc, now);
+	return length;
+}
+
+/* The receiver is known, so the message may begin. A one-packet message skips the queue, and
+ * is described in @whole. Any other has to be pushed.
+ */
+void homa_rpc_open(struct homa_rpc *rpc, u64 now, struct homa_burst *whole)
 {
 	u8 dialect = READ_ONCE(rpc->peer->dialect);
 	struct homa_tx *tx = &rpc->tx;
@@ -34,6 +59,7 @@ void homa_rpc_open(struct homa_rpc *rpc, u64 now)
 	rpc->recovery.contacted = false;
 	if (!tx->link) {
 		tx->granted = length;
+		take_burst(rpc, length, now, whole);
 		return;
 	}
 	if (homa_is_large(length) && !homa_version_knows_large(rpc->server.version)) {
@@ -48,7 +74,7 @@ void homa_rpc_open(struct homa_rpc *rpc, u64 now)
 	homa_rpc_allow(rpc, homa_switch(ignore_grants) ? length : tx->unsched);
 }
 
-/* Give the RPC its outgoing message. homa_rpc_push() follows, unless it has to greet first.
+/* Give the RPC its outgoing message. homa_rpc_send() follows, unless it has to greet first.
  * A response may lack a @route, since the client will ask for it again once there is one.
  */
 int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
@@ -91,7 +117,7 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	if (!homa_is_client(rpc))
 		homa_rpc_set_state(rpc, HOMA_STATE_RESPONDING);
 	if (likely(rpc->state != HOMA_STATE_GREETING))
-		homa_rpc_open(rpc, now);
+		homa_rpc_open(rpc, now, &message->whole);
 	else
 		begin_to_wait(rpc, now);
 	homa_add(hn, HOMA_C_sent_msg_bytes, length);
@@ -99,72 +125,46 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	return 0;
 }
 
-/* Describe up to @most new bytes. Returns how many, which is 0 if the RPC has gone. */
-static u32 take_burst(struct homa_rpc *rpc, u32 most, u64 now, struct homa_burst *burst)
+/* Send one burst, and replace *@turn with the next if there may be @more. */
+static void send_claimed(struct homa_link *link, struct homa_send_turn *turn, bool more)
 {
-	struct homa_tx *tx = &rpc->tx;
-	u32 length = 0;
-	u64 offset, end;
-
-	spin_lock(&rpc->lock);
-	if (!homa_rpc_live(rpc))
-		goto out;
-	offset = tx->sent;
-	end = offset < tx->unsched ? min_t(u64, tx->unsched, tx->granted) : tx->granted;
-	length = min_t(u64, most, end - offset);
-	if (!length)
-		goto out;
-	tx->sent += length;
-	tx->last_sent = now;
-	/* The last bytes of a request say how much of the reply may come unscheduled. */
-	if (tx->sent == tx->source.length && homa_is_client(rpc))
-		tx->unsched_limit = homa_allowance_promise(&rpc->hsk->allowance,
-							   rpc->rx.reply_limit, tx->source.length,
-							   READ_ONCE(tx->node.mss));
-	homa_rpc_describe(rpc, offset, length, HOMA_FIRST_ATTEMPT, burst);
-	begin_to_wait(rpc, now);
-out:
-	spin_unlock(&rpc->lock);
-	return length;
-}
-
-static u32 send_claimed(struct homa_link *link, struct homa_send_node *node, u32 bytes, u64 now)
-{
-	struct homa_rpc *rpc = container_of(node, struct homa_rpc, tx.node);
+	struct homa_rpc *rpc = container_of(turn->node, struct homa_rpc, tx.node);
 	struct homa_tx *tx = &rpc->tx;
 	struct homa_burst burst;
-	bool more;
+	u64 unsent = 0;
 
 	/* An RPC that has been freed since we claimed it needs no place in the queue. */
-	if (!refcount_inc_not_zero(&rpc->refs))
-		return 0;
-	bytes = take_burst(rpc, bytes, now, &burst);
-	if (bytes)
-		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, bytes, true));
+	if (!refcount_inc_not_zero(&rpc->refs)) {
+		turn->node = NULL;
+		queue_work(homa_bh_wq, &link->sendq.work);
+		return;
+	}
 	spin_lock(&rpc->lock);
-	more = homa_rpc_live(rpc) && tx->sent < tx->granted;
-	homa_sendq_unclaim(&link->sendq, node, bytes, homa_flow_overhead(&rpc->flow),
-			   more ? tx->source.length - tx->sent : 0, now);
+	turn->bytes = homa_rpc_live(rpc) ? take_burst(rpc, turn->bytes, turn->time, &burst) : 0;
+	spin_unlock(&rpc->lock);
+	if (turn->bytes)
+		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, turn->bytes, true));
+
+	spin_lock(&rpc->lock);
+	if (homa_rpc_live(rpc) && tx->sent < tx->granted)
+		unsent = tx->source.length - tx->sent;
+	homa_sendq_pass(&link->sendq, turn, homa_flow_overhead(&rpc->flow), unsent, more);
 	spin_unlock(&rpc->lock);
 	homa_rpc_put(rpc);
-	return bytes;
 }
 
 /* Send what the link has room for. Several CPUs may do this at once. */
 static noinline void transmit(struct homa_link *link)
 {
-	struct homa_send_node *node;
-	u32 bytes, total;
-	u64 now;
+	struct homa_send_turn turn;
+	u32 total = 0;
 
-	for (total = 0; total < HOMA_RUN_BYTES; total += max_t(u32, bytes, SZ_2K)) {
-		now = ktime_get_ns();
-		node = homa_sendq_claim(&link->sendq, &bytes, now);
-		if (!node)
-			return;
-		bytes = send_claimed(link, node, bytes, now);
+	for (homa_sendq_claim(&link->sendq, &turn); turn.node;) {
+		total += max_t(u32, turn.bytes, SZ_2K);
+		send_claimed(link, &turn, total < HOMA_RUN_BYTES);
 	}
-	queue_work(homa_bh_wq, &link->sendq.work);
+	if (total >= HOMA_RUN_BYTES)
+		queue_work(homa_bh_wq, &link->sendq.work);
 }
 
 void homa_transmit_work(struct work_struct *work)
@@ -182,23 +182,30 @@ static void announce(struct homa_rpc *rpc)
 	homa_rpc_send_control(rpc, &pkt);
 }
 
-/* Begin to send. The caller holds a reference. A one-packet message skips the queue. */
-void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now)
+/* Begin to send a message that is in the queue. */
+static noinline void push(struct homa_rpc *rpc, u64 now)
 {
-	struct homa_burst burst __uninitialized;
+	if (unlikely(rpc->tx.announced))
+		announce(rpc);
+	homa_rpc_ping(rpc, now);
+	WRITE_ONCE(rpc->tx.node.quantum, homa_rtt_quantum(&rpc->peer->delays.network));
+	transmit(rpc->tx.link);
+}
+
+/* Begin to send what homa_rpc_start() was given. The caller holds a reference. */
+void homa_rpc_send(struct homa_rpc *rpc, struct homa_outgoing *message,
+		   const struct homa_route *route, u64 now)
+{
+	struct homa_burst *whole = &message->whole;
 	struct homa_ticket *ticket;
 
 	if (rpc->tx.link) {
-		if (unlikely(rpc->tx.announced))
-			announce(rpc);
-		homa_rpc_ping(rpc, now);
-		WRITE_ONCE(rpc->tx.node.quantum, homa_rtt_quantum(&rpc->peer->delays.network));
-		transmit(rpc->tx.link);
-	} else if (take_burst(rpc, U32_MAX, now, &burst)) {
-		ticket = homa_link_overtake(link_of(rpc, route),
-					    burst.pkt.length + homa_flow_overhead(&rpc->flow));
-		homa_rpc_send_burst(rpc, &burst, route, ticket);
+		push(rpc, now);
+		return;
 	}
+	ticket = homa_link_overtake(link_of(rpc, route),
+				    whole->pkt.length + homa_flow_overhead(&rpc->flow));
+	homa_rpc_send_burst(rpc, whole, route, ticket);
 }
 
 static void send_grant(const struct homa_grant *grant, u64 now)
@@ -256,7 +263,7 @@ noinline void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u
 	if (actions->announce)
 		announce(rpc);
 	if (actions->push)
-		homa_rpc_push(rpc, NULL, now);
+		push(rpc, now);
 	if (pkt->type == HOMA_DATA) {
 		homa_rpc_send_burst(rpc, &actions->answer, NULL, NULL);
 	} else if (pkt->type) {

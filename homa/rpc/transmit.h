@@ -5,17 +5,19 @@
 
 #include "output.h"
 
-/* A message from sendmsg(). An RPC that takes it sets its length to 0. */
+/* A message from the program. An RPC that takes it sets its length to 0. */
 struct homa_outgoing {
 	struct homa_source source;
 	u16 *trail;
 	bool lent;		/* its bytes are still in the program's buffer */
+	struct homa_burst whole;	/* set if the RPC can send it as one packet at once */
 };
 
 int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 		   const struct homa_route *route, u64 now);
-void homa_rpc_open(struct homa_rpc *rpc, u64 now);
-void homa_rpc_push(struct homa_rpc *rpc, const struct homa_route *route, u64 now);
+void homa_rpc_open(struct homa_rpc *rpc, u64 now, struct homa_burst *whole);
+void homa_rpc_send(struct homa_rpc *rpc, struct homa_outgoing *message,
+		   const struct homa_route *route, u64 now);
 void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u64 now);
 void homa_send_grants(const struct homa_grant_batch *batch, u64 now);
 void homa_transmit_work(struct work_struct *work);

@@ -94,36 +94,46 @@ static u32 room_on_link(struct homa_sendq *sendq, const struct homa_send_node *n
 	return 0;
 }
 
-/* Returns the message that may send *@bytes now, if any. It stays off the queue until
- * homa_sendq_unclaim(), so that its bursts leave in order. Only RCU keeps it in being.
- */
-struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now)
+static void claim(struct homa_sendq *sendq, struct homa_send_turn *turn)
 {
-	struct homa_send_node *node = NULL;
-	struct homa_srpt_node *next;
+	struct homa_srpt_node *next = homa_srpt_next(&sendq->queue);
+	struct homa_send_node *node;
 
+	lockdep_assert_held(&sendq->lock);
 	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the node needs RCU");
-	spin_lock(&sendq->lock);
-	next = homa_srpt_next(&sendq->queue);
-	*bytes = next ? room_on_link(sendq, container_of(next, typeof(*node), srpt), now) : 0;
-	if (*bytes) {
-		node = container_of(next, typeof(*node), srpt);
-		node->claimed = true;
-		homa_srpt_remove(&sendq->queue, next);
-	} else if (!next) {
+	turn->node = NULL;
+	if (!next) {
 		WRITE_ONCE(sendq->waiting, false);
+		return;
 	}
-	spin_unlock(&sendq->lock);
-	return node;
+	node = container_of(next, struct homa_send_node, srpt);
+	turn->time = ktime_get_ns();
+	turn->bytes = room_on_link(sendq, node, turn->time);
+	if (!turn->bytes)
+		return;
+	turn->node = node;
+	node->claimed = true;
+	homa_srpt_remove(&sendq->queue, next);
 }
 
-/* The message sent @bytes, with @overhead in each packet. @unsent is as for
- * homa_sendq_offer(), or 0 if it may send no more yet.
+/* Find the message that may send now, if any. It stays off the queue until homa_sendq_pass(),
+ * so that its bursts leave in order.
  */
-void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
-			u32 overhead, u64 unsent, u64 now)
+void homa_sendq_claim(struct homa_sendq *sendq, struct homa_send_turn *turn)
 {
-	u32 packets = DIV_ROUND_UP(bytes, READ_ONCE(node->mss));
+	spin_lock(&sendq->lock);
+	claim(sendq, turn);
+	spin_unlock(&sendq->lock);
+}
+
+/* The message has sent @turn->bytes, with @overhead in each packet. @unsent is as for
+ * homa_sendq_offer(), or 0 if it may send no more yet. With @more, this claims the next turn.
+ */
+void homa_sendq_pass(struct homa_sendq *sendq, struct homa_send_turn *turn, u32 overhead,
+		     u64 unsent, bool more)
+{
+	struct homa_send_node *node = turn->node;
+	u32 bytes = turn->bytes, packets = DIV_ROUND_UP(bytes, READ_ONCE(node->mss));
 
 	spin_lock(&sendq->lock);
 	homa_srpt_served(&sendq->queue, &node->srpt, bytes);
@@ -132,7 +142,10 @@ void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u
 	/* A measured rate is of payload, but the operator's is the wire's. */
 	if (homa_fixed_rate(node->hn))
 		bytes += packets * (overhead + HOMA_FRAMING_BYTES);
-	homa_budget_sent(&sendq->budget, bytes, now);
+	homa_budget_sent(&sendq->budget, bytes, turn->time);
+	turn->node = NULL;
+	if (more)
+		claim(sendq, turn);
 	spin_unlock(&sendq->lock);
 }
 

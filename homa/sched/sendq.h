@@ -33,6 +33,13 @@ struct homa_send_node {
 	u64 unsent;
 };
 
+/* A message's turn to send. Only RCU keeps its @node in being. */
+struct homa_send_turn {
+	struct homa_send_node *node;	/* NULL if it is nobody's turn */
+	u64 time;
+	u32 bytes;
+};
+
 /* Bytes that the device has */
 struct homa_issue {
 	u32 bytes;
@@ -44,9 +51,9 @@ void homa_sendq_init(struct homa_sendq *sendq, work_func_t run);
 void homa_sendq_destroy(struct homa_sendq *sendq);
 void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *node, u64 unsent);
 void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node *node);
-struct homa_send_node *homa_sendq_claim(struct homa_sendq *sendq, u32 *bytes, u64 now);
-void homa_sendq_unclaim(struct homa_sendq *sendq, struct homa_send_node *node, u32 bytes,
-			u32 overhead, u64 unsent, u64 now);
+void homa_sendq_claim(struct homa_sendq *sendq, struct homa_send_turn *turn);
+void homa_sendq_pass(struct homa_sendq *sendq, struct homa_send_turn *turn, u32 overhead,
+		     u64 unsent, bool more);
 struct homa_issue homa_sendq_issue(struct homa_sendq *sendq, u32 bytes, bool burst);
 void homa_sendq_complete(struct homa_sendq *sendq, const struct homa_issue *issue);
 

@@ -30,6 +30,7 @@ typedef __s64 s64;
 #define __aligned(n)		__attribute__((__aligned__(n)))
 #define __packed		__attribute__((__packed__))
 #define fallthrough		__attribute__((__fallthrough__))
+#define noinline		__attribute__((__noinline__))
 #define likely(x)		(x)
 #define unlikely(x)		(x)
 #define READ_ONCE(x)		(x)
