@@ -186,6 +186,7 @@ static int read_all(struct homa_exchange *call)
 
 	if (err)
 		return err;
+	reader->batch = most > 1;
 	reader->borrower = homa_inbox_borrower(&reader->hsk->inbox);
 	if (IS_ERR(reader->borrower))
 		return PTR_ERR(reader->borrower);

@@ -244,7 +244,7 @@ static homa_fast_path bool visit(struct homa_reader *reader, struct homa_rpc *rp
 	}
 	if (event && homa_is_client(rpc) && !reader->event.error &&
 	    reader->event.kind <= HOMA_EVENT_PLACED)
-		homa_rpc_acknowledge(rpc);
+		homa_rpc_acknowledge(rpc, reader->batch);
 	return event;
 }
 

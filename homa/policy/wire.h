@@ -73,7 +73,7 @@ struct homa_data_hdr {
 	__be32 offset;
 } __packed;
 
-/* This is packed, since every peer has room for several. */
+/* This is packed, since a packet has room for several. */
 struct homa_ack {
 	u64 id;			/* the client's */
 	u16 port;		/* the server's */

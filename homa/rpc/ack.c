@@ -7,41 +7,48 @@
 /* A response this long is acked at once, to free the server's memory. */
 #define HOMA_PROMPT_ACK_BYTES	SZ_64K
 
-/* Make @pkt an ACK, and move the pending acks of @peer, if there is one, into it. */
+/* Make @pkt an ACK, and move pending acks of @peer, if there is one, into it. */
 void homa_acks_flush(struct homa_peer *peer, struct homa_packet *pkt)
 {
 	pkt->type = HOMA_ACK;
 	if (!peer)
 		return;
 	spin_lock(&peer->lock);
-	memcpy(pkt->acks, peer->acks, sizeof(peer->acks));
-	pkt->num_acks = peer->num_acks;
-	peer->num_acks = 0;
+	for (pkt->num_acks = 0; pkt->num_acks < HOMA_ACK_SLOTS; pkt->num_acks++) {
+		pkt->acks[pkt->num_acks] = homa_acks_take(&peer->acks);
+		if (!pkt->acks[pkt->num_acks].id)
+			break;
+	}
 	spin_unlock(&peer->lock);
 }
 
-/* The application has read the response. */
-void homa_rpc_acknowledge(struct homa_rpc *rpc)
+static noinline void send_acks(struct homa_rpc *rpc)
 {
+	struct homa_packet pkt = {};
+
+	homa_sending_begin();
+	homa_acks_flush(rpc->peer, &pkt);
+	homa_rpc_send_control(rpc, &pkt);
+	homa_sending_end();
+}
+
+/* The application has read the response. One that reads a @batch is likely to send one next,
+ * so more of its acks may wait for that, if they hold little of the server's memory.
+ */
+void homa_rpc_acknowledge(struct homa_rpc *rpc, bool batch)
+{
+	struct homa_ack ack = { rpc->key.id, rpc->flow.dport };
 	struct homa_peer *peer = rpc->peer;
+	u64 length = rpc->rx.sink.length;
 	bool pending = false;
 
-	if (rpc->rx.sink.length < HOMA_PROMPT_ACK_BYTES) {
+	if (length < HOMA_PROMPT_ACK_BYTES) {
 		spin_lock_bh(&peer->lock);
-		pending = peer->num_acks < HOMA_ACK_SLOTS;
-		if (pending)
-			peer->acks[peer->num_acks++] = (struct homa_ack) { rpc->key.id,
-									   rpc->flow.dport };
+		pending = homa_acks_add(&peer->acks, ack, batch && length <= PAGE_SIZE);
 		spin_unlock_bh(&peer->lock);
 	}
-	if (!pending) {
-		struct homa_packet pkt = {};
-
-		homa_sending_begin();
-		homa_acks_flush(peer, &pkt);
-		homa_rpc_send_control(rpc, &pkt);
-		homa_sending_end();
-	}
+	if (!pending)
+		send_acks(rpc);
 }
 
 /* The request is held back, and the server may lack room for want of the ack that it carries. */

@@ -9,7 +9,7 @@
 
 void homa_acks_flush(struct homa_peer *peer, struct homa_packet *pkt);
 void homa_acks_receive(const struct homa_arrival *in);
-void homa_rpc_acknowledge(struct homa_rpc *rpc);
+void homa_rpc_acknowledge(struct homa_rpc *rpc, bool batch);
 void homa_rpc_send_carried_ack(struct homa_rpc *rpc);
 
 #endif /* _HOMA_RPC_ACK_H */

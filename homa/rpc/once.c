@@ -15,8 +15,7 @@ void homa_rpc_address(struct homa_rpc *rpc)
 	refused_at = peer->icmp.dport == rpc->flow.dport ? peer->icmp.time : 0;
 	if (homa_once_has_lease(&peer->as_client, refused_at, rpc->birth))
 		rpc->server = peer->as_client.server;
-	if (peer->num_acks)
-		rpc->tx.ack = peer->acks[--peer->num_acks];
+	rpc->tx.ack = homa_acks_take(&peer->acks);
 	spin_unlock_bh(&peer->lock);
 }
 

@@ -5,6 +5,7 @@
 
 #include "../base/namespace.h"
 #include "../msg/inbox.h"
+#include "../policy/acks.h"
 #include "../policy/dialect.h"
 #include "../policy/ping.h"
 #include "../policy/spray.h"
@@ -48,9 +49,8 @@ struct homa_peer {
 	bool by_source;			/* its incarnation differs among our addresses */
 
 	/* The rest are written under @lock. */
-	u8 num_acks;
 	spinlock_t lock;		/* a leaf */
-	struct homa_ack acks[HOMA_ACK_SLOTS];	/* pending */
+	struct homa_acks acks;
 	struct homa_delays delays;
 	struct homa_once_client as_client;
 	struct homa_once_server as_server;

@@ -125,6 +125,7 @@ void homa_rpc_notify(struct homa_rpc *rpc)
 	lockdep_assert_held(&rpc->lock);
 	if (homa_rpc_is_private(rpc) && (list || rpc->state == HOMA_STATE_ENDED)) {
 		WRITE_ONCE(rpc->attention, true);
+		/* A waiter that brings the news itself is awake, unless it was interrupted. */
 		if (rpc->waiter && (rpc->waiter != current || in_serving_softirq()))
 			wake_up_process(rpc->waiter);
 		return;
