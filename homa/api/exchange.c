@@ -98,6 +98,7 @@ static int send_one(struct homa_exchange *call, struct homa_send_op __user *uop)
 	send.id = op.id;
 	send.cookie = op.completion_cookie;
 	send.flags = op.flags;
+	send.companions = call->args.num_sends - 1;
 	send.timeout = send_timeout(call);
 	err = check_op(hsk, &op) ?: homa_address_read(hsk, &op.peer, sizeof(op.peer), &send.flow) ?:
 	      import_data(&send, &op) ?: import_into(&send, &op);

@@ -182,6 +182,7 @@ static int start_request(struct homa_send *send, struct homa_outgoing *message)
 		return PTR_ERR(rpc);
 	homa_rpc_address(rpc);
 	rpc->cookie = send->cookie;
+	rpc->recovery.companions = send->companions;
 	rpc->private = send->flags & HOMA_SEND_PRIVATE;
 	rpc->flow.ecn = READ_ONCE(rpc->peer->version);
 	swap(rpc->rx.sink.buffer, send->into);

@@ -13,6 +13,7 @@ struct homa_send {
 	__u64 __user *user_id;		/* gets a new request's */
 	long timeout;			/* for send memory */
 	u32 flags;			/* HOMA_SEND_*; those that had no effect are cleared */
+	u16 companions;			/* other messages in its batch */
 	struct iov_iter *data;
 
 	/* Whatever takes one of these sets it to NULL. */

@@ -19,12 +19,19 @@
  */
 #define HOMA_SERVICE_QUANTA	16
 
-static u64 response_timeout(const struct homa_wait *wait)
+/* A batch is answered as a whole, so each message in it delays the others by the CPU time of
+ * about this many packets.
+ */
+#define HOMA_COMPANION_PACKETS	16
+
+static u64 response_timeout(const struct homa_recovery *recovery, const struct homa_wait *wait)
 {
 	const struct homa_rtt *network = &wait->delays->network;
 	u64 most = (u64)(HOMA_SERVICE_QUANTA + wait->num_rpcs) * homa_rtt_quantum(network);
+	u64 batch = (u64)recovery->companions * homa_rtt_quantum(network) * HOMA_COMPANION_PACKETS /
+		    HOMA_QUANTUM_PACKETS;
 
-	return max_t(u64, homa_rtt_timeout(network),
+	return max_t(u64, homa_rtt_timeout(network) + batch,
 		     min(2ULL * READ_ONCE(wait->delays->quickest),
 			 READ_ONCE(network->smoothed) + most));
 }
@@ -44,13 +51,13 @@ u64 homa_recovery_delay(const struct homa_recovery *recovery, const struct homa_
 		/* A receiver that knows of the message repairs lost grants itself. */
 		if (recovery->contacted || !wait->is_client)
 			return homa_keepalive(wait->patience);
-		return response_timeout(wait);
+		return response_timeout(recovery, wait);
 	case HOMA_WAIT_RESPONSE:
 		if (recovery->held_back)
 			break;
 		if (recovery->being_served)
 			return homa_keepalive(wait->patience);
-		return response_timeout(wait);
+		return response_timeout(recovery, wait);
 	case HOMA_WAIT_DATA:
 		break;
 	case HOMA_WAIT_ACK:

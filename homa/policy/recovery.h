@@ -41,6 +41,7 @@ struct homa_recovery {
 	bool probed;		/* the client asked before there was a response */
 	bool resent;		/* we have sent bytes again */
 	bool asked;		/* we have asked for a gap */
+	u16 companions;		/* other messages that were sent in one batch with this */
 };
 
 /* What an RPC is waiting for, and the facts that decide how long that should take */

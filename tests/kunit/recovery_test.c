@@ -167,7 +167,19 @@ static void bytes_that_are_probably_queued_are_not_sent_twice(struct kunit *test
 	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, true, &start), 20000);
 }
 
+static void a_batch_waits_longer_for_its_responses(struct kunit *test)
+{
+	struct homa_delays delays = { .network = { 10000, 0, 10000, 8000 } };
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_RESPONSE };
+	struct homa_recovery recovery = {};
+
+	KUNIT_EXPECT_EQ(test, homa_recovery_delay(&recovery, &wait), 20000);
+	recovery.companions = 31;
+	KUNIT_EXPECT_EQ(test, homa_recovery_delay(&recovery, &wait), 82000);
+}
+
 static struct kunit_case recovery_cases[] = {
+	KUNIT_CASE(a_batch_waits_longer_for_its_responses),
 	KUNIT_CASE(probes_back_off_to_a_limit),
 	KUNIT_CASE(a_missing_tail_is_asked_for_by_its_last_packet),
 	KUNIT_CASE(gaps_wait_out_the_reordering_that_was_seen),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sender's policies: order and choice of path. */
+/* The sender's policies: order, choice of path, and pending acks. */
+#include "homa/policy/acks.h"
 #include "homa/policy/spray.h"
 #include "homa/policy/srpt.h"
 #include "seeded.h"
@@ -127,7 +128,57 @@ static void spraying_always_has_a_label_to_try(struct kunit *test)
 	homa_spray_clear(&spray);
 }
 
+static void a_large_message_reuses_its_trail(struct kunit *test)
+{
+	u16 *trail = kunit_kcalloc(test, HOMA_TRAIL_PARTS, sizeof(*trail), GFP_KERNEL);
+	u64 offset = 5ULL << 32;
+	struct homa_spray spray;
+
+	KUNIT_ASSERT_NOT_NULL(test, trail);
+	homa_spray_init(&spray, 0);
+	homa_spray_burst(&spray, trail, offset, MSS, HOMA_FIRST_ATTEMPT);
+	homa_spray_burst(&spray, trail, offset + HOMA_MAX_LEAD, MSS, HOMA_FIRST_ATTEMPT);
+	KUNIT_EXPECT_EQ(test, spray.num_lossy, 0);
+	homa_spray_burst(&spray, trail, offset + HOMA_MAX_LEAD, MSS, HOMA_REPEAT);
+	KUNIT_EXPECT_EQ(test, spray.num_lossy, 1);
+	homa_spray_clear(&spray);
+}
+
+static void each_pending_ack_comes_out_once(struct kunit *test)
+{
+	struct rnd_state rnd = seeded(1);
+	int step, held = 0, most = 0, i;
+	struct homa_acks acks = {};
+	bool pending[100] = {};
+	struct homa_ack ack;
+
+	for (step = 0; step < 20000; step++) {
+		i = below(&rnd, ARRAY_SIZE(pending));
+		ack = (struct homa_ack) { 2 + 2 * i, 4000 + (i % 7 == 0) };
+		if (step % 100 < 60) {
+			if (!pending[i] && homa_acks_add(&acks, ack, step % 200 < 100)) {
+				pending[i] = true;
+				held++;
+			}
+			most = max(most, held);
+			continue;
+		}
+		ack = homa_acks_take(&acks);
+		KUNIT_ASSERT_EQ(test, !!ack.id, held > 0);
+		if (!held)
+			continue;
+		i = ack.id / 2 - 1;
+		KUNIT_ASSERT_TRUE(test, pending[i]);
+		KUNIT_ASSERT_EQ(test, ack.port + 0, 4000 + (i % 7 == 0));
+		pending[i] = false;
+		held--;
+	}
+	KUNIT_EXPECT_GT(test, most, 4 * HOMA_ACK_SLOTS);
+}
+
 static struct kunit_case sender_cases[] = {
+	KUNIT_CASE(a_large_message_reuses_its_trail),
+	KUNIT_CASE(each_pending_ack_comes_out_once),
 	KUNIT_CASE(srpt_matches_a_linear_search),
 	KUNIT_CASE(the_oldest_gets_a_twentieth),
 	KUNIT_CASE(spraying_leaves_a_dead_path_until_it_recovers),

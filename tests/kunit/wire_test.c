@@ -109,7 +109,36 @@ static void random_control_is_in_range(struct kunit *test)
 	}
 }
 
+static void large_offsets_survive_the_wire(struct kunit *test)
+{
+	struct rnd_state rnd = seeded(1);
+	struct homa_packet pkt, back;
+	u8 bytes[HOMA_MAX_HEADER];
+	u64 offset;
+	int i;
+
+	for (i = 0; i < 2000; i++) {
+		/* These lie around multiples of 4 GiB, where the low half wraps. */
+		offset = ((u64)(1 + below(&rnd, 0xfffe)) << 32) - 2 + below(&rnd, 4);
+		pkt = (struct homa_packet) { .type = HOMA_DATA, .id = 2, .offset = offset };
+		pkt.message_length = offset + 1 + prandom_u32_state(&rnd);
+		homa_wire_encode(bytes, &pkt);
+		KUNIT_ASSERT_EQ(test, homa_wire_decode(&back, bytes, 57), 0);
+		KUNIT_ASSERT_EQ(test, back.offset, offset);
+		KUNIT_ASSERT_EQ(test, back.message_length, pkt.message_length);
+
+		pkt = (struct homa_packet) { .type = HOMA_GRANT + i % 2, .id = 3, .offset = offset };
+		pkt.progress = offset - HOMA_MAX_LEAD + below(&rnd, 2 * HOMA_MAX_LEAD);
+		pkt.identity = i % 4 == 1;
+		homa_wire_encode(bytes, &pkt);
+		KUNIT_ASSERT_EQ(test, homa_wire_decode(&back, bytes, homa_wire_length(&pkt)), 0);
+		KUNIT_ASSERT_EQ(test, back.offset, offset);
+		KUNIT_ASSERT_EQ(test, back.progress, pkt.progress);
+	}
+}
+
 static struct kunit_case wire_cases[] = {
+	KUNIT_CASE(large_offsets_survive_the_wire),
 	KUNIT_CASE(decodes_plain_data),
 	KUNIT_CASE(refuses_bad_data),
 	KUNIT_CASE(encodes_every_byte),
