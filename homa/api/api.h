@@ -21,6 +21,7 @@ int homa_address_write(const struct homa_rpc *rpc, void *name);
 
 /* close.c */
 int homa_shutdown(struct socket *sock, int how);
+void homa_recall(struct homa_sock *hsk);
 void homa_close(struct sock *sk, long timeout);
 void homa_destroy(struct homa_sock *hsk, struct proto *unowned);
 void homa_closed_drain(void);

@@ -93,19 +93,36 @@ static struct homa_rpc *hold_next_rpc(struct homa_sock *hsk)
 	return rpc;
 }
 
-static void settle(struct homa_sock *hsk, enum homa_keep keep)
+/* With @own_only, this leaves alone all but the RPCs that the calling process owns. */
+static void settle_each(struct homa_sock *hsk, enum homa_keep keep, bool own_only)
 {
+	u32 count = READ_ONCE(hsk->num_rpcs);
 	struct homa_rpc *rpc;
-	u32 count;
 
-	mutex_lock(&hsk->name_lock);
-	homa_sock_stop(hsk);
-	count = READ_ONCE(hsk->num_rpcs);
+	lockdep_assert_held(&hsk->name_lock);
 	while (count-- && (rpc = hold_next_rpc(hsk))) {
-		settle_rpc(rpc, keep);
+		if (!own_only || homa_owner_is_current(&rpc->owner))
+			settle_rpc(rpc, keep);
 		homa_rpc_put(rpc);
 		cond_resched();
 	}
+}
+
+static void settle(struct homa_sock *hsk, enum homa_keep keep)
+{
+	mutex_lock(&hsk->name_lock);
+	homa_sock_stop(hsk);
+	settle_each(hsk, keep, false);
+	mutex_unlock(&hsk->name_lock);
+}
+
+/* We hear of a close() only if it is the last, so a process needs a way to leave before that. */
+void homa_recall(struct homa_sock *hsk)
+{
+	if (!atomic_read(&hsk->inbox.loans))
+		return;
+	mutex_lock(&hsk->name_lock);
+	settle_each(hsk, HOMA_KEEP_NONE, true);
 	mutex_unlock(&hsk->name_lock);
 }
 

@@ -221,6 +221,9 @@ static int own_ioctl(struct homa_sock *hsk, unsigned int cmd, void __user *arg)
 		return release_buffers(hsk, arg);
 	case HOMAIOCACCEPT:
 		return accept_offer(hsk, arg);
+	case HOMAIOCRECALL:
+		homa_recall(hsk);
+		return 0;
 	case HOMAIOCFREEZE:
 		return 0;
 	}

@@ -33,9 +33,11 @@ static inline struct homa_owner homa_owner_get(void)
 	return (struct homa_owner) { get_pid(task_tgid(current)), current->self_exec_id };
 }
 
+/* Without the owner's lock, the answer may be out of date. */
 static inline bool homa_owner_is_current(const struct homa_owner *owner)
 {
-	return owner->process == task_tgid(current) && owner->exec_id == (u32)current->self_exec_id;
+	return READ_ONCE(owner->process) == task_tgid(current) &&
+	       READ_ONCE(owner->exec_id) == (u32)current->self_exec_id;
 }
 
 s64 homa_iovecs_read(struct iovec *iov, const void __user *from, u32 count);

@@ -218,4 +218,7 @@ struct homa_info {
 #define HOMAIOCEXCHANGE	_IOWR('h', 0xa2, struct homa_exchange_args)
 #define HOMAIOCACCEPT	_IOW('h', 0xa3, struct homa_accept_args)
 
+/* End the RPCs that the calling process has lent buffers to, and wait until those are free. */
+#define HOMAIOCRECALL	_IO('h', 0xa4)
+
 #endif /* _UAPI_LINUX_HOMA_H */
