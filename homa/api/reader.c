@@ -40,6 +40,12 @@ int homa_reader_view(struct homa_reader *reader)
 	return 0;
 }
 
+/* Another process may have been offered an RPC since we took it off a list. */
+static bool may_take_owned(const struct homa_reader *reader, const struct homa_rpc *rpc)
+{
+	return !reader->pool_only && homa_owner_is_current(&rpc->owner);
+}
+
 /* A reader has made room, so the paused message may go on. */
 static void resume(struct homa_rpc *rpc, u64 now, struct homa_grant_batch *grants)
 {
@@ -131,6 +137,8 @@ static bool conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error
 	if (unlikely(rpc->state == HOMA_STATE_ENDED))
 		return homa_rpc_is_private(rpc) && report(reader, rpc, HOMA_EVENT_POOL, -EINVAL);
 	if (unlikely(rpc->owner.process)) {
+		if (!may_take_owned(reader, rpc))
+			goto later;
 		if (error)
 			homa_rpc_fail(rpc, error);
 		if (homa_rpc_is_draining(rpc) || homa_source_is_being_fed(&rpc->tx.source))
@@ -212,8 +220,7 @@ static homa_fast_path bool visit(struct homa_reader *reader, struct homa_rpc *rp
 	spin_lock_bh(&rpc->lock);
 	WRITE_ONCE(rpc->attention, false);
 	if (unlikely(rpc->owner.process)) {
-		/* Another process may have been offered it since we took it off the list. */
-		if (reader->pool_only || !homa_owner_is_current(&rpc->owner)) {
+		if (!may_take_owned(reader, rpc)) {
 			homa_rpc_notify(rpc);
 			spin_unlock_bh(&rpc->lock);
 			return false;
@@ -272,11 +279,29 @@ bool homa_has_own_work(struct homa_sock *hsk)
 	return found;
 }
 
-/* After shutdown(), a reader stays until all lent buffers are back. */
+/* Whether the calling process has an RPC of which any of its readers may hear */
+static noinline bool has_loans(struct homa_sock *hsk)
+{
+	struct homa_rpc *rpc;
+	bool found = false;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(rpc, &hsk->rpcs, node) {
+		found = homa_owner_is_current(&rpc->owner) && !homa_rpc_is_private(rpc);
+		if (found)
+			break;
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/* After shutdown(), a reader stays until its process has its buffers back. */
 static bool must_leave(const struct homa_reader *reader)
 {
-	return unlikely(READ_ONCE(reader->hsk->shut_down)) &&
-	       (reader->pool_only || !atomic_read(&reader->hsk->inbox.loans));
+	struct homa_sock *hsk = reader->hsk;
+
+	return unlikely(READ_ONCE(hsk->shut_down)) &&
+	       (reader->pool_only || !atomic_read(&hsk->inbox.loans) || !has_loans(hsk));
 }
 
 /* @rpc is the private one that we wait for, or NULL for any other. */
@@ -386,11 +411,9 @@ int homa_read_any(struct homa_reader *reader)
 	int err;
 
 	do {
-		if (must_leave(reader))
-			return -ESHUTDOWN;
 		rpc = take_ready(reader, visits % 2 == 0);
 		if (!rpc) {
-			err = wait_for_news(reader, NULL);
+			err = must_leave(reader) ? -ESHUTDOWN : wait_for_news(reader, NULL);
 			continue;
 		}
 		event = visit(reader, rpc);
@@ -422,7 +445,7 @@ int homa_read_private(struct homa_reader *reader, u64 id, const struct in6_addr 
 	spin_lock_bh(&rpc->lock);
 	if (!homa_rpc_is_private(rpc) || rpc->waiter)
 		err = homa_error(hsk, -EINVAL, "the RPC is not private, or has a waiter");
-	else if (rpc->owner.process && (reader->pool_only || !homa_owner_is_current(&rpc->owner)))
+	else if (rpc->owner.process && !may_take_owned(reader, rpc))
 		err = homa_error(hsk, -EINVAL, "the RPC has buffers that this call cannot return");
 	else
 		rpc->waiter = current;

@@ -244,9 +244,11 @@ noinline void homa_rpc_disown(struct homa_rpc *rpc)
 
 	lockdep_assert_held(&rpc->lock);
 	put_pid(rpc->owner.process);
-	rpc->owner.process = NULL;
-	/* Readers of a socket that is shut down stay until the last loan is back. */
-	if (atomic_dec_and_test(&hsk->inbox.loans) && READ_ONCE(hsk->shut_down))
+	WRITE_ONCE(rpc->owner.process, NULL);
+	atomic_dec(&hsk->inbox.loans);
+	/* A reader that has seen the shutdown either sees this too, or is woken. */
+	smp_mb__after_atomic();
+	if (READ_ONCE(hsk->shut_down))
 		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
 }
 
