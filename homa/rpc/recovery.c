@@ -11,7 +11,7 @@ static bool needs_ack(const struct homa_rpc *rpc)
 {
 	const struct homa_charges *charges = &rpc->hsk->charges;
 
-	return rpc->lingering ||
+	return rpc->lingering || rpc->owner.process ||
 	       atomic_long_read(&charges->send_bytes) > READ_ONCE(charges->sk->sk_sndbuf) / 2;
 }
 

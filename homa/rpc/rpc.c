@@ -57,8 +57,7 @@ enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc)
 }
 
 /* Whether the RPC's last event has to wait, because it would say that a buffer is free while
- * skbs still point into it. A response shows that the first copy of each has left, and a device
- * may be slow to say so.
+ * skbs still point into it. A response is no proof that they have left: it may be forged.
  */
 bool homa_rpc_is_draining(const struct homa_rpc *rpc)
 {
@@ -66,7 +65,7 @@ bool homa_rpc_is_draining(const struct homa_rpc *rpc)
 	if (homa_source_is_idle(&rpc->tx.source) || !homa_source_is_zerocopy(&rpc->tx.source))
 		return false;
 	return rpc->state == HOMA_STATE_STOPPED ||
-	       (rpc->state == HOMA_STATE_RESPONSE_IN && rpc->recovery.resent);
+	       (rpc->state == HOMA_STATE_RESPONSE_IN && homa_sink_complete(&rpc->rx.sink));
 }
 
 static noinline struct list_head *list_for_owned(struct homa_rpc *rpc)
