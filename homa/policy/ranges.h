@@ -10,7 +10,10 @@ struct homa_gap {
 	u64 start;
 	u64 end;
 	u64 noticed;
-	u64 requested;		/* the owner sets this; it starts as 0 */
+
+	/* The owner sets these, which start as 0. */
+	u64 requested;
+	u64 requested_from;
 };
 
 /* All zeros is the empty set. */

@@ -179,11 +179,17 @@ u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa
 	struct homa_gap *gap;
 
 	homa_for_each_gap(gap, ranges) {
+		/* One answer cannot fill a long gap. If all of it came, the rest needs no backoff. */
+		if (gap->requested && gap->start >= gap->requested_from + HOMA_MAX_RESEND) {
+			gap->noticed = now - homa_reorder_allowance(wait->delays);
+			gap->requested = 0;
+		}
 		extra = gap->start < promoted_at && wait->link_busy ? queueing : 0;
 		/* One slot stays free for the tail. */
 		if (gap_time(wait, gap) + extra <= now && out->count < HOMA_MAX_PROBES - 1) {
 			out->suspicions += !!gap->requested;
 			gap->requested = now;
+			gap->requested_from = gap->start;
 			recovery->asked = true;
 			add_resend(out, gap->start, min_t(u64, gap->end - gap->start, HOMA_MAX_LEAD),
 				   HOMA_URGENT);

@@ -178,7 +178,31 @@ static void a_batch_waits_longer_for_its_responses(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, homa_recovery_delay(&recovery, &wait), 82000);
 }
 
+static void a_long_gap_is_filled_without_backoff(struct kunit *test)
+{
+	struct homa_delays delays = { .network = { 100000, 0, 100000 } };
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_DATA };
+	const u64 length = 16 * HOMA_MAX_RESEND;
+	struct homa_recovery recovery = {};
+	struct homa_ranges ranges = {};
+	u64 now = MS, next = 2 * MS;
+
+	KUNIT_ASSERT_EQ(test, homa_ranges_add(&ranges, length, length + 1, 1, now), 1);
+	while (ranges.num_gaps) {
+		struct homa_probes out = {};
+
+		now = next;
+		next = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, now, &out);
+		KUNIT_ASSERT_EQ(test, out.count, 1);
+		KUNIT_EXPECT_EQ(test, out.suspicions, 0);
+		homa_ranges_add(&ranges, out.probe[0].offset, out.probe[0].offset + HOMA_MAX_RESEND,
+				1, now);
+	}
+	KUNIT_EXPECT_LT(test, now, 7 * MS);
+}
+
 static struct kunit_case recovery_cases[] = {
+	KUNIT_CASE(a_long_gap_is_filled_without_backoff),
 	KUNIT_CASE(a_batch_waits_longer_for_its_responses),
 	KUNIT_CASE(probes_back_off_to_a_limit),
 	KUNIT_CASE(a_missing_tail_is_asked_for_by_its_last_packet),
