@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A whole RPC, for a thread that waits. A short one takes one system call. */
-#include "internal.h"
+#include "syscall_steps.h"
 
 #define STILL_READING	(HOMA_SEND_PIECEMEAL | HOMA_SEND_ZEROCOPY)
 
@@ -97,8 +97,8 @@ static int resume(struct homa_socket *sock, const struct homa_exchange_args *arg
 	return follow(sock, op, deadline, (void *)(uintptr_t)args->events, !error, response);
 }
 
-static force_inline int call(struct homa_socket *sock, struct homa_send_op *op, bool simple,
-			     struct homa_msg *response, int timeout_ms)
+static __always_inline int call(struct homa_socket *sock, struct homa_send_op *op, bool simple,
+				struct homa_msg *response, int timeout_ms)
 {
 	int64_t started = timeout_ms > 0 ? libhoma_roughly_now() : 0;
 	int64_t timeout = timeout_ms * NS_PER_MS;

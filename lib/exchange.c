@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Receiving, one message at a time or in batches that send too. */
-#include "internal.h"
+#include "syscall_steps.h"
 
 /* The most for one system call. Its arguments then take 20 KiB of stack. */
 #define BATCH	64
 
-/* Only a socket with an intake hides events, and so may have to wait a second time. */
-static force_inline int64_t start_of_wait(const struct homa_socket *sock, int flags)
+/* Only a socket whose offers the library takes may have to wait a second time. */
+static __always_inline int64_t start_of_wait(const struct homa_socket *sock, int flags)
 {
-	return unlikely(sock->intake) && !flags ? libhoma_roughly_now() : 0;
+	if (likely(!sock->intake) || flags || sock->offer_above <= HOMA_MAX_MESSAGE_LENGTH)
+		return 0;
+	return libhoma_roughly_now();
 }
 
 /* Returns how many of @events became messages. */
-static force_inline int deliver_all(struct homa_socket *sock, const struct homa_event *events,
-				    uint32_t count, struct homa_msg *in)
+static __always_inline int deliver_all(struct homa_socket *sock, const struct homa_event *events,
+				       uint32_t count, struct homa_msg *in)
 {
 	int filled = 0;
 
@@ -88,14 +90,14 @@ failed:
 	return fail_without_rpc(sock, msg, errno);
 }
 
-static force_inline bool may_be_piecemeal(const struct homa_out *out)
+static __always_inline bool may_be_piecemeal(const struct homa_out *out)
 {
 	return is_large(out->iov, out->iovcnt) && !out->flags;
 }
 
 /* Returns how many of @out, from the first, can go in one system call. */
-static force_inline int prepare_batch(struct homa_socket *sock, struct homa_send_op *ops,
-				      const struct homa_out *out, int count)
+static __always_inline int prepare_batch(struct homa_socket *sock, struct homa_send_op *ops,
+					 const struct homa_out *out, int count)
 {
 	int i;
 
@@ -105,7 +107,8 @@ static force_inline int prepare_batch(struct homa_socket *sock, struct homa_send
 	return i;
 }
 
-static force_inline void note_sent(struct homa_out *out, const struct homa_send_op *ops, int count)
+static __always_inline void note_sent(struct homa_out *out, const struct homa_send_op *ops,
+				      int count)
 {
 	for (int i = 0; i < count; i++) {
 		out[i].id = ops[i].id;
@@ -141,8 +144,8 @@ static int send_in_steps(struct homa_socket *sock, struct homa_send_op *ops,
 }
 
 /* Like list_pieces(), for all of @in. */
-static force_inline int list_batch(const struct homa_socket *sock, const struct homa_msg *in,
-				   int nin, uint32_t *offsets)
+static __always_inline int list_batch(const struct homa_socket *sock, const struct homa_msg *in,
+				      int nin, uint32_t *offsets)
 {
 	int total = 0;
 

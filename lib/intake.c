@@ -36,6 +36,8 @@ struct parcel {
 };
 
 TAILQ_HEAD(parcels, parcel);
+LIST_HEAD(senders, sender);
+LIST_HEAD(intakes, intake);
 
 struct intake {
 	LIST_ENTRY(intake) link;
@@ -44,13 +46,13 @@ struct intake {
 	struct parcels waiting;		/* oldest first */
 	struct parcels arriving;
 	struct parcels held;		/* by the program */
-	_Atomic unsigned int unfinished;	/* waiting or arriving; read with no lock */
-	LIST_HEAD(, sender) senders;
+	atomic_uint unfinished;		/* waiting or arriving; read with no lock */
+	struct senders senders;
 	uint64_t arriving_bytes;	/* of requests */
 	struct iovec spare;		/* saves the faults of a fresh mapping */
 };
 
-static LIST_HEAD(, intake) intakes;
+static struct intakes intakes;
 static pthread_mutex_t intakes_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void unmap(struct iovec *mapping)
@@ -148,7 +150,7 @@ static void discard(struct intake *intake, struct parcel *parcel)
 static void turn_away(int fd, uint64_t id, const union homa_peer_addr *peer, int error)
 {
 	if (id & 1)
-		libhoma_accept(fd, id, peer, NULL, 0, 0);
+		answer_offer(fd, id, peer, NULL, 0, 0);
 	else
 		ioctl(fd, HOMAIOCABORT, &(struct homa_abort_args){ .id = id, .error = error });
 }
@@ -158,8 +160,8 @@ static void admit(struct intake *intake, struct parcel *parcel)
 	int fd = intake->sock->fd;
 
 	if (!map(intake, parcel) &&
-	    !libhoma_accept(fd, parcel->id, &parcel->peer,
-			    &(struct iovec){ parcel->mapping.iov_base, parcel->length }, 1, 0)) {
+	    !answer_offer(fd, parcel->id, &parcel->peer,
+			  &(struct iovec){ parcel->mapping.iov_base, parcel->length }, 1, 0)) {
 		move(intake, parcel, &intake->arriving);
 		return;
 	}

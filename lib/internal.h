@@ -8,8 +8,10 @@
 #define LIBHOMA_INTERNAL_H
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/cdefs.h>
 #include <sys/ioctl.h>
 
 #include "homa.h"
@@ -18,7 +20,6 @@
 
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
-#define force_inline	inline __attribute__((__always_inline__))
 
 #define MAX_IOVECS	1024
 #define NO_OFFERS	SIZE_MAX
@@ -30,13 +31,14 @@ struct intake;
 struct homa_socket {
 	int fd;
 	bool fallback;			/* the module lacks HOMAIOCEXCHANGE */
-	_Atomic bool lends_requests;	/* it has sent a zero-copy request */
+	atomic_bool lends_requests;	/* it has sent a zero-copy request */
 	char *pool;
 	size_t pool_bytes;
+	atomic_size_t limit;
+	atomic_size_t offer_above;	/* the program sees longer offers */
+	atomic_size_t least_offer_above;
+
 	struct intake *_Atomic intake;	/* NULL until offers can come */
-	_Atomic size_t limit;
-	_Atomic size_t offer_above;	/* the program sees longer offers */
-	_Atomic size_t least_offer_above;
 };
 
 /* deadline.c: times are nanoseconds of CLOCK_MONOTONIC. */
@@ -68,10 +70,6 @@ void libhoma_intake_silence(struct intake *intake, uint64_t id);
 bool libhoma_deliver(struct homa_socket *sock, const struct homa_event *event,
 		     struct homa_msg *msg, bool in_call);
 
-/* offer.c */
-int libhoma_accept(int fd, uint64_t id, const void *peer, const struct iovec *iov,
-		   int iovcnt, uint64_t cookie);
-
 /* send.c */
 int libhoma_send_large(struct homa_socket *sock, struct homa_send_op *op, int flags);
 int libhoma_await(const struct homa_socket *sock, const struct homa_send_op *op,
@@ -87,87 +85,28 @@ static inline int fail(int error)
 	return -1;
 }
 
-static force_inline int exchange(const struct homa_socket *sock, struct homa_exchange_args *args)
-{
-	if (unlikely(sock->fallback))
-		return libhoma_fallback(sock, args);
-	return ioctl(sock->fd, HOMAIOCEXCHANGE, args);
-}
-
-/* With a timeout_ns of 0, this makes MSG_DONTWAIT. */
-static inline uint32_t exchange_flags(int flags)
-{
-	return flags ? HOMA_EXCHANGE_TIMED : 0;
-}
-
 static inline socklen_t address_length(const struct sockaddr *addr)
 {
 	return addr->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) :
 					     sizeof(struct sockaddr_in);
 }
 
-/* Describes a plain message, which is a request if @id is 0. */
-static force_inline int prepare(struct homa_send_op *op, uint64_t id, const struct sockaddr *to,
-				const struct iovec *iov, int iovcnt, uint64_t cookie)
+/* With no @iov, this refuses. */
+static inline int answer_offer(int fd, uint64_t id, const void *peer, const struct iovec *iov,
+			       int iovcnt, uint64_t cookie)
 {
-	if (unlikely(!to))
-		return fail(EINVAL);
-	if (unlikely((unsigned int)iovcnt > MAX_IOVECS))
-		return fail(EMSGSIZE);
-	if (unlikely(!iov))
-		return fail(iovcnt ? EFAULT : EINVAL);
-	op->id = id;
-	op->completion_cookie = cookie;
-	op->data = (uintptr_t)iov;
-	op->into = 0;
-	op->data_count = iovcnt;
-	op->into_count = 0;
-	op->flags = 0;
-	memset(&op->peer, 0, sizeof(op->peer));
-	op->reserved = 0;
-	if (to->sa_family == AF_INET6)
-		memcpy(&op->peer, to, sizeof(op->peer.in6));
-	else
-		memcpy(&op->peer, to, sizeof(op->peer.in4));
-	return 0;
+	struct homa_accept_args args = {
+		.id = id,
+		.completion_cookie = cookie,
+		.into = (uintptr_t)iov,
+		.into_count = iovcnt,
+	};
+
+	memcpy(&args.peer, peer, sizeof(args.peer));
+	return ioctl(fd, HOMAIOCACCEPT, &args);
 }
 
-static force_inline int prepare_reply(struct homa_send_op *op, const struct homa_msg *request,
-				      const struct iovec *iov, int iovcnt)
-{
-	/* With id 0 the kernel would start a new RPC. */
-	if (unlikely(!(request->id & 1)))
-		return fail(EINVAL);
-	return prepare(op, request->id, &request->peer.sa, iov, iovcnt, 0);
-}
-
-static force_inline int prepare_out(struct homa_socket *sock, struct homa_send_op *op,
-				    const struct homa_out *out)
-{
-	if (unlikely(out->reserved[0] | out->reserved[1] || (out->to && out->request)))
-		return fail(EINVAL);
-	if (out->request ? prepare_reply(op, out->request, out->iov, out->iovcnt) :
-			   prepare(op, 0, out->to, out->iov, out->iovcnt, out->cookie))
-		return -1;
-	if (likely(!(out->flags | out->intocnt)))
-		return 0;
-
-	if (out->flags & ~MSG_ZEROCOPY || (unsigned int)out->intocnt > MAX_IOVECS)
-		return fail(EINVAL);
-	if (out->intocnt) {
-		op->into = (uintptr_t)out->into;
-		op->into_count = out->intocnt;
-	}
-	if (out->flags) {
-		op->flags = HOMA_SEND_ZEROCOPY;
-		op->completion_cookie = out->cookie;
-		if (!op->id && !sock->lends_requests)
-			sock->lends_requests = true;
-	}
-	return 0;
-}
-
-static force_inline bool is_large(const struct iovec *iov, int iovcnt)
+static __always_inline bool is_large(const struct iovec *iov, int iovcnt)
 {
 	size_t length = 0;
 
@@ -179,8 +118,8 @@ static force_inline bool is_large(const struct iovec *iov, int iovcnt)
 }
 
 /* Lists the pool offsets of @msg, and returns how many; or -1 if it is in a mapping instead. */
-static force_inline int list_pieces(const struct homa_socket *sock, const struct homa_msg *msg,
-				    uint32_t *offsets)
+static __always_inline int list_pieces(const struct homa_socket *sock, const struct homa_msg *msg,
+				       uint32_t *offsets)
 {
 	size_t first = (uintptr_t)msg->iov[0].iov_base - (uintptr_t)sock->pool;
 	int i;
@@ -206,8 +145,8 @@ static inline bool is_in_pool(const struct homa_event *event)
 	return event->kind == HOMA_EVENT_POOL && !event->error;
 }
 
-static force_inline void deliver_from_pool(const struct homa_socket *sock,
-					   const struct homa_event *event, struct homa_msg *msg)
+static __always_inline void deliver_from_pool(const struct homa_socket *sock,
+					      const struct homa_event *event, struct homa_msg *msg)
 {
 	uint32_t left = event->length;
 	int i;
@@ -223,17 +162,6 @@ static force_inline void deliver_from_pool(const struct homa_socket *sock,
 					      HOMA_BPAGE_SIZE };
 	msg->iov[i] = (struct iovec){ sock->pool + event->bpage_offsets[i], left };
 	msg->iovcnt = i + 1;
-}
-
-/* Leaves @msg as a call does that fails before it concerns any RPC. */
-static inline int fail_without_rpc(struct homa_socket *sock, struct homa_msg *msg, int error)
-{
-	homa_release(sock, msg);
-	msg->id = 0;
-	msg->cookie = 0;
-	msg->kind = HOMA_MESSAGE;
-	msg->error = 0;
-	return fail(error);
 }
 
 #endif /* LIBHOMA_INTERNAL_H */

@@ -20,16 +20,18 @@ struct first_msg {
 	struct iovec iov[HOMA_MAX_BPAGES];
 };
 
-#define UNMOVED(field)	(offsetof(struct homa_msg, field) == offsetof(struct first_msg, field))
-
 static_assert(sizeof(struct homa_msg) == sizeof(struct first_msg), "callers allocate it");
-static_assert(UNMOVED(id) && UNMOVED(cookie) && UNMOVED(peer) && UNMOVED(length) && UNMOVED(iov),
-	      "callers read these");
-static_assert(UNMOVED(iovcnt) || (sizeof(void *) == 4 && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__),
-	      "callers read it as an int");
+static_assert(offsetof(struct homa_msg, id) == offsetof(struct first_msg, id), "moved");
+static_assert(offsetof(struct homa_msg, cookie) == offsetof(struct first_msg, cookie), "moved");
+static_assert(offsetof(struct homa_msg, peer) == offsetof(struct first_msg, peer), "moved");
+static_assert(offsetof(struct homa_msg, length) == offsetof(struct first_msg, length), "moved");
+static_assert(offsetof(struct homa_msg, iov) == offsetof(struct first_msg, iov), "moved");
+#if defined(__LP64__) || __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__
+static_assert(offsetof(struct homa_msg, iovcnt) == offsetof(struct first_msg, iovcnt), "moved");
+#endif
 static_assert(sizeof(union homa_addr) == sizeof(union homa_peer_addr), "they are copied whole");
-static_assert((int)HOMA_MESSAGE == HOMA_EVENT_POOL && (int)HOMA_PLACED == HOMA_EVENT_PLACED &&
-	      (int)HOMA_OFFER == HOMA_EVENT_OFFER && (int)HOMA_SENT == HOMA_EVENT_SENT,
+static_assert(!(HOMA_MESSAGE - HOMA_EVENT_POOL) && !(HOMA_PLACED - HOMA_EVENT_PLACED) &&
+	      !(HOMA_OFFER - HOMA_EVENT_OFFER) && !(HOMA_SENT - HOMA_EVENT_SENT),
 	      "kinds are passed on as they are");
 
 static void describe(const struct homa_event *event, struct homa_msg *msg)

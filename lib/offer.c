@@ -38,30 +38,15 @@ int homa_take_offers(struct homa_socket *sock, size_t above)
 	return configure(sock, sock->limit, above);
 }
 
-/* With no @iov, this refuses. */
-int libhoma_accept(int fd, uint64_t id, const void *peer, const struct iovec *iov,
-		   int iovcnt, uint64_t cookie)
-{
-	struct homa_accept_args args = {
-		.id = id,
-		.completion_cookie = cookie,
-		.into = (uintptr_t)iov,
-		.into_count = iovcnt,
-	};
-
-	memcpy(&args.peer, peer, sizeof(args.peer));
-	return ioctl(fd, HOMAIOCACCEPT, &args);
-}
-
 int homa_accept(struct homa_socket *sock, const struct homa_msg *offer,
 		const struct iovec *iov, int iovcnt, uint64_t cookie)
 {
 	if (iovcnt <= 0)
 		return fail(EINVAL);
-	return libhoma_accept(sock->fd, offer->id, &offer->peer, iov, iovcnt, cookie);
+	return answer_offer(sock->fd, offer->id, &offer->peer, iov, iovcnt, cookie);
 }
 
 int homa_refuse(struct homa_socket *sock, const struct homa_msg *msg)
 {
-	return libhoma_accept(sock->fd, msg->id, &msg->peer, NULL, 0, 0);
+	return answer_offer(sock->fd, msg->id, &msg->peer, NULL, 0, 0);
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sending one message, and abandoning it. */
-#include "internal.h"
+#include "syscall_steps.h"
 
-static force_inline int send_op(const struct homa_socket *sock, struct homa_send_op *op, int flags)
+static __always_inline int send_op(const struct homa_socket *sock, struct homa_send_op *op,
+				   int flags)
 {
 	struct homa_exchange_args args = {
 		.num_sends = 1,
@@ -41,7 +42,7 @@ bool libhoma_give_up(const struct homa_socket *sock, const struct homa_send_op *
 		     struct homa_event *last)
 {
 	if (op->id & 1)
-		libhoma_accept(sock->fd, op->id, &op->peer, NULL, 0, 0);
+		answer_offer(sock->fd, op->id, &op->peer, NULL, 0, 0);
 	else
 		ioctl(sock->fd, HOMAIOCABORT, &(struct homa_abort_args){ .id = op->id });
 
@@ -78,8 +79,8 @@ int libhoma_send_large(struct homa_socket *sock, struct homa_send_op *op, int fl
 	return event.error ? fail(event.error) : 0;
 }
 
-static force_inline int send_any(struct homa_socket *sock, struct homa_send_op *op,
-				 const struct iovec *iov, int iovcnt, int flags)
+static __always_inline int send_any(struct homa_socket *sock, struct homa_send_op *op,
+				    const struct iovec *iov, int iovcnt, int flags)
 {
 	if (unlikely(flags & ~MSG_DONTWAIT))
 		return fail(EINVAL);
