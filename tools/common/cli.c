@@ -17,8 +17,11 @@ long parse_number(const char *what, const char *text, long min, long max)
 
 	errno = 0;
 	value = strtol(text, &end, 10);
-	if (end != text && (tolower(*end) == 'k' || tolower(*end) == 'm'))
-		scale = tolower(*end++) == 'k' ? 1000 : 1000000;
+	if (end != text && *end && strchr("kmg", tolower(*end))) {
+		int suffix = tolower(*end++);
+
+		scale = suffix == 'k' ? 1000 : suffix == 'm' ? 1000000 : 1000000000;
+	}
 	if (end == text || end[strspn(end, " \t\r\n")] || errno ||
 	    __builtin_mul_overflow(value, scale, &value) ||
 	    value < min || value > max)

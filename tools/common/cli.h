@@ -11,7 +11,7 @@
 /* "[address%interface]:port" */
 #define ADDR_TEXT_SIZE	80
 
-/* Takes the suffixes k and M, which are decimal. @what names it in errors. */
+/* Takes the suffixes k, M and G, which are decimal. @what names it in errors. */
 long parse_number(const char *what, const char *text, long min, long max);
 
 /*

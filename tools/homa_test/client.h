@@ -3,8 +3,12 @@
 #ifndef HOMA_TEST_CLIENT_H
 #define HOMA_TEST_CLIENT_H
 
+#include <limits.h>
 #include <stdbool.h>
+#include <sys/param.h>
 #include <homa.h>
+
+#define MAX_SIZE	((long)MIN(HOMA_MAX_LARGE_LENGTH, LONG_MAX))
 
 struct client_options {
 	const char *sizes;	/* separated by commas */
@@ -15,7 +19,8 @@ struct client_options {
 };
 
 /* Checks the list's syntax; returns a new array that ends with 0. */
-uint32_t *parse_sizes(const char *list);
+size_t *parse_sizes(const char *list);
+size_t longest_size(const char *list);
 
 /* Returns if all is well. */
 void run_client(const union homa_addr *server,

@@ -17,10 +17,11 @@
 
 static const char usage[] =
 	"Usage: homa_test [OPTIONS]              try Homa over loopback\n"
-	"       homa_test server [-p PORT] [-4|-6]\n"
+	"       homa_test server [-p PORT] [-l BYTES] [-4|-6]\n"
 	"       homa_test client HOST[:PORT] [OPTIONS]\n"
 	"\n"
 	"  -p, --port PORT       the server's port (4000)\n"
+	"  -l, --limit BYTES     the longest request that the server takes (2G)\n"
 	"  -s, --sizes LIST      message sizes (" DEFAULT_SIZES ")\n"
 	"  -n, --count N         RPCs of each size (3)\n"
 	"  -c, --concurrency N   RPCs in progress at once (1)\n"
@@ -38,12 +39,14 @@ static struct client_options options = {
 
 static int family = AF_UNSPEC;
 static uint16_t port = 4000;
+static size_t limit = 2000000000;
 static int server_fd;
 
 static void parse_options(int argc, char **argv)
 {
 	static const struct option names[] = {
 		{ "port", required_argument, NULL, 'p' },
+		{ "limit", required_argument, NULL, 'l' },
 		{ "sizes", required_argument, NULL, 's' },
 		{ "count", required_argument, NULL, 'n' },
 		{ "concurrency", required_argument, NULL, 'c' },
@@ -56,10 +59,13 @@ static void parse_options(int argc, char **argv)
 	};
 	int letter;
 
-	while ((letter = getopt_long(argc, argv, "p:s:n:c:t:46qh", names, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "p:l:s:n:c:t:46qh", names, NULL)) != -1) {
 		switch (letter) {
 		case 'p':
 			port = parse_number("--port", optarg, 1, UINT16_MAX);
+			break;
+		case 'l':
+			limit = parse_number("--limit", optarg, HOMA_MAX_MESSAGE_LENGTH, MAX_SIZE);
 			break;
 		case 's':
 			free(parse_sizes(optarg));
@@ -115,6 +121,7 @@ static int run_server(void)
 	if (!sock)
 		sock = open_socket(family == AF_UNSPEC ? AF_INET : family, port, 0);
 
+	allow_requests_of(sock, limit);
 	server_fd = homa_fd(sock);
 	signal(SIGINT, stop_server);
 	signal(SIGTERM, stop_server);
@@ -146,6 +153,7 @@ static void run_loopback(void)
 	if (setsockopt(homa_fd(sock), IPPROTO_HOMA, SO_HOMA_SERVER, &on, sizeof(on)) ||
 	    getsockname(homa_fd(sock), &local.sa, &length))
 		err(EXIT_FAILURE, "cannot set up the server");
+	allow_requests_of(sock, longest_size(options.sizes));
 	errno = pthread_create(&thread, NULL, server_thread, sock);
 	if (errno)
 		err(EXIT_FAILURE, "cannot start the server");

@@ -10,6 +10,8 @@ struct server_totals {
 	unsigned long corrupt;
 };
 
+void allow_requests_of(struct homa_socket *sock, size_t limit);
+
 /* Returns when the socket is shut down. */
 struct server_totals serve(struct homa_socket *sock);
 
