@@ -44,6 +44,19 @@ responses() {
 		diff <(column 5 /tmp/two) <(printf '%s\n' "$1" "$1")
 }
 
+# A header for 2,000,000 bytes, and zeros where the noise should be.
+zeros() { printf '\x80\x84\x1e\x00'; head -c 1999996 /dev/zero; }
+
+homa_finds_zeros() {
+	zeros | on node1 examples/echo_client 127.0.0.1 >/dev/null
+	wait_for grep 'bad Homa request' /tmp/server.1
+}
+
+tcp_finds_zeros() {
+	zeros | on node1 bash -c 'cat >/dev/tcp/127.0.0.1/4300'
+	wait_for grep 'wrong bytes' /tmp/server.5
+}
+
 # As cperf does: commands on standard input, then the log and the dump.
 scripted() {
 	local line='^[0-9]{10}\.[0-9]{9} trial clients: [0-9.]+ Kops/sec, .* P50 '
@@ -62,9 +75,13 @@ scripted() {
 		grep -qE '^     500 [ 0-9]{9}\.[0-9]{2}$' /tmp/times
 }
 
-must serve --ipv6 --ports 2
+must serve --ipv6 --ports 2 --verify
 must serve --ipv6 --protocol tcp
 must serve --first-port 4100 --reply-bytes 20000
+must serve --first-port 4300 --verify --reply-bytes 3M
+must serve --first-port 4300 --verify --reply-bytes 3M --protocol tcp
+must serve --first-port 4400
+must serve --first-port 4400 --protocol tcp
 
 check "open loop over Homa" open_loop homa --seed 7
 check "open loop over a TCP pool" open_loop tcp --seed 7 --protocol tcp --pool 4
@@ -74,11 +91,18 @@ check "the run carries the stated load" offers_stated_load
 for protocol in homa tcp; do
 	check "$protocol: 1,000,000 bytes over IPv6" responses 1000000 \
 		--protocol "$protocol" --workload 1000000 --servers fd00::2
+	check "$protocol: 16M, two at once" responses 16000000 \
+		--protocol "$protocol" --workload 16M --client-max 2 --verify \
+		--first-port 4400
+	check "$protocol: large requests are verified" responses 3000000 \
+		--protocol "$protocol" --workload 4.5M --first-port 4300 --reply-bytes 3M
 	check "$protocol: one way" responses 100 \
 		--protocol "$protocol" --workload 5000 --one-way
 	check "$protocol: no server" fails_with 'ERROR: .*node1' \
 		client --protocol "$protocol" --first-port 4200 --count 1
 done
+check "homa: wrong filler is found" homa_finds_zeros
+check "tcp: wrong filler is found" tcp_finds_zeros
 check "a burst with long replies" responses 20000 \
 	--first-port 4100 --reply-bytes 20000 --burst 2
 check "commands, prompts, log lines and dump_times" scripted

@@ -16,7 +16,7 @@ static double uniform(uint64_t *state)
 }
 
 /* The bytes that a request counts toward --gbps. */
-static int load_of(int length, const void *arg)
+static int64_t load_of(int length, const void *arg)
 {
 	const struct options *o = arg;
 	int response = response_length(length, o->one_way ? HEADER_ONE_WAY : 0,
@@ -59,7 +59,7 @@ static void fit_to_load(struct arrivals *a, double bytes_per_ns)
 
 	begin_measuring(&trial);
 	for (count = 0; ; count++) {
-		int bytes;
+		int64_t bytes;
 
 		draw(&trial, &next);
 		bytes = load_of(next.length, a->options);

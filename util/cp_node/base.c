@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ctype.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -119,4 +120,16 @@ void thread_give_way(void)
 	struct sched_param none = {};
 
 	pthread_setschedparam(pthread_self(), SCHED_IDLE, &none);
+}
+
+double parse_scaled(const char *text, char **end)
+{
+	double value = strtod(text, end);
+	int suffix = tolower(**end);
+
+	if (!(value > 0 && value < 1e9) || !suffix || !strchr("kmg", suffix))
+		return value;
+	++*end;
+	/* This rounds, since 1.7 has no exact double. */
+	return (int64_t)(value * (suffix == 'k' ? 1e3 : suffix == 'm' ? 1e6 : 1e9) + 0.5);
 }

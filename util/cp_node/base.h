@@ -35,6 +35,9 @@ static inline int64_t now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* Like strtod(), but takes the decimal suffixes k, M and G. */
+double parse_scaled(const char *text, char **end);
+
 /* These end the program if they fail. */
 void *zalloc(size_t count, size_t size);
 void *resize(void *array, size_t count, size_t size);

@@ -25,6 +25,7 @@ struct channel {
 /* An outstanding RPC, whose tag is the slot's index. */
 struct slot {
 	struct sample sample;
+	struct header header;		/* a large request is sent from here */
 	struct channel *channel;	/* NULL: the slot is free */
 	struct slot *next_free;
 };
@@ -125,11 +126,12 @@ static void finish(struct caller *c, int tag, int response, int error)
 {
 	int64_t time = elapsed(c);
 	int expected = c->options->reply_bytes;
+	bool mismatch = !error && expected && response != expected;
 
-	if (!error && expected && response != expected)
+	if (mismatch)
 		error = EMSGSIZE;
 	pthread_mutex_lock(&c->lock);
-	if (error == EMSGSIZE && c->last_error != error)
+	if (mismatch && c->last_error != error)
 		log_error("--reply-bytes must be the same at the server");
 	if (tag < c->slots_used && c->slots[tag].channel)
 		finish_locked(c, &c->slots[tag], time, response, error);
@@ -238,14 +240,11 @@ static int transmit(struct caller *c, const struct arrival *request, int tag,
 		.tag = tag,
 		.flags = c->options->one_way ? HEADER_ONE_WAY : 0,
 	};
-	struct iovec iov[2];
 
 	if (stream)
 		return stream_send(stream, &header);
-	message_iov(iov, &header, 0);
-	if (homa_send(c->endpoint.homa, &target->addr.sa, iov, 2, tag, NULL, 0))
-		return errno;
-	return 0;
+	c->slots[tag].header = header;
+	return endpoint_send_homa(&c->endpoint, &target->addr, &c->slots[tag].header);
 }
 
 /* Returns false if the caller is stopped before @time. */
@@ -460,6 +459,14 @@ static void join_threads(struct caller *c)
 	c->receivers = NULL;
 }
 
+/* A large RPC also gets the time that it needs at 80 Mbit/s. */
+static int64_t drain_patience(const struct options *o)
+{
+	int longest = MAX(workload_length(&o->workload, 1), o->reply_bytes);
+
+	return DRAIN_PATIENCE + (is_large(longest) ? 200LL * longest : 0);
+}
+
 void caller_drain(struct caller *c)
 {
 	pthread_mutex_lock(&c->lock);
@@ -467,7 +474,7 @@ void caller_drain(struct caller *c)
 		int64_t now = elapsed(c);
 
 		if (c->stats.outstanding &&
-		    now - c->last_event > DRAIN_PATIENCE)
+		    now - c->last_event > drain_patience(c->options))
 			break;
 		wait_until(c, &c->progress, now + NS_PER_SEC);
 	}

@@ -9,6 +9,7 @@
 struct endpoint {
 	struct homa_socket *homa;	/* NULL: TCP */
 	struct streams streams;
+	bool verify;
 };
 
 /*
@@ -22,9 +23,15 @@ int endpoint_open(struct endpoint *endpoint, const struct options *options,
 void endpoint_interrupt(struct endpoint *endpoint);
 void endpoint_close(struct endpoint *endpoint);
 
+/* These return 0 or an errno. A request's @header must last until its outcome. */
+int endpoint_send_homa(struct endpoint *endpoint, const union homa_addr *to,
+		       struct header *header);
+int endpoint_reply_homa(struct endpoint *endpoint, const struct homa_msg *request,
+			struct header *header);
+
 /*
- * Waits for a Homa message and reads its header. Returns 0, the errno of RPC
- * @msg->id, or -1 once the socket is of no more use.
+ * Waits for a Homa message, and reads the header if it is a request. Returns 0,
+ * the errno of RPC @msg->id, or -1 once the socket is of no more use.
  */
 int endpoint_recv_homa(struct endpoint *endpoint, struct homa_msg *msg,
 		       struct header *header);

@@ -132,12 +132,12 @@ static int do_dump_times(char **words)
 	return clients_dump_times(words[0], words[1]);
 }
 
-static int length_of(int length, const void *unused)
+static int64_t length_of(int length, const void *unused)
 {
 	return length;
 }
 
-static int packets_of(int length, const void *mtu)
+static int64_t packets_of(int length, const void *mtu)
 {
 	return message_packets(length, *(const int *)mtu);
 }

@@ -37,7 +37,7 @@ static const struct flag flags[] = {
 	{ "--id", CLIENT, INT, AT(id), -1, 1e6,
 	  "this node's number; it is skipped as a server" },
 	{ "--workload", CLIENT, TEXT, AT(workload_name), 1, TEXT_MAX - 1,
-	  "request bytes (100), w1 to w5, or starve" },
+	  "request bytes (100) up to 2G, w1 to w5, or starve" },
 	{ "--gbps", CLIENT, REAL, AT(gbps), 0, 1e4,
 	  "load in Poisson arrivals; 0 sends back to back (0)" },
 	{ "--wire-mtu", CLIENT, INT, AT(wire_mtu), 128, 65536,
@@ -81,6 +81,8 @@ static const struct flag flags[] = {
 	{ "--exp", BOTH, TEXT, AT(exp), 1, TEXT_MAX - 1,
 	  "name in the log (PROTOCOL_WORKLOAD)" },
 	{ "--ipv6", BOTH, SWITCH, AT(ipv6), 0, 0, "use IPv6" },
+	{ "--verify", BOTH, SWITCH, AT(verify), 0, 0,
+	  "check every byte received in messages of over 1M" },
 	{ "--iovec", BOTH, SWITCH, AT(ignored), 0, 0, "no effect" },
 	{ "--no-trunc", CLIENT, SWITCH, AT(ignored), 0, 0, "no effect" },
 };
@@ -142,7 +144,7 @@ static int set_value(void *field, const struct flag *flag, const char *text)
 		memcpy(field, text, strlen(text) + 1);
 		return 0;
 	}
-	value = strtod(text, &end);
+	value = flag->kind == INT ? parse_scaled(text, &end) : strtod(text, &end);
 	if (*end || !(value >= flag->min && value <= flag->max) ||
 	    (flag->kind == INT && value != floor(value)))
 		return log_error("%s takes a %snumber from %.0f to %.0f, not '%s'",
@@ -202,7 +204,7 @@ int options_parse(struct options *o, enum role side, char **words)
 	}
 
 	if (workload_parse(&o->workload, o->workload_name))
-		return log_error("--workload takes a byte count, w1 to w5 or starve, not '%s'",
+		return log_error("--workload takes bytes up to 2G, w1 to w5 or starve, not '%s'",
 				 o->workload_name);
 	o->tcp = !strcasecmp(o->protocol, "tcp");
 	o->one_way |= !!o->reply_bytes;

@@ -28,7 +28,7 @@ struct options {
 	int port_threads, pin;
 	int client_max, port_receivers, first_server, server_nodes;
 	int server_ports, id, unloaded, pool, seed, wire_mtu, burst, count;
-	bool one_way, ipv6, ignored;
+	bool one_way, ipv6, verify, ignored;
 
 	bool tcp;
 	struct workload workload;

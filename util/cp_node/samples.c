@@ -131,7 +131,9 @@ static void log_sizes(const struct sample *items, uint64_t count)
 
 uint64_t samples_log_summary(struct samples *s, const char *exp)
 {
-	static const int limits[] = { 1400, 10000, 100000, 499999, MAX_LENGTH };
+	static const int limits[] = {
+		1400, 10000, 100000, 499999, HOMA_MAX_MESSAGE_LENGTH, MAX_LENGTH
+	};
 	struct digest all = digest(s->items, s->count, true);
 	uint64_t first = 0, end = 0;
 	int64_t span = 1;

@@ -36,7 +36,6 @@ static void *serve_homa(void *arg)
 	struct endpoint *endpoint = &server->endpoint;
 	struct homa_msg request = {};
 	struct header header;
-	struct iovec iov[2];
 	int err;
 
 	while ((err = endpoint_recv_homa(endpoint, &request, &header)) >= 0) {
@@ -46,10 +45,9 @@ static void *serve_homa(void *arg)
 			header = (struct header){ .length = MIN_LENGTH };
 		}
 		make_response(server, &header);
-		message_iov(iov, &header, 0);
-		if (homa_reply(endpoint->homa, &request, iov, 2, 0) &&
-		    errno != ESHUTDOWN)
-			log_error("cannot reply: %s", homa_strerror(errno));
+		err = endpoint_reply_homa(endpoint, &request, &header);
+		if (err && err != ESHUTDOWN)
+			log_error("cannot reply: %s", homa_strerror(err));
 	}
 	return NULL;
 }
@@ -64,7 +62,7 @@ static void tcp_request(void *owner, struct stream *stream,
 static void tcp_closed(void *owner, struct stream *stream, int error)
 {
 	if (error == EBADMSG)
-		log_error("closed a TCP connection that sent a bad length");
+		log_error("closed a TCP connection that sent a bad length or wrong bytes");
 	else if (log_verbose)
 		log_line("a TCP connection ended: %s", strerror(error));
 }

@@ -182,18 +182,22 @@ static void flush(struct stream *stream)
 	struct pending *first;
 
 	while ((first = STAILQ_FIRST(&stream->queue))) {
-		struct iovec iov[2];
-		struct msghdr msg = { .msg_iov = iov, .msg_iovlen = 2 };
-		ssize_t sent;
+		struct iovec iov[4];
+		struct msghdr msg = { .msg_iov = iov };
+		ssize_t sent, offered = 0;
 
-		message_iov(iov, &first->header, stream->tx_bytes);
+		msg.msg_iovlen = message_iov(iov, ARRAY_SIZE(iov), &first->header,
+					     stream->tx_bytes);
+		for (size_t i = 0; i < msg.msg_iovlen; i++)
+			offered += iov[i].iov_len;
 		sent = sendmsg(stream->fd, &msg, MSG_DONTWAIT | MSG_NOSIGNAL);
 		if (sent < 0)
 			return;
 		stream->tx_bytes += sent;
-		if (stream->tx_bytes < first->header.length)
+		if (sent < offered)
 			return;
-		dequeue(stream);
+		if (stream->tx_bytes == first->header.length)
+			dequeue(stream);
 	}
 }
 
@@ -228,6 +232,9 @@ static int consume(struct streams *set, struct stream *stream, const char *data,
 
 		if (in_header)
 			memcpy((char *)header + stream->rx_bytes, data, part);
+		else if (set->verify && is_large(header->length) &&
+			 !message_matches(data, part, stream->rx_bytes))
+			return EBADMSG;
 		stream->rx_bytes += part;
 		data += part;
 		size -= part;

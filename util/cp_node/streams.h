@@ -16,6 +16,7 @@ struct streams {
 	void (*closed)(void *owner, struct stream *stream, int error);
 	void *owner;
 	const char *cc;		/* congestion control; empty: the system's */
+	bool verify;		/* check the filler of large messages */
 
 	/* Private */
 	int epoll_fd, stop_fd, listen_fd;

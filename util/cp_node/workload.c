@@ -5,7 +5,6 @@
  * SIGCOMM 2018, tabulated on a new grid and capped at 1,000,000 bytes.
  */
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -113,8 +112,8 @@ static const struct {
 
 int workload_parse(struct workload *workload, const char *text)
 {
+	double length;
 	char *end;
-	long length;
 
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++) {
 		if (!strcasecmp(text, named[i].name)) {
@@ -123,12 +122,12 @@ int workload_parse(struct workload *workload, const char *text)
 			return 0;
 		}
 	}
-	length = strtol(text, &end, 10);
-	if (*end || length < 1)
+	length = parse_scaled(text, &end);
+	if (*end || !(length >= 1 && length <= MAX_LENGTH) || length != floor(length))
 		return -1;
 	workload->points = NULL;
 	workload->count = 1;
-	workload->length = MIN(length, MAX_LENGTH);
+	workload->length = length;
 	return 0;
 }
 
@@ -156,7 +155,7 @@ int workload_length(const struct workload *workload, double fraction)
 }
 
 double workload_mean(const struct workload *workload,
-		     int (*cost)(int length, const void *arg), const void *arg)
+		     int64_t (*cost)(int length, const void *arg), const void *arg)
 {
 	const struct cdf_point *points = workload->points;
 	const int slices = 16;

@@ -3,6 +3,8 @@
 #ifndef CP_WORKLOAD_H
 #define CP_WORKLOAD_H
 
+#include <stdint.h>
+
 struct cdf_point {
 	int length;
 	double fraction;	/* of messages that are no longer */
@@ -25,6 +27,6 @@ int workload_step(const struct workload *workload, int index);
 
 /* The mean of @cost over all messages. */
 double workload_mean(const struct workload *workload,
-		     int (*cost)(int length, const void *arg), const void *arg);
+		     int64_t (*cost)(int length, const void *arg), const void *arg);
 
 #endif
