@@ -12,7 +12,7 @@ int main(void)
 	struct homa_socket *sock = homa_open(AF_INET6, 4000, 0);
 	struct homa_msg request = { 0 };
 
-	if (!sock)
+	if (!sock || homa_take_large(sock, 0))
 		errx(1, "%s", homa_strerror(errno));
 
 	/* Each homa_recv() gives the previous request's space back. */
