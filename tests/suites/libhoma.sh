@@ -16,6 +16,19 @@ done
 is_served() { homactl sockets | grep -q ":$1 .*server"; }
 says_hello() { [[ $(examples/echo_client "$1" hello) == hello ]]; }
 
+echoes_input() {
+	head -c 3000000 /dev/urandom >/tmp/input &&
+		examples/echo_client ::1 </tmp/input >/tmp/output && cmp /tmp/input /tmp/output
+}
+
+# The header says 2,000,000 bytes each way, and zeros follow it.
+finds_corruption() {
+	{ printf '\x80\x84\x1e\x00%.0s' 1 2; head -c 1999992 /dev/zero; } |
+		examples/echo_client 127.0.0.1 >/dev/null
+	kill "$server"
+	! wait "$server" && grep -x '1 requests, 1 corrupt' /tmp/served
+}
+
 stops_after() {
 	kill "$server" && wait "$server" && grep -x "served $1 requests" /tmp/served
 }
@@ -92,7 +105,26 @@ must wait_for is_served 4000
 check "echo_client and echo_server talk over IPv4" says_hello 127.0.0.1
 check "and over IPv6" says_hello ::1
 check "echo_server returns a long message" homa_test client ::1 -s 200k -n 1
+check "and a large one, from standard input" echoes_input
 kill "$server"
+wait "$server"
+
+examples/bulk_server &
+server=$!
+must wait_for is_served 4000
+check "bulk_server echoes batches of every size" \
+	homa_test client 127.0.0.1 -s 100,100k,100001,3M -n 8 -c 8
+kill "$server"
+wait "$server"
+
+check "homa_test echoes 16M" homa_test -s 1000001,16M -n 2 -c 2
+homa_test server --limit 3M >/tmp/served &
+server=$!
+must wait_for is_served 4000
+check "its server names the flag for a longer request" \
+	fails_with 'raise its --limit' homa_test client 127.0.0.1 -s 3000001
+check "and finds a wrong byte in a large one" finds_corruption
+kill "$server" 2>/dev/null
 wait "$server"
 
 # With so little send memory, replies must wait for EPOLLOUT.
@@ -104,5 +136,6 @@ must wait_for is_served 4000
 must sysctl -q "net.homa.wmem_max=$usual"
 check "epoll_server answers more than its send memory holds" \
 	homa_test client 127.0.0.1 -s 100,70k -n 20 -c 20
+check "it never sees a large request" fails_with 'too long' homa_test client 127.0.0.1 -s 2M
 check "and ends on SIGTERM" stops_after 40
 finish

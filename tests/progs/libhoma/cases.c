@@ -9,23 +9,14 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <homa.h>
 
-#include "../kit/assertions.h"
-#include "../kit/pattern.h"
-#include "../kit/runner.h"
+#include "cases.h"
 
-#define PORT		4000
-#define MAX		HOMA_MAX_MESSAGE_LENGTH
-#define THREADS		4
-#define FOREVER		(-1)
-#define BYTES(at, n)	(&(struct iovec){ (void *)pattern(at), n })
+struct homa_socket *client, *server;
+struct homa_msg request, response;
+union homa_addr to;
 
-static struct homa_socket *client, *server;
-static struct homa_msg request, response;
-static union homa_addr to;
-
-static struct homa_info info(const struct homa_socket *sock)
+struct homa_info info(const struct homa_socket *sock)
 {
 	struct homa_info result = {};
 
@@ -33,7 +24,7 @@ static struct homa_info info(const struct homa_socket *sock)
 	return result;
 }
 
-static void expect_bytes(const struct homa_msg *msg, size_t at, size_t length)
+void expect_bytes(const struct homa_msg *msg, size_t at, size_t length)
 {
 	size_t total = 0;
 
@@ -44,7 +35,7 @@ static void expect_bytes(const struct homa_msg *msg, size_t at, size_t length)
 	CHECK_EQ(matching_bytes(msg->iov, msg->iovcnt, pattern(at)), length);
 }
 
-static void *echo(void *unused)
+void *echo(void *unused)
 {
 	struct homa_msg msg = {};
 
@@ -54,7 +45,7 @@ static void *echo(void *unused)
 	return NULL;
 }
 
-static pthread_t start(void *(*function)(void *), void *argument)
+pthread_t start(void *(*function)(void *), void *argument)
 {
 	pthread_t thread;
 
@@ -166,12 +157,17 @@ static void ignore(int signo)
 {
 }
 
-static void a_call_times_out_through_signals(void)
+void signal_often(void)
 {
 	struct itimerval often = { { 0, 20000 }, { 0, 20000 } };
 	struct sigaction action = { .sa_handler = ignore };
 
 	CHECK(!sigaction(SIGALRM, &action, NULL) && !setitimer(ITIMER_REAL, &often, NULL));
+}
+
+static void a_call_times_out_through_signals(void)
+{
+	signal_often();
 	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 200), ETIMEDOUT);
 	CHECK(!info(client).num_rpcs);
 }
@@ -185,6 +181,19 @@ static void a_call_times_out_without_send_memory(void)
 	CHECK_ERRNO(homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_DONTWAIT), EAGAIN);
 	CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 50), ETIMEDOUT);
 	CHECK(info(client).num_rpcs == 1);
+}
+
+static void the_socket_s_own_time_limits_apply(void)
+{
+	set_timeout(server, SO_RCVTIMEO, 30);
+	CHECK_ERRNO(homa_recv(server, &request, 0), EAGAIN);
+	CHECK(!fcntl(homa_fd(client), F_SETFL, O_NONBLOCK));
+	CHECK_ERRNO(homa_recv(client, &response, 0), EAGAIN);
+
+	/* A call has a limit of its own. */
+	set_timeout(server, SO_RCVTIMEO, 0);
+	start(echo, NULL);
+	CHECK(!homa_call(client, &to.sa, BYTES(0, MAX), 1, &response, FOREVER));
 }
 
 static void *call_often(void *first)
@@ -294,6 +303,7 @@ static const struct test_case cases[] = {
 	{ "bad arguments start nothing", bad_arguments_start_nothing },
 	{ "a call times out through signals", a_call_times_out_through_signals },
 	{ "a call times out without send memory", a_call_times_out_without_send_memory },
+	{ "O_NONBLOCK and SO_RCVTIMEO apply", the_socket_s_own_time_limits_apply },
 	{ "threads share sockets", threads_share_sockets },
 	{ "a child keeps its parent's message", a_child_keeps_a_message_that_its_parent_releases },
 	{ "the least pool ignores the count of CPUs", the_least_pool_ignores_the_count_of_cpus },
@@ -313,7 +323,9 @@ static void set_up(void)
 
 int main(int argc, char **argv)
 {
-	const struct test_case *tables[] = { cases, NULL };
+	const struct test_case *tables[] = {
+		cases, large_cases, lending_cases, batch_cases, intake_cases, NULL
+	};
 
 	return run_case(tables, set_up, argv[1]);
 }
