@@ -32,8 +32,6 @@ static int conclude(struct homa_socket *sock, const struct homa_send_op *op,
 {
 	homa_release(sock, response);
 	last->peer = op->peer;
-	if (last->error)
-		last->kind = HOMA_EVENT_POOL;
 	libhoma_deliver(sock, last, response, true);
 	return last->error ? fail(last->error) : 0;
 }

@@ -36,14 +36,18 @@ static_assert(!(HOMA_MESSAGE - HOMA_EVENT_POOL) && !(HOMA_PLACED - HOMA_EVENT_PL
 
 static void describe(const struct homa_event *event, struct homa_msg *msg)
 {
-	uint64_t length = event->error && event->error != EMSGSIZE ? 0 : event->length;
+	bool is_failed_call = event->error && !(event->id & 1);
+	uint64_t length = event->length;
 
+	/* Of failures, only a response that was too long has a length. */
+	if (event->error && (event->error != EMSGSIZE || event->kind == HOMA_EVENT_SENT))
+		length = 0;
 	msg->id = event->id;
 	msg->cookie = event->completion_cookie;
 	memcpy(&msg->peer, &event->peer, sizeof(msg->peer));
 	msg->length = length < UINT32_MAX ? length : UINT32_MAX;
 	msg->iovcnt = 0;
-	msg->kind = event->kind;
+	msg->kind = is_failed_call ? HOMA_MESSAGE : event->kind;
 	msg->error = event->error;
 	msg->iov[0] = (struct iovec){ NULL, length };
 	if (event->kind == HOMA_EVENT_OFFER && !event->error)
@@ -86,9 +90,8 @@ bool libhoma_deliver(struct homa_socket *sock, const struct homa_event *event,
 	}
 
 	describe(event, msg);
-	if (outcome != INTAKE_UNKNOWN)
-		msg->kind = HOMA_MESSAGE;
 	if (bytes) {
+		msg->kind = HOMA_MESSAGE;
 		msg->iov[0].iov_base = bytes;
 		msg->iovcnt = 1;
 	}
