@@ -53,6 +53,7 @@ homa_finds_zeros() {
 }
 
 tcp_finds_zeros() {
+	grep 'wrong bytes' /tmp/server.5 && return 1
 	zeros | on node1 bash -c 'cat >/dev/tcp/127.0.0.1/4300'
 	wait_for grep 'wrong bytes' /tmp/server.5
 }

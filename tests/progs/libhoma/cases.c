@@ -324,7 +324,7 @@ static void set_up(void)
 int main(int argc, char **argv)
 {
 	const struct test_case *tables[] = {
-		cases, large_cases, lending_cases, batch_cases, intake_cases, NULL
+		cases, large_cases, lending_cases, batch_cases, intake_cases, ioctl_cases, NULL
 	};
 
 	return run_case(tables, set_up, argv[1]);

@@ -25,6 +25,7 @@ extern struct homa_msg request, response;
 extern union homa_addr to;
 
 extern const struct test_case large_cases[], lending_cases[], batch_cases[], intake_cases[];
+extern const struct test_case ioctl_cases[];
 
 /* cases.c */
 struct homa_info info(const struct homa_socket *sock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Large messages through the plain calls. */
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -33,14 +34,29 @@ static void copy_reads_it(void)
 	CHECK_EQ(homa_copy(&request, 0, copy, 1), 0);
 }
 
-/* These are copied a few megabytes at a time, so releasing first would send the wrong bytes. */
+/* The request has begun, and its last megabyte must still be in the client's pool. */
+static void *check_pool_then_echo(void *avail_bytes)
+{
+	struct pollfd offered = { homa_fd(server), POLLIN, 0 };
+
+	CHECK_EQ(poll(&offered, 1, 30000), 1);
+	usleep(100000);
+	CHECK_EQ(info(client).bpool_avail_bytes, *(uint64_t *)avail_bytes);
+	return echo(NULL);
+}
+
 static void a_response_can_be_the_next_request(void)
 {
 	struct iovec parts[1 + HOMA_MAX_BPAGES] = { *NOISE(0, LONGEST - MAX) };
+	static uint64_t avail_bytes;
 
 	take_large(0);
-	start(echo, NULL);
-	CHECK(!homa_call(client, &to.sa, NOISE(LONGEST - MAX, MAX), 1, &response, FOREVER));
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, 0));
+	CHECK(!homa_recv(server, &request, 0));
+	CHECK(!homa_reply(server, &request, NOISE(LONGEST - MAX, MAX), 1, 0));
+	CHECK(!homa_recv(client, &response, 0));
+	avail_bytes = info(client).bpool_avail_bytes;
+	start(check_pool_then_echo, &avail_bytes);
 	memcpy(parts + 1, response.iov, sizeof(response.iov));
 	CHECK(!homa_call(client, &to.sa, parts, 1 + response.iovcnt, &response, FOREVER));
 	expect_noise(&response, 0, LONGEST);
