@@ -147,12 +147,12 @@ static void discard(struct intake *intake, struct parcel *parcel)
 }
 
 /* A refused response would end in silence, whereas an aborted one is reported. */
-static void turn_away(int fd, uint64_t id, const union homa_peer_addr *peer, int error)
+static void turn_away(int fd, uint64_t id, const union homa_peer_addr *peer)
 {
 	if (id & 1)
 		answer_offer(fd, id, peer, NULL, 0, 0);
 	else
-		ioctl(fd, HOMAIOCABORT, &(struct homa_abort_args){ .id = id, .error = error });
+		ioctl(fd, HOMAIOCABORT, &(struct homa_abort_args){ .id = id, .error = ENOMEM });
 }
 
 static void admit(struct intake *intake, struct parcel *parcel)
@@ -166,7 +166,7 @@ static void admit(struct intake *intake, struct parcel *parcel)
 		return;
 	}
 	if (errno != ECONNRESET)
-		turn_away(fd, parcel->id, &parcel->peer, ENOMEM);
+		turn_away(fd, parcel->id, &parcel->peer);
 	discard(intake, parcel);
 }
 
@@ -237,7 +237,7 @@ void libhoma_intake_offer(struct homa_socket *sock, const struct homa_event *off
 		pthread_mutex_unlock(&intake->lock);
 	}
 	if (ret)
-		turn_away(sock->fd, offer->id, &offer->peer, ENOMEM);
+		turn_away(sock->fd, offer->id, &offer->peer);
 }
 
 /* A request's id is its client's choice, so two hosts may use the same. */
@@ -311,14 +311,12 @@ void libhoma_intake_silence(struct intake *intake, uint64_t id)
 	pthread_mutex_unlock(&intake->lock);
 }
 
-static void discard_all(struct intake *intake, struct parcels *list, bool tell_kernel)
+static void discard_all(struct intake *intake, struct parcels *list)
 {
 	struct parcel *parcel, *next;
 
 	for (parcel = TAILQ_FIRST(list); parcel; parcel = next) {
 		next = TAILQ_NEXT(parcel, link);
-		if (tell_kernel)
-			turn_away(intake->sock->fd, parcel->id, &parcel->peer, 0);
 		discard(intake, parcel);
 	}
 	unmap(&intake->spare);
@@ -342,8 +340,8 @@ static void after_fork(void)
 static void after_fork_in_child(void)
 {
 	for (struct intake *each = LIST_FIRST(&intakes); each; each = LIST_NEXT(each, link)) {
-		discard_all(each, &each->waiting, false);
-		discard_all(each, &each->arriving, false);
+		discard_all(each, &each->waiting);
+		discard_all(each, &each->arriving);
 	}
 	after_fork();
 }
@@ -389,10 +387,9 @@ void libhoma_intake_close(struct intake *intake)
 	LIST_REMOVE(intake, link);
 	pthread_mutex_unlock(&intakes_lock);
 
-	/* Other processes may keep the socket open, and cannot take these over. */
-	discard_all(intake, &intake->waiting, true);
-	discard_all(intake, &intake->arriving, true);
-	discard_all(intake, &intake->held, false);
+	discard_all(intake, &intake->waiting);
+	discard_all(intake, &intake->arriving);
+	discard_all(intake, &intake->held);
 	pthread_mutex_destroy(&intake->lock);
 	free(intake);
 }

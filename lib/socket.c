@@ -95,9 +95,12 @@ void homa_close(struct homa_socket *sock)
 
 	if (!sock)
 		return;
-	libhoma_intake_close(sock->intake);
-	if (sock->fd >= 0)
+	if (sock->fd >= 0) {
+		/* Other processes may keep the socket open, so take our buffers back first. */
+		ioctl(sock->fd, HOMAIOCRECALL, NULL);
 		close(sock->fd);
+	}
+	libhoma_intake_close(sock->intake);
 	if (sock->pool)
 		munmap(sock->pool, sock->pool_bytes);
 	free(sock);

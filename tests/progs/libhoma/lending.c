@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The program's own buffers: offers, placement and zero-copy. */
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "cases.h"
 
@@ -218,6 +220,20 @@ static void shutdown_returns_buffers(void)
 	CHECK(!response.id);
 }
 
+/* The kernel hears only of the last close(), and would go on reading the buffer. */
+static void closing_a_shared_socket_returns_buffers(void)
+{
+	int shared = OK(dup(homa_fd(client)));
+	struct homa_info left = {};
+
+	take_large(0);
+	lend_request(client, 0, LONGEST, 0);
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, 0));
+	homa_close(client);
+	CHECK(!ioctl(shared, HOMAIOCINFO, &left));
+	CHECK_EQ(left.num_rpcs, 1);
+}
+
 const struct test_case lending_cases[] = {
 	{ "offers are placed", offers_are_placed },
 	{ "the library takes those below the threshold",
@@ -231,5 +247,6 @@ const struct test_case lending_cases[] = {
 	{ "unless its client has gone", unless_its_client_has_gone },
 	{ "a call that times out returns its buffers", a_call_that_times_out_returns_its_buffers },
 	{ "shutdown returns buffers", shutdown_returns_buffers },
+	{ "so does closing a shared socket", closing_a_shared_socket_returns_buffers },
 	{}
 };
