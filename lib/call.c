@@ -33,7 +33,7 @@ static int conclude(struct homa_socket *sock, const struct homa_send_op *op,
 	homa_release(sock, response);
 	last->peer = op->peer;
 	libhoma_deliver(sock, last, response, true);
-	return last->error ? fail(last->error) : 0;
+	return outcome_of(response);
 }
 
 static int abandon(struct homa_socket *sock, const struct homa_send_op *op, int error,

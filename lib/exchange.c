@@ -84,7 +84,7 @@ int homa_recv(struct homa_socket *sock, struct homa_msg *msg, int flags)
 	}
 	if (libhoma_deliver(sock, &event, msg, false) ||
 	    receive_again(sock, &event, msg, 1, flags, started) > 0)
-		return msg->error ? fail(msg->error) : 0;
+		return outcome_of(msg);
 failed:
 	msg->peer.sa.sa_family = AF_UNSPEC;
 	return fail_without_rpc(sock, msg, errno);

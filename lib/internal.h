@@ -85,6 +85,19 @@ static inline int fail(int error)
 	return -1;
 }
 
+/*
+ * Returns the outcome that @msg holds. On a 32-bit machine, a program built before
+ * there was an @error would see that of a failed call as pieces.
+ */
+static inline int outcome_of(struct homa_msg *msg)
+{
+	int error = msg->error;
+
+	if (sizeof(void *) == 4 && !(msg->id & 1))
+		msg->error = 0;
+	return error ? fail(error) : 0;
+}
+
 static inline socklen_t address_length(const struct sockaddr *addr)
 {
 	return addr->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) :
