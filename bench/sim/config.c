@@ -85,8 +85,8 @@ static void set(const char *flag, const char *text)
 		config.out = text;
 	else if (strcmp(flag, "--workload"))
 		errx(EXIT_USAGE, "no flag %s; see --help", flag);
-	else if (workload_parse(&config.workload, text))
-		errx(EXIT_USAGE, "--workload takes w1 to w5 or a length, not '%s'", text);
+	else if (workload_parse(&config.workload, text) || config.workload.length > 1000000)
+		errx(EXIT_USAGE, "--workload takes w1 to w5 or up to 1000000, not '%s'", text);
 }
 
 void config_parse(int argc, char **argv)

@@ -29,12 +29,14 @@ builds() {
 		"$prefix/share/doc/homa/examples/$2.c" "${flags[@]}")
 }
 
-declared() { sed -n 's/^[a-z].*[ *]\(homa_[a-z]*\)(.*/\1/p' "$prefix/include/homa.h"; }
+declared() {
+	sed -n '/^static/d; s/^[a-z].*[ *]\(homa_[a-z_]*\)(.*/\1/p' "$prefix/include/homa.h"
+}
 
 exports_its_header() {
-	diff <(declared | sed 's/$/@@LIBHOMA_1/' | sort) \
+	diff <(declared | sort) \
 		<(nm -D --defined-only "$prefix/lib/libhoma.so" |
-			awk '$2 != "A" { print $3 }' | sort)
+			awk '$2 != "A" && sub(/@@LIBHOMA_1[.0-9]*$/, "", $3) { print $3 }' | sort)
 }
 
 has_every_page() {
