@@ -94,6 +94,33 @@ struct dst_entry *homa_route_find(struct net *net, struct sock *sk, const struct
 	return dst;
 }
 
+static bool ipv4_ports_matter(const struct net *net)
+{
+#ifdef CONFIG_IP_ROUTE_MULTIPATH
+	if (READ_ONCE(net->ipv4.sysctl_fib_multipath_hash_policy))
+		return true;
+#endif
+	return fib4_has_custom_rules(net);
+}
+
+/* In UDP the label changes with each RPC, but on most hosts nothing routes by port. */
+static bool label_matters(const struct sock *sk, const struct homa_flow *flow)
+{
+	const struct net *net = sock_net(sk);
+
+#ifdef CONFIG_XFRM
+	if (READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]) ||
+	    rcu_access_pointer(sk->sk_policy[XFRM_POLICY_OUT]))
+		return true;
+#endif
+#if IS_ENABLED(CONFIG_IPV6)
+	if (homa_flow_is_ipv6(flow))
+		return !flow->udp_dport || ip6_multipath_hash_policy(net) ||
+		       fib6_has_custom_rules(net);
+#endif
+	return ipv4_ports_matter(net);
+}
+
 static bool still_applies(const struct homa_route_cache *cache, const struct sock *sk,
 			  const struct homa_flow *flow, u16 label)
 {
@@ -103,7 +130,8 @@ static bool still_applies(const struct homa_route_cache *cache, const struct soc
 	       ipv6_addr_equal(&last->saddr, &flow->saddr) && last->scope == flow->scope &&
 	       last->sport == flow->sport && last->dport == flow->dport &&
 	       last->udp_sport == flow->udp_sport && last->udp_dport == flow->udp_dport &&
-	       cache->label == label && cache->mark == READ_ONCE(sk->sk_mark) &&
+	       (cache->label == label || !label_matters(sk, flow)) &&
+	       cache->mark == READ_ONCE(sk->sk_mark) &&
 	       cache->device == READ_ONCE(sk->sk_bound_dev_if) &&
 	       uid_eq(cache->uid, READ_ONCE(sk->sk_uid)) && dst_check(cache->dst, cache->cookie);
 }
