@@ -19,6 +19,7 @@ struct homa_peer {
 	int number;
 	struct flow bursts;
 	u64 next_id;
+	u32 rpcs;		/* at a server too, only until the response is read */
 	struct homa_delays delays;
 	struct homa_congestion congestion;
 	struct homa_spray spray;
@@ -79,6 +80,7 @@ struct homa_rpc {
 	struct homa_peer *peer;
 	struct homa_rpc *other_end;
 	u64 id;
+	u8 lane;
 	struct homa_tx tx;
 	struct homa_rx rx;
 

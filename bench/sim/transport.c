@@ -58,10 +58,10 @@ static void homa_output_data(struct homa_rpc *rpc, struct homa_packet *pkt, u16 
 	egress_run(&host->egress);
 }
 
-static void homa_output_control(struct host *host, const struct homa_peer *peer,
+static void homa_output_control(struct host *host, const struct homa_peer *peer, u8 lane,
 				const struct homa_packet *pkt, struct homa_rpc *receiver)
 {
-	struct frame *frame = alloc_packet(host, peer, pkt, peer->spray.steady);
+	struct frame *frame = alloc_packet(host, peer, pkt, homa_spray_steady(&peer->spray, lane));
 
 	frame->priority = pkt->type == HOMA_ACK && pkt->flags & HOMA_FLAG_TWICE ?
 			  0 : HOMA_PRIORITIES - 1;
@@ -174,9 +174,9 @@ static void homa_grantq_cutoffs(const struct homa_grantq *grantq, struct homa_pa
 static u16 homa_rpc_burst_label(struct homa_rpc *rpc)
 {
 	if (!spraying || !rpc->tx.queued)
-		return rpc->peer->spray.steady;
+		return homa_spray_steady(&rpc->peer->spray, rpc->lane);
 	/* A trail only serves to blame a label for a loss, so no bytes are recorded. */
-	return homa_spray_burst(&rpc->peer->spray, NULL, 0, 0, HOMA_FIRST_ATTEMPT);
+	return homa_spray_burst(&rpc->peer->spray, NULL, 0, 0, HOMA_FIRST_ATTEMPT, rpc->lane);
 }
 
 static u32 homa_rpc_path_skew(const struct homa_rpc *rpc, u32 rtt)
@@ -289,7 +289,7 @@ static void homa_rpc_describe(const struct homa_rpc *rpc, u32 offset, u32 length
 static void homa_rpc_send_control(struct homa_rpc *rpc, struct homa_packet *pkt)
 {
 	pkt->id = rpc->id;
-	homa_output_control(rpc->host, rpc->peer, pkt, rpc->other_end);
+	homa_output_control(rpc->host, rpc->peer, rpc->lane, pkt, rpc->other_end);
 }
 
 /* rpc/ping.c */
@@ -298,7 +298,7 @@ static void send_ping(struct homa_rpc *rpc, u8 flags, u64 now)
 {
 	struct homa_packet pkt = homa_ping(&rpc->peer->pings, flags, now);
 
-	homa_output_control(rpc->host, rpc->peer, &pkt, NULL);
+	homa_output_control(rpc->host, rpc->peer, rpc->lane, &pkt, NULL);
 }
 
 static void homa_rpc_ping(struct homa_rpc *rpc, u64 now)
@@ -421,12 +421,16 @@ static void homa_send_grants(const struct homa_grant_batch *batch)
 
 static void homa_acks_flush(struct host *host, struct homa_peer *peer, u64 id)
 {
+	struct homa_packet pkt = { .type = HOMA_ACK, .id = id };
+
 	peer->num_acks = 0;
-	homa_output_control(host, peer, &(struct homa_packet) { .type = HOMA_ACK, .id = id }, NULL);
+	homa_output_control(host, peer, 0, &pkt, NULL);
 }
 
 static void homa_rpc_acknowledge(struct homa_rpc *rpc)
 {
+	rpc->peer->rpcs--;
+	rpc->other_end->peer->rpcs--;
 	if (rpc->peer->num_acks < HOMA_ACK_SLOTS)
 		rpc->peer->num_acks++;
 	else
@@ -508,7 +512,7 @@ static void answer_ping(struct host *host, struct homa_peer *peer, const struct 
 	struct homa_packet low = { .type = HOMA_ACK, .flags = HOMA_FLAG_TWICE, .id = ping->id ^ 1 };
 
 	if (ping->flags & HOMA_FLAG_TWICE)
-		homa_output_control(host, peer, &low, NULL);
+		homa_output_control(host, peer, 0, &low, NULL);
 	homa_acks_flush(host, peer, low.id);
 }
 
@@ -559,6 +563,8 @@ void transport_request(struct homa_rpc *client, int from, struct homa_rpc *serve
 	client->id = client->peer->next_id;
 	server->id = client->id + 1;
 	client->peer->next_id += 2;
+	client->lane = homa_spray_lane(client->id, ++client->peer->rpcs);
+	server->lane = homa_spray_lane(server->id, ++server->peer->rpcs);
 
 	/* The request carries one pending ack. */
 	if (client->peer->num_acks)

@@ -181,6 +181,7 @@ static int start_request(struct homa_send *send, struct homa_outgoing *message)
 	if (IS_ERR(rpc))
 		return PTR_ERR(rpc);
 	homa_rpc_address(rpc);
+	homa_rpc_choose_lane(rpc);
 	rpc->cookie = send->cookie;
 	rpc->recovery.companions = send->companions;
 	rpc->private = send->flags & HOMA_SEND_PRIVATE;

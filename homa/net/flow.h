@@ -20,6 +20,7 @@ struct homa_flow {
 	u16 dport;
 	u16 udp_sport;
 	u16 udp_dport;		/* 0 for native packets */
+	u8 lane;		/* see policy/spray.h */
 	bool spray;
 	bool ecn;
 };

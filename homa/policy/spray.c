@@ -2,6 +2,7 @@
 #include <linux/bitmap.h>
 #include <linux/gfp.h>
 #include <linux/math.h>
+#include <linux/slab.h>
 
 #include "spray.h"
 
@@ -13,8 +14,13 @@ void homa_spray_init(struct homa_spray *spray, u32 seed)
 	spray->steady = HOMA_FIRST_LABEL + spray->cursor;
 }
 
-/* Trust every label again. */
-void homa_spray_clear(struct homa_spray *spray)
+void homa_spray_free(struct homa_spray *spray)
+{
+	bitmap_free(spray->lossy);
+	kfree(spray->moved);
+}
+
+static void pardon_all(struct homa_spray *spray)
 {
 	bitmap_free(spray->lossy);
 	spray->lossy = NULL;
@@ -30,7 +36,7 @@ static void pardon_one(struct homa_spray *spray)
 					     spray->pardoned + 1);
 	__clear_bit(spray->pardoned, spray->lossy);
 	if (!--spray->num_lossy)
-		homa_spray_clear(spray);
+		pardon_all(spray);
 }
 
 static u16 advance(struct homa_spray *spray, bool skip_lossy)
@@ -57,6 +63,8 @@ u16 homa_spray_retry(struct homa_spray *spray)
 /* A burst that carried @label was lost. */
 static void blame(struct homa_spray *spray, u16 label)
 {
+	u8 lane;
+
 	if (!spray->lossy)
 		spray->lossy = bitmap_zalloc(HOMA_LABELS, GFP_ATOMIC | __GFP_NOWARN);
 	if (spray->lossy &&
@@ -65,26 +73,35 @@ static void blame(struct homa_spray *spray, u16 label)
 
 	/* Loss that is nearly everywhere is not the fault of a path. */
 	if (spray->num_lossy > HOMA_LABELS - HOMA_LABELS / 8)
-		homa_spray_clear(spray);
-	if (label == spray->steady)
-		homa_spray_move_steady(spray);
+		pardon_all(spray);
+	for (lane = 0; lane < HOMA_LANES; lane++)
+		if (label == homa_spray_steady(spray, lane))
+			homa_spray_move_steady(spray, lane);
 }
 
-/* A lone packet may have been lost. */
-void homa_spray_move_steady(struct homa_spray *spray)
+/* A lone packet may have been lost. Without memory the lane stays, until its next loss. */
+void homa_spray_move_steady(struct homa_spray *spray, u8 lane)
 {
-	WRITE_ONCE(spray->steady, homa_spray_retry(spray));
+	if (lane && !spray->moved) {
+		u16 *moved = kcalloc(HOMA_LANES, sizeof(*moved), GFP_ATOMIC | __GFP_NOWARN);
+
+		if (!moved)
+			return;
+		/* homa_spray_steady() must find the zeros. */
+		smp_store_release(&spray->moved, moved);
+	}
+	WRITE_ONCE(*(lane ? &spray->moved[lane] : &spray->steady), homa_spray_retry(spray));
 }
 
 /* Choose the label for a burst, and write it to the message's @trail. Any label that
  * is already there has lost these bytes. A restart takes the label of the probe before
- * it, which is known to work.
+ * it, on the RPC's @lane, which is known to work.
  */
 noinline u16 homa_spray_burst(struct homa_spray *spray, u16 *trail, u64 offset, u32 length,
-			      enum homa_attempt attempt)
+			      enum homa_attempt attempt, u8 lane)
 {
 	u64 part = (offset + HOMA_TRAIL_BYTES - 1) / HOMA_TRAIL_BYTES;
-	u16 label = spray->steady;
+	u16 label = homa_spray_steady(spray, lane);
 
 	if (attempt == HOMA_FIRST_ATTEMPT) {
 		spray->retries = 0;

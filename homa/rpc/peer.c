@@ -58,7 +58,7 @@ static void peer_free_rcu(struct rcu_head *rcu)
 	struct homa_peer *peer = container_of(rcu, struct homa_peer, rcu);
 
 	homa_history_clear(&peer->as_server.history);
-	homa_spray_clear(&peer->spray);
+	homa_spray_free(&peer->spray);
 	kmem_cache_free(homa_peer_cache, peer);
 }
 

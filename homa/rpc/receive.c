@@ -7,6 +7,7 @@
 #include "once.h"
 #include "ping.h"
 #include "recovery.h"
+#include "spray.h"
 #include "table.h"
 #include "trace.h"
 #include "transmit.h"
@@ -27,6 +28,7 @@ static enum homa_counter accept_request(struct homa_arrival *in)
 		return HOMA_C_no_memory_drops;
 	rpc->key.id = in->wire.pkt.id ^ 1;
 	rpc->key.client = in->wire.flow.daddr;
+	homa_rpc_choose_lane(rpc);
 
 	spin_lock(&rpc->lock);
 	err = homa_rpc_add(rpc, HOMA_STATE_REQUEST_IN);

@@ -49,13 +49,13 @@ u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u64 length)
 		       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 }
 
-/* Send control packets and one-packet messages another way from now on. */
+/* Send the control packets and one-packet messages of this RPC's lane another way from now on. */
 noinline void homa_rpc_change_path(struct homa_rpc *rpc)
 {
 	if (!rpc->flow.spray)
 		return;
 	spin_lock(&rpc->peer->lock);
-	homa_spray_move_steady(&rpc->peer->spray);
+	homa_spray_move_steady(&rpc->peer->spray, rpc->flow.lane);
 	spin_unlock(&rpc->peer->lock);
 }
 
@@ -74,7 +74,7 @@ u16 homa_rpc_burst_label(struct homa_rpc *rpc, u64 offset, u32 length, enum homa
 		return homa_rpc_steady_label(rpc);
 	}
 	spin_lock(&rpc->peer->lock);
-	label = homa_spray_burst(&rpc->peer->spray, trail, offset, length, attempt);
+	label = homa_spray_burst(&rpc->peer->spray, trail, offset, length, attempt, rpc->flow.lane);
 	spin_unlock(&rpc->peer->lock);
 	return label;
 }

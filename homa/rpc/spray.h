@@ -5,10 +5,19 @@
 
 #include "rpc.h"
 
-/* Lone packets keep to one path for as long as it works. */
+/* Call this once the RPC has its id. NICs hash ports, and not flow labels, so native packets
+ * would gain nothing from lanes. The peer has a reference from each RPC, and the table's.
+ */
+static inline void homa_rpc_choose_lane(struct homa_rpc *rpc)
+{
+	if (rpc->flow.udp_dport)
+		rpc->flow.lane = homa_spray_lane(rpc->key.id, refcount_read(&rpc->peer->refs) - 1);
+}
+
+/* A lane's lone packets keep to one path for as long as it works. */
 static inline u16 homa_flow_steady_label(const struct homa_flow *flow, const struct homa_peer *peer)
 {
-	return flow->spray ? READ_ONCE(peer->spray.steady) : 0;
+	return flow->spray ? homa_spray_steady(&peer->spray, flow->lane) : 0;
 }
 
 static inline u16 homa_rpc_steady_label(const struct homa_rpc *rpc)

@@ -54,13 +54,13 @@ static u16 send_new(struct homa_spray *spray)
 {
 	u16 trail = 0;
 
-	return homa_spray_burst(spray, &trail, 0, MSS / 2, HOMA_FIRST_ATTEMPT);
+	return homa_spray_burst(spray, &trail, 0, MSS / 2, HOMA_FIRST_ATTEMPT, 0);
 }
 
 /* A restart blames the label in the trail, and uses up no other. */
 static void lose(struct homa_spray *spray, u16 trail)
 {
-	homa_spray_burst(spray, &trail, 0, MSS / 2, HOMA_RESTART);
+	homa_spray_burst(spray, &trail, 0, MSS / 2, HOMA_RESTART, 0);
 }
 
 /* Send @count bursts, and return how many took the first of four paths. */
@@ -86,14 +86,17 @@ static void spraying_leaves_a_dead_path_until_it_recovers(struct kunit *test)
 	int i;
 
 	homa_spray_init(&spray, 0);
-	KUNIT_EXPECT_EQ(test, spray_bursts(&spray, HOMA_LABELS, true), HOMA_LABELS / 4);
-	KUNIT_EXPECT_NE(test, spray.steady % 4, 0);
+	/* Lanes that move take labels too, so this begins a second pass, which pardons one. */
+	KUNIT_EXPECT_EQ(test, spray_bursts(&spray, HOMA_LABELS, true), HOMA_LABELS / 4 + 1);
+	for (i = 0; i < HOMA_LANES; i++)
+		KUNIT_EXPECT_NE(test, homa_spray_steady(&spray, i) % 4, 0);
 	for (i = 0; i < 200; i++)
 		KUNIT_EXPECT_LE(test, spray_bursts(&spray, HOMA_LABELS, true), 2);
 
 	spray_bursts(&spray, HOMA_LABELS * HOMA_LABELS / 4, false);
 	KUNIT_EXPECT_EQ(test, spray_bursts(&spray, HOMA_LABELS, false), HOMA_LABELS / 4);
 	KUNIT_EXPECT_NULL(test, spray.lossy);
+	homa_spray_free(&spray);
 }
 
 static void only_a_run_of_retries_tries_a_blamed_path(struct kunit *test)
@@ -112,7 +115,7 @@ static void only_a_run_of_retries_tries_a_blamed_path(struct kunit *test)
 	for (i = 0, blamed = 0; i < 16; i++)
 		blamed += homa_spray_retry(&spray) % 4 == 0;
 	KUNIT_EXPECT_GE(test, blamed, 3);
-	homa_spray_clear(&spray);
+	homa_spray_free(&spray);
 }
 
 static void spraying_always_has_a_label_to_try(struct kunit *test)
@@ -125,7 +128,24 @@ static void spraying_always_has_a_label_to_try(struct kunit *test)
 		lose(&spray, send_new(&spray));
 		KUNIT_EXPECT_LE(test, spray.num_lossy, HOMA_LABELS * 7 / 8);
 	}
-	homa_spray_clear(&spray);
+	homa_spray_free(&spray);
+}
+
+static void a_lane_moves_alone_and_a_restart_follows_it(struct kunit *test)
+{
+	struct homa_spray spray;
+	u16 before[HOMA_LANES], trail = 0;
+	int i;
+
+	homa_spray_init(&spray, 100);
+	for (i = 0; i < HOMA_LANES; i++)
+		before[i] = homa_spray_steady(&spray, i);
+	homa_spray_move_steady(&spray, 5);
+	for (i = 0; i < HOMA_LANES; i++)
+		KUNIT_EXPECT_EQ(test, homa_spray_steady(&spray, i) != before[i], i == 5);
+	KUNIT_EXPECT_EQ(test, homa_spray_burst(&spray, &trail, 0, MSS / 2, HOMA_RESTART, 5),
+			homa_spray_steady(&spray, 5));
+	homa_spray_free(&spray);
 }
 
 static void a_large_message_reuses_its_trail(struct kunit *test)
@@ -136,12 +156,12 @@ static void a_large_message_reuses_its_trail(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, trail);
 	homa_spray_init(&spray, 0);
-	homa_spray_burst(&spray, trail, offset, MSS, HOMA_FIRST_ATTEMPT);
-	homa_spray_burst(&spray, trail, offset + HOMA_MAX_LEAD, MSS, HOMA_FIRST_ATTEMPT);
+	homa_spray_burst(&spray, trail, offset, MSS, HOMA_FIRST_ATTEMPT, 0);
+	homa_spray_burst(&spray, trail, offset + HOMA_MAX_LEAD, MSS, HOMA_FIRST_ATTEMPT, 0);
 	KUNIT_EXPECT_EQ(test, spray.num_lossy, 0);
-	homa_spray_burst(&spray, trail, offset + HOMA_MAX_LEAD, MSS, HOMA_REPEAT);
+	homa_spray_burst(&spray, trail, offset + HOMA_MAX_LEAD, MSS, HOMA_REPEAT, 0);
 	KUNIT_EXPECT_EQ(test, spray.num_lossy, 1);
-	homa_spray_clear(&spray);
+	homa_spray_free(&spray);
 }
 
 static void each_pending_ack_comes_out_once(struct kunit *test)
@@ -184,6 +204,7 @@ static struct kunit_case sender_cases[] = {
 	KUNIT_CASE(spraying_leaves_a_dead_path_until_it_recovers),
 	KUNIT_CASE(only_a_run_of_retries_tries_a_blamed_path),
 	KUNIT_CASE(spraying_always_has_a_label_to_try),
+	KUNIT_CASE(a_lane_moves_alone_and_a_restart_follows_it),
 	{}
 };
 

@@ -35,6 +35,7 @@ typedef __s64 s64;
 #define unlikely(x)		(x)
 #define READ_ONCE(x)		(x)
 #define WRITE_ONCE(x, value)	((x) = (value))
+#define smp_store_release(p, value)	WRITE_ONCE(*(p), value)	/* one thread */
 
 #define U8_MAX			UINT8_MAX
 #define U32_MAX			UINT32_MAX
@@ -93,6 +94,11 @@ static inline int fls(u32 bits)
 #define __GFP_NOWARN		0
 #define kfree			free
 #define bitmap_free		free
+
+static inline void *kcalloc(size_t count, size_t size, int gfp)
+{
+	return calloc(count, size);
+}
 
 static inline void *kmemdup(const void *original, size_t size, int gfp)
 {

@@ -87,6 +87,21 @@ survives_reversal() {
 		echoes node0 "$1" -s 50,30000,200000 -n 8 -c 8
 }
 
+dead_frames() { on leaf0 tc -s qdisc show dev up0 | awk '$1 == "Sent" { print $7 + 0; exit }'; }
+
+# Concurrent echoes use many lanes. If those stayed, or all moved together, they would go on
+# offering the path a quarter of the requests.
+lanes_leave() {
+	local first second
+
+	mend && kill_uplinks up0 && echoes node0 "$1" -s 50 -n 128 -c 16 || return
+	first=$(dead_frames)
+	echoes node0 "$1" -s 50 -n 128 -c 16 || return
+	second=$(($(dead_frames) - first))
+	echo "the dead path was offered $first frames, and then $second"
+	((second < 8))
+}
+
 cases() {
 	check "$1: a request is lost, and so is the way back" survives_both_ways "$2"
 	check "$1: the way back dies while the server is slow" survives_slow_server "$2"
@@ -102,4 +117,5 @@ must setting unsched_bytes=1400 node0
 check "a request starts again on the path that its probe took" restarts_once node1
 must setting unsched_bytes=0 node0
 check "paths that were dead become the only live ones" survives_reversal node1
+check "each lane of short messages leaves a dead path" lanes_leave node1
 finish
