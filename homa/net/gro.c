@@ -157,7 +157,8 @@ static struct sk_buff *gro_receive(struct list_head *head, struct sk_buff *skb,
 		goto flush;
 	skb_gro_pull(skb, HOMA_DATA_HLEN);
 	if (homa_data_length(h) <= skb_gro_len(skb)) {
-		if (!skb->l4_hash)
+		/* In UDP the NIC has hashed ports that may never change. */
+		if (!native || !skb->l4_hash)
 			skb_set_hash(skb, homa_id_hash(be64_to_cpu(h->common.id)),
 				     PKT_HASH_TYPE_L4);
 		goto flush;

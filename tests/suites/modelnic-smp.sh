@@ -38,6 +38,23 @@ leaves_by_one_ring() {
 	return 1
 }
 
+data_by_cpu() {
+	# shellcheck disable=SC2016
+	on node1 awk '$1 == "packets_rcvd_DATA" { print $2 }' /proc/net/homa_metrics
+}
+
+# The ports never change, so the NIC gives every packet the same hash.
+rps_spreads_one_port() {
+	local before after
+
+	ip netns exec node1 tee /sys/class/net/eth0/queues/rx-{0..3}/rps_cpus <<<3 &&
+		setting udp_port=4146 node0 node1 && setting spray=0 node0 &&
+		mapfile -t before < <(data_by_cpu) && echoes node0 node1 -s 50 -n 32 &&
+		mapfile -t after < <(data_by_cpu) && setting udp_port=0 node0 || return
+	echo "the CPUs had ${before[*]} packets, and then ${after[*]}"
+	((after[0] - before[0] >= 8 && after[1] - before[1] >= 8))
+}
+
 is_sending() { metric_is node0 packets_sent_DATA -gt "$1"; }
 
 nic_is_gone() { ! on node0 ip link show eth0; }
@@ -77,6 +94,7 @@ must setting unsched_bytes=20000 node0
 check "a message from CPU 0 leaves by one ring" leaves_by_one_ring 0
 check "a message from CPU 1 leaves by one ring" leaves_by_one_ring 1
 
+check "RPS spreads short RPCs that keep one UDP port" rps_spreads_one_port
 check "the NIC goes with its switch, in mid-message" ends_in_mid_message
 check "and leaves nothing behind" unloads
 finish
