@@ -5,10 +5,14 @@
  * instructions.
  */
 #include <err.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,10 +28,12 @@ static const char usage[] =
 "  --warmup N       echoes before those (0)\n"
 "  --peers N        call N consecutive IPv4 addresses in turn; homa, tcp\n"
 "  --sources N      call from N consecutive addresses in turn; homa\n"
-"  --source ADDRESS the first of those\n"
+"  --source ADDRESS call from this address, or the first of those\n"
 "  --outstanding N  requests in flight; TCP has a connection for each\n"
 "  --hold N         answer the oldest request once N have come; homa\n"
 "  --timeout S      end the client if its echoes take longer\n"
+"  --turns FILE     alternate with a client on the other of CPUs 0 and 1; FILE\n"
+"                   starts as 4 zero bytes\n"
 "  --linger         keep the sockets open until killed";
 
 struct options opt = {
@@ -58,6 +64,11 @@ int bound_socket(int type, int protocol, const union homa_addr *address)
 	if (address && bind(fd, &address->sa, sizeof(*address)))
 		err(1, "bind");
 	return fd;
+}
+
+const union homa_addr *given_source(void)
+{
+	return opt.source.sa.sa_family ? &opt.source : NULL;
 }
 
 void announce_ready(void)
@@ -103,12 +114,45 @@ static void exchange(const struct transport *transport, long first, long count)
 	}
 }
 
+/* This spins, since sleeping would share the scheduler's memory between the CPUs. */
+static void wait_for_turn(const atomic_int *turn, int cpu)
+{
+	while (*turn != cpu)
+		__builtin_ia32_pause();
+}
+
+static void exchange_in_turns(const struct transport *transport)
+{
+	int fd = open(opt.turns, O_RDWR), cpu = sched_getcpu();
+	/* cppcheck-suppress invalidFunctionArg */
+	atomic_int *turn = mmap(NULL, sizeof(*turn), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (turn == MAP_FAILED)
+		err(1, "%s", opt.turns);
+	close(fd);
+	for (long serial = 0; serial < opt.warmup + opt.count; serial++) {
+		wait_for_turn(turn, cpu);
+		if (serial == opt.warmup)
+			EMIT_MARKER(MARKER_START);
+		exchange(transport, serial, 1);
+		if (serial == opt.warmup + opt.count - 1)
+			EMIT_MARKER(MARKER_STOP);
+		*turn = !cpu;
+	}
+	/* A TCP server ends with its first connection, so let the other client finish. */
+	wait_for_turn(turn, 0);
+}
+
 static void call(const struct transport *transport)
 {
 	long long idle, elapsed;
 
 	transport->open();
 	alarm(opt.timeout);
+	if (opt.turns) {
+		exchange_in_turns(transport);
+		return;
+	}
 	for (int i = 0; transport->request && i < opt.outstanding - 1; i++)
 		transport->request(i);
 	exchange(transport, 0, opt.warmup);
@@ -140,6 +184,7 @@ static void parse_options(int argc, char **argv)
 		{ "outstanding", required_argument, NULL, 'o' },
 		{ "hold", required_argument, NULL, 'h' },
 		{ "timeout", required_argument, NULL, 't' },
+		{ "turns", required_argument, NULL, 'u' },
 		{ "linger", no_argument, NULL, 'g' },
 		{}
 	};
@@ -173,6 +218,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 't':
 			opt.timeout = parse_number("--timeout", optarg, 1, INT_MAX);
+			break;
+		case 'u':
+			opt.turns = optarg;
 			break;
 		case 'g':
 			opt.linger = true;

@@ -12,7 +12,7 @@
 
 struct options {
 	union homa_addr server;
-	union homa_addr source;	/* the first of @sources */
+	union homa_addr source;	/* if given; the first of @sources */
 	int size;
 	int count;
 	int warmup;
@@ -22,6 +22,7 @@ struct options {
 	int sources;
 	int timeout;
 	bool linger;
+	const char *turns;
 };
 
 extern struct options opt;
@@ -41,6 +42,7 @@ extern const struct transport tcp_transport, tcp_level_transport, tcp_edge_trans
 
 union homa_addr address_plus(union homa_addr base, long n);
 int bound_socket(int type, int protocol, const union homa_addr *address);
+const union homa_addr *given_source(void);
 void announce_ready(void);
 
 #endif

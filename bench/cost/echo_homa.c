@@ -90,7 +90,7 @@ static void serve(void)
 static void open_clients(void)
 {
 	if (!opt.sources)
-		open_endpoint(clients, NULL, POOL_BYTES);
+		open_endpoint(clients, given_source(), POOL_BYTES);
 	for (int i = 0; i < opt.sources; i++) {
 		union homa_addr source = address_plus(opt.source, i);
 

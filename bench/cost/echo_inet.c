@@ -70,7 +70,7 @@ static void connect_all(int type, int count)
 	for (int i = 0; i < count; i++) {
 		union homa_addr server = address_plus(opt.server, i % opt.peers);
 
-		sockets[i] = bound_socket(type, 0, NULL);
+		sockets[i] = bound_socket(type, 0, given_source());
 		if (connect(sockets[i], &server.sa, sizeof(server)))
 			err(1, "connect");
 		if (type == SOCK_STREAM)

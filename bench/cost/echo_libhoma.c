@@ -48,6 +48,8 @@ static void serve(void)
 static void open_client(void)
 {
 	sock = open_socket(opt.server.sa.sa_family, 0, 0);
+	if (given_source() && bind(homa_fd(sock), &opt.source.sa, sizeof(opt.source)))
+		err(1, "bind");
 	whole.iov_len = opt.size;
 	for (int i = 0; i < opt.outstanding; i++)
 		out[i] = (struct homa_out){ .to = &opt.server.sa, .iov = &whole, .iovcnt = 1 };

@@ -3,6 +3,7 @@
 #ifndef QEMU_PLUGIN_H
 #define QEMU_PLUGIN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,5 +16,19 @@ uint64_t qemu_plugin_tb_vaddr(const void *tb);
 void *qemu_plugin_tb_get_insn(const void *tb, size_t index);
 size_t qemu_plugin_insn_size(const void *insn);
 const void *qemu_plugin_insn_data(const void *insn);
+uint64_t qemu_plugin_insn_vaddr(const void *insn);
+void qemu_plugin_register_vcpu_insn_exec_cb(void *insn, void (*hook)(unsigned int, void *),
+					    int flags, void *data);
+int qemu_plugin_n_max_vcpus(void);
+
+#define PLUGIN_READS_AND_WRITES	3
+
+void qemu_plugin_register_vcpu_mem_cb(void *insn,
+				      void (*hook)(unsigned int, uint32_t, uint64_t, void *),
+				      int flags, int accesses, void *data);
+bool qemu_plugin_mem_is_store(uint32_t info);
+const void *qemu_plugin_get_hwaddr(uint32_t info, uint64_t address);
+bool qemu_plugin_hwaddr_is_io(const void *place);
+uint64_t qemu_plugin_hwaddr_phys_addr(const void *place);
 
 #endif

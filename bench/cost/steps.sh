@@ -130,30 +130,54 @@ footprint() {
 	echo "# $1"
 }
 
-# lock_stats FILE COUNT HOST HOST PORT PORT: a client on each of two CPUs.
-# HOST is the last byte of both its addresses.
-# Each port has a server, on the CPU of its first client.
-lock_stats() {
-	local cpu hosts=("$3" "$4") ports=("$5" "$6") clients=()
+# two_servers TRANSPORT PORT PORT: each port has a server, on the CPU of its first client.
+two_servers() {
+	local cpu ports=("$2" "$3") options=("$1")
 
 	path_veth
 	many_addresses
+	servers=()
+	[[ $1 != tcp || $2 != "$3" ]] || options=(tcp-edge --outstanding 2)
 	for cpu in 0 1; do
 		((cpu == 0 || ports[0] != ports[1])) || continue
-		start node1 serve homa "0.0.0.0:${ports[cpu]}"
+		start node1 serve "${options[@]}" "0.0.0.0:${ports[cpu]}"
 		taskset -pc "$cpu" "$pid" >/dev/null
+		servers+=("$pid")
 	done
-	echo 1 >/sys/module/lockdep/parameters/lock_stat
-	echo 0 >/proc/lock_stat
+}
+
+# two_clients TRANSPORT PORT PORT HOST HOST OPTION...: one on each CPU. HOST is the last byte
+# of both its addresses. A client that spins must not keep a server waiting.
+two_clients() {
+	local cpu ports=("$2" "$3") hosts=("$4" "$5") clients=()
+
 	for cpu in 0 1; do
-		spawn node0 taskset -c "$cpu" "$ECHO" call homa \
-			"10.9.0.${hosts[cpu]}:${ports[cpu]}" --count "$2" \
-			--source "10.8.0.${hosts[cpu]}" --sources 1
+		spawn node0 taskset -c "$cpu" chrt --idle 0 "$ECHO" call "$1" \
+			"10.9.0.${hosts[cpu]}:${ports[cpu]}" --timeout 600 \
+			--source "10.8.0.${hosts[cpu]}" "${@:6}"
 		clients+=("$!")
 	done
 	wait "${clients[0]}"
 	wait "${clients[1]}"
+}
+
+# lock_stats FILE ARGUMENT...: the arguments are those of two_clients.
+lock_stats() {
+	two_servers "${@:2:3}"
+	echo 1 >/sys/module/lockdep/parameters/lock_stat
+	echo 0 >/proc/lock_stat
+	two_clients "${@:2}"
 	cat /proc/lock_stat >"$1"
+	stop "${servers[@]}"
+}
+
+# take_turns ARGUMENT...: likewise.
+take_turns() {
+	two_servers "${@:1:3}"
+	head -c 4 /dev/zero >/tmp/turns
+	two_clients "$@" --turns /tmp/turns
+	stop "${servers[@]}"
+	echo "# $*"
 }
 
 # shellcheck disable=SC1090

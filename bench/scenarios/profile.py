@@ -4,28 +4,15 @@
 import os
 from bisect import bisect_right
 from collections import Counter
-from pathlib import Path
 from unittest.mock import patch
 
 from echoes import SIZES, Case, boots, choose, module_for, run_steps, steps_for
 from harness import TOP, Bench, BenchError, scenario
 from results import Table
-
-Function = tuple[str, str]      # its module and its name
-Symbol = tuple[int, Function]
+from symbols import Function, Symbol, read_symbols
 
 SHOWN = 12
 COLUMNS = ["Function", "In", "Instructions", "Calls"]
-
-
-def read_symbols(kallsyms: Path) -> list[Symbol]:
-    symbols = [(0, ("user", "(user space)"))]
-    for line in kallsyms.read_text().splitlines():
-        address, kind, name, *module = line.split()
-        if kind in "tTwW":
-            owner = module[0].strip("[]") if module else "kernel"
-            symbols.append((int(address, 16), (owner, name)))
-    return sorted(symbols)
 
 
 def report(bench: Bench, case: Case, blocks: str,
