@@ -176,7 +176,7 @@ static bool put_rpc(struct sk_buff *skb, struct netlink_callback *cb,
 static int start_rpcs(struct netlink_callback *cb)
 {
 	cb->args[READER_IS_ADMIN] = netlink_net_capable(cb->skb, CAP_NET_ADMIN);
-	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->rpcs[0]);
+	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->rpcs[0].table);
 }
 
 static int dump_rpcs(struct sk_buff *skb, struct netlink_callback *cb)
@@ -186,7 +186,7 @@ static int dump_rpcs(struct sk_buff *skb, struct netlink_callback *cb)
 
 	while (!dump_walk(skb, cb, put_rpc) && cb->args[CURSOR_INDEX] + 1 < HOMA_RPC_TABLES) {
 		rhashtable_walk_exit(walk);
-		rhashtable_walk_enter(&hn->rpcs[++cb->args[CURSOR_INDEX]], walk);
+		rhashtable_walk_enter(&hn->rpcs[++cb->args[CURSOR_INDEX]].table, walk);
 	}
 	return skb->len;
 }

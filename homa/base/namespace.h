@@ -57,8 +57,12 @@ struct homa_net {
 	struct ctl_table_header *sysctls;
 	struct socket *udp;
 
-	/* There are several, so that CPUs serving different peers seldom share a table. */
-	struct rhashtable rpcs[HOMA_RPC_TABLES];
+	/* There are several, so that CPUs serving different peers seldom share a table. Each
+	 * ends in its count, which must not share a line with the start of the next.
+	 */
+	struct {
+		struct rhashtable table ____cacheline_aligned_in_smp;
+	} rpcs[HOMA_RPC_TABLES];
 };
 
 extern unsigned int homa_net_id;

@@ -41,7 +41,7 @@ static const struct rhashtable_params homa_rpc_params = {
 static void destroy_tables(struct homa_net *hn, int count)
 {
 	while (count--)
-		rhashtable_destroy(&hn->rpcs[count]);
+		rhashtable_destroy(&hn->rpcs[count].table);
 }
 
 int homa_rpcs_init(struct homa_net *hn)
@@ -49,7 +49,7 @@ int homa_rpcs_init(struct homa_net *hn)
 	int i, err;
 
 	for (i = 0; i < HOMA_RPC_TABLES; i++) {
-		err = rhashtable_init(&hn->rpcs[i], &homa_rpc_params);
+		err = rhashtable_init(&hn->rpcs[i].table, &homa_rpc_params);
 		if (err) {
 			destroy_tables(hn, i);
 			return err;
@@ -68,7 +68,7 @@ static struct rhashtable *table_for(struct homa_net *hn, const struct homa_rpc_k
 {
 	u32 choice = upper_32_bits(key->id) + ntohl(key->client.s6_addr32[3]);
 
-	return &hn->rpcs[choice % HOMA_RPC_TABLES];
+	return &hn->rpcs[choice % HOMA_RPC_TABLES].table;
 }
 
 /* This takes over the reference to @peer, even if it fails. The caller sets the key. */
