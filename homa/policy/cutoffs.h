@@ -9,13 +9,14 @@
 #define HOMA_SIZE_CLASSES	80
 
 struct homa_cutoffs {
-	u32 largest[HOMA_PRIORITIES];	/* message for each priority */
-	u16 version;			/* never 0; readable without a lock */
-	u8 top_scheduled;
-
 	u32 samples;
 	u64 scheduled;
 	u64 unscheduled[HOMA_SIZE_CLASSES];
+
+	/* These seldom change, and so keep away from the counts of short messages. */
+	u32 largest[HOMA_PRIORITIES];	/* message for each priority */
+	u16 version;			/* never 0; readable without a lock */
+	u8 top_scheduled;
 };
 
 void homa_cutoffs_init(struct homa_cutoffs *cutoffs, u16 version);

@@ -44,7 +44,8 @@ void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_net *hn,
 	if (one_packet && !stale && hash_64(first->id ^ 1, HOMA_SAMPLE_BITS))
 		return;
 	spin_lock(&grantq->lock);
-	WRITE_ONCE(grantq->generation, generation);
+	if (stale)
+		WRITE_ONCE(grantq->generation, generation);
 	if (homa_cutoffs_sample(&grantq->cutoffs, first->message_length, first->incoming,
 				one_packet ? BIT(HOMA_SAMPLE_BITS) : 1) || stale)
 		update_cutoffs(grantq, hn, mss);

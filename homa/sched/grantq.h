@@ -11,11 +11,11 @@
 
 struct homa_grantq {
 	spinlock_t lock;		/* a leaf; also for the nodes */
-	struct homa_intake intake;
 	struct homa_cutoffs cutoffs;
-	u64 last_arrival;		/* of part of a long message; needs no lock */
 	int generation;			/* of the settings behind @cutoffs */
 	struct work_struct work;	/* passes on the share of a message that left */
+	struct homa_intake intake ____cacheline_aligned_in_smp;
+	u64 last_arrival;		/* of part of a long message; needs no lock */
 };
 
 /* Grants that were decided under the lock, and are sent after it. Only RCU keeps their
