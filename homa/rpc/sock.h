@@ -17,10 +17,8 @@ struct homa_sock {
 	struct inet_sock inet;
 	struct homa_net *hn;
 	struct homa_outlet outlet;
-	struct homa_charges charges;
-	struct homa_allowance allowance;
-	const char *last_error;
 	bool is_server;
+	bool shut_down;			/* written under @lock */
 
 	/* These belong to api/close.c. */
 	bool charged_closed;
@@ -33,8 +31,12 @@ struct homa_sock {
 	struct in6_addr addr;		/* IPv4 is mapped; zero for any */
 	u16 port;
 
-	spinlock_t lock;		/* a leaf; for the rest */
-	bool shut_down;
+	/* Every RPC writes to what follows, and most only read what is above. */
+	struct homa_charges charges ____cacheline_aligned_in_smp;
+	struct homa_allowance allowance;
+	const char *last_error;
+
+	spinlock_t lock ____cacheline_aligned_in_smp;	/* a leaf; for the rest */
 	u32 num_rpcs;
 	u32 num_server_rpcs;
 	struct list_head rpcs;		/* also readable under RCU */
