@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The functions of a guest's kernel, by address."""
 
+import re
+import subprocess
 from pathlib import Path
 
 Function = tuple[str, str]      # its module and its name
@@ -15,3 +17,17 @@ def read_symbols(kallsyms: Path) -> list[Symbol]:
             owner = module[0].strip("[]") if module else "kernel"
             symbols.append((int(address, 16), (owner, name)))
     return sorted(symbols)
+
+
+def source_lines(module: Path, places: list[str]) -> dict[str, str]:
+    """The module's own innermost line at each "FUNCTION+OFFSET".
+
+    The short path is inlined, so a function's name says little.
+    """
+    output = subprocess.run(["addr2line", "-aie", module], check=True,
+                            input="\n".join(places) + "\n", text=True,
+                            stdout=subprocess.PIPE).stdout
+    own = re.compile(rf"{re.escape(str(module.parent))}/(homa/\S+)")
+    stacks = re.split(r"^0x\w+\n", output, flags=re.MULTILINE)[1:]
+    return {place: found[1] for place, stack in zip(places, stacks)
+            if (found := own.search(stack))}

@@ -10,11 +10,12 @@ from unittest.mock import patch
 from echoes import run_steps
 from harness import TOP, Bench, BenchError, scenario
 from results import Table
-from symbols import Symbol, read_symbols
+from symbols import Symbol, read_symbols, source_lines
 
 ECHOES = 1000       # on each CPU
 WARMUP = 200
 LINE_BYTES = 64
+MODULE = TOP / "build/module/stock/homa.ko"
 HOMA = "libhoma"    # the echo program's transport
 
 # Title, and the ports and hosts for the step "two_clients".
@@ -89,10 +90,13 @@ def read_accesses(text: str, symbols: list[Symbol]) -> Counter[Access]:
 
 def describe(accesses: Counter[Access]) -> str:
     """By instruction, and by line for those that stay in one place."""
+    source = source_lines(MODULE, list({access.code for access in accesses
+                                        if access.module == "homa"}))
     writers: Counter[tuple[str, str]] = Counter()
     lines: dict[int, Counter[Access]] = defaultdict(Counter)
     for access, count in accesses.items():
-        writers[access.code, access.module] += count * access.write
+        code = source.get(access.code, access.code)
+        writers[code, access.module] += count * access.write
         lines[access.address // LINE_BYTES][access] = count
 
     by_code = Table("Shared lines written per echo", ["Code", "In", "Lines"])
@@ -105,7 +109,8 @@ def describe(accesses: Counter[Access]) -> str:
         for access, count in line.most_common():
             if per_echo(count) >= 0.05:
                 by_line.add(f"{access.address:x}", "RW"[access.write],
-                            access.code, access.module, per_echo(count))
+                            source.get(access.code, access.code),
+                            access.module, per_echo(count))
     return f"{by_code.markdown()}\n{by_line.markdown()}"
 
 
