@@ -33,10 +33,11 @@ static long send_timeout(const struct homa_exchange *call)
 
 	if (!(call->args.flags & HOMA_EXCHANGE_TIMED))
 		return sock_sndtimeo(sk, is_nonblocking(sk));
-	if (deadline == KTIME_MAX || homa_is_writable(&call->reader.hsk->charges))
+	if (!deadline || deadline == KTIME_MAX)
 		return deadline ? MAX_SCHEDULE_TIMEOUT : 0;
-	left = deadline - ktime_get();
-	return left > 0 ? min_t(u64, nsecs_to_jiffies64(left) + 1, INT_MAX) : 0;
+	/* This clock is cheap, and lags by less than the jiffy that it would be rounded to. */
+	left = deadline - ktime_get_coarse();
+	return left > 0 ? min_t(u64, div_u64(left, TICK_NSEC) + 1, INT_MAX) : 0;
 }
 
 static int check_op(struct homa_sock *hsk, const struct homa_send_op *op)

@@ -12,38 +12,38 @@
 
 #define HOMA_SEND_LENDS	(HOMA_SEND_ZEROCOPY | HOMA_SEND_PIECEMEAL)
 
-static bool may_proceed(struct homa_sock *hsk)
+/* @large is the length of a large message that is to be copied whole, or else 0. */
+static bool has_memory(struct homa_sock *hsk, size_t large)
 {
-	return homa_is_writable(&hsk->charges) || READ_ONCE(hsk->shut_down);
+	return homa_is_writable(&hsk->charges) &&
+	       (likely(!large) || homa_large_may_go(&hsk->charges, large));
 }
 
-static int wait_for_memory(struct homa_sock *hsk, long left)
+static noinline int wait_for_memory(struct homa_sock *hsk, size_t large, long left)
 {
-	struct sock *sk = &hsk->inet.sk;
-
-	if (unlikely(!may_proceed(hsk))) {
-		if (left)
-			left = wait_event_interruptible_timeout(*sk_sleep(sk),
-								may_proceed(hsk),
-								left);
-		if (left <= 0)
-			return homa_error(hsk, left ? -EINTR : -EAGAIN,
-					  "send memory is full");
-	}
-	if (READ_ONCE(hsk->shut_down) && !homa_is_writable(&hsk->charges))
+	if (left && !READ_ONCE(hsk->shut_down))
+		left = wait_event_interruptible_timeout(*sk_sleep(&hsk->inet.sk),
+							has_memory(hsk, large) ||
+							READ_ONCE(hsk->shut_down), left);
+	if (READ_ONCE(hsk->shut_down) && !has_memory(hsk, large))
 		return homa_error(hsk, -ESHUTDOWN, "the socket is shut down");
-	return 0;
+	return left > 0 ? 0 : homa_error(hsk, left ? -EINTR : -EAGAIN, "send memory is full");
 }
 
-/* Decide whether the message is copied now, and leave in the flags what is done instead. */
-static int choose_copying(struct homa_send *send, size_t length)
+/* Decide how a large message is copied, and leave that in the flags. A sender that may wait
+ * does better to wait for its own receiver than for memory that others hold.
+ */
+static noinline int choose_copying(struct homa_send *send, size_t length)
 {
-	bool fits = length <= READ_ONCE(send->hsk->inet.sk.sk_sndbuf);
+	struct homa_charges *charges = &send->hsk->charges;
+	long limit = READ_ONCE(charges->sk->sk_sndbuf);
 
-	if (!homa_is_large(length) || send->flags & HOMA_SEND_ZEROCOPY ||
-	    (fits && !(send->flags & HOMA_SEND_PRIVATE)))
+	if (send->flags & HOMA_SEND_ZEROCOPY ||
+	    (!(send->flags & HOMA_SEND_PRIVATE) &&
+	     homa_large_fits(charges, length,
+			     min(limit, homa_account_limit(charges->account, HOMA_UNREAD)))))
 		send->flags &= ~HOMA_SEND_PIECEMEAL;
-	if (homa_is_large(length) && !fits && !(send->flags & HOMA_SEND_LENDS))
+	if (length > limit && !(send->flags & HOMA_SEND_LENDS))
 		return homa_error(send->hsk, -EMSGSIZE, "the message is longer than SO_SNDBUF");
 	return 0;
 }
@@ -53,8 +53,17 @@ static int take_message(struct homa_send *send, const struct homa_flow *flow,
 {
 	size_t length = iov_iter_count(send->data);
 	struct homa_sock *hsk = send->hsk;
-	int err = choose_copying(send, length) ?: wait_for_memory(hsk, send->timeout);
+	size_t large = 0;
+	int err = 0;
 
+	if (unlikely(homa_is_large(length))) {
+		err = choose_copying(send, length);
+		large = send->flags & HOMA_SEND_LENDS ? 0 : length;
+	} else {
+		send->flags &= ~HOMA_SEND_PIECEMEAL;
+	}
+	if (!err && unlikely(!has_memory(hsk, large)))
+		err = wait_for_memory(hsk, large, send->timeout);
 	if (err)
 		return err;
 	message->lent = send->flags & HOMA_SEND_LENDS;

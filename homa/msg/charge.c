@@ -61,6 +61,46 @@ void homa_uncharge_send(struct homa_charges *charges, long bytes)
 		homa_wake_senders(charges);
 }
 
+/* Large messages are kept out of @send_bytes, or one receiver that did not read could hold up
+ * every short one. Those that are not copied @whole hold little, so only the accounts limit them.
+ */
+bool homa_charge_large(struct homa_charges *charges, long bytes, bool whole)
+{
+	if (!homa_account_is_within(charges->account, HOMA_MESSAGES))
+		return false;
+	homa_account_add(charges->account, HOMA_MESSAGES, bytes);
+	if (whole)
+		atomic_long_add(bytes, &charges->large_bytes);
+	return true;
+}
+
+void homa_uncharge_large(struct homa_charges *charges, long bytes, bool whole)
+{
+	homa_account_add(charges->account, HOMA_MESSAGES, -bytes);
+	if (!whole)
+		return;
+	atomic_long_sub(bytes, &charges->large_bytes);
+	/* Pairs with the barrier in homa_large_may_go(). */
+	smp_mb__after_atomic();
+	if (READ_ONCE(charges->large_refused)) {
+		WRITE_ONCE(charges->large_refused, false);
+		homa_wake_senders(charges);
+	}
+}
+
+/* Whether a large message may be copied whole now. If not, senders will be woken later. */
+bool homa_large_may_go(struct homa_charges *charges, size_t length)
+{
+	/* SO_SNDBUF may have shrunk since the caller looked. */
+	size_t limit = max_t(size_t, READ_ONCE(charges->sk->sk_sndbuf), length);
+
+	if (homa_large_fits(charges, length, limit))
+		return true;
+	/* Pairs with the barrier in homa_uncharge_large(). */
+	smp_store_mb(charges->large_refused, true);
+	return homa_large_fits(charges, length, limit);
+}
+
 /* Unread memory is packets that are not yet in the pool, and the RPCs of unread requests. */
 void homa_charge_unread(struct homa_charges *charges, int bytes)
 {

@@ -76,14 +76,11 @@ static bool pin_pages(struct homa_chunk *chunk, struct iov_iter *from, u32 most)
 	return chunk->pinned;
 }
 
-static int charge(struct homa_charges *charges, struct homa_chunk *chunk)
+static bool charge_chunk(struct homa_charges *charges, const struct homa_chunk *chunk)
 {
-	if (chunk->in_sndbuf)
-		return homa_charge_send(charges, chunk->length) ? 0 : -ENOMEM;
-	if (!homa_account_is_within(charges->account, HOMA_MESSAGES))
-		return -ENOMEM;
-	homa_account_add(charges->account, HOMA_MESSAGES, chunk->length);
-	return 0;
+	if (chunk->kind == HOMA_CHUNK_SHORT)
+		return homa_charge_send(charges, chunk->length);
+	return homa_charge_large(charges, chunk->length, chunk->kind == HOMA_CHUNK_WHOLE);
 }
 
 static void free_chunk(struct homa_charges *charges, struct homa_chunk *chunk)
@@ -99,7 +96,7 @@ static void free_chunk(struct homa_charges *charges, struct homa_chunk *chunk)
  * which high memory lacks.
  */
 noinline struct homa_chunk *homa_chunk_make(struct homa_charges *charges, struct iov_iter *from,
-					    bool pin, bool in_sndbuf)
+					    bool pin, enum homa_chunk_kind kind)
 {
 	struct homa_net *hn = homa_net(sock_net(charges->sk));
 	u32 length = min_t(size_t, iov_iter_count(from), HOMA_CHUNK_BYTES);
@@ -111,7 +108,7 @@ noinline struct homa_chunk *homa_chunk_make(struct homa_charges *charges, struct
 	if (!chunk)
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&chunk->refs, 1);
-	chunk->in_sndbuf = in_sndbuf;
+	chunk->kind = kind;
 	if (pin && run < HOMA_LEAST_PINNED) {
 		length = min_t(u32, length, HOMA_LEAST_PINNED);
 		pin = false;
@@ -124,12 +121,10 @@ noinline struct homa_chunk *homa_chunk_make(struct homa_charges *charges, struct
 		chunk->count = max(ret, 0);
 		chunk->length = length;
 	}
-	if (ret >= 0)
-		ret = charge(charges, chunk);
-	if (!ret)
+	if (ret >= 0 && charge_chunk(charges, chunk))
 		return chunk;
 	free_chunk(charges, chunk);
-	return ERR_PTR(ret);
+	return ERR_PTR(ret < 0 ? ret : -ENOMEM);
 }
 
 /* @chunk may be NULL. */
@@ -139,10 +134,10 @@ noinline void homa_chunk_put(struct homa_charges *charges, struct homa_chunk *ch
 
 	for (; chunk && refcount_dec_and_test(&chunk->refs); chunk = next) {
 		next = chunk->next;
-		if (chunk->in_sndbuf)
+		if (chunk->kind == HOMA_CHUNK_SHORT)
 			homa_uncharge_send(charges, chunk->length);
 		else
-			homa_account_add(charges->account, HOMA_MESSAGES, -(long)chunk->length);
+			homa_uncharge_large(charges, chunk->length, chunk->kind == HOMA_CHUNK_WHOLE);
 		free_chunk(charges, chunk);
 	}
 }

@@ -72,11 +72,14 @@ void homa_source_feed(struct homa_source *source, struct homa_chunk *chunk)
 static noinline int fill_stock(struct homa_source *source, struct iov_iter *from, u64 bytes)
 {
 	struct homa_stock *stock = source->stock;
+	enum homa_chunk_kind kind = HOMA_CHUNK_SHORT;
 	struct homa_chunk *chunk;
 
+	if (homa_is_large(source->length))
+		kind = stock->lent ? HOMA_CHUNK_FED : HOMA_CHUNK_WHOLE;
 	while (stock->filled < bytes) {
 		chunk = fatal_signal_pending(current) ? ERR_PTR(-EINTR) :
-			homa_chunk_make(stock->charges, from, stock->zerocopy, true);
+			homa_chunk_make(stock->charges, from, stock->zerocopy, kind);
 		if (IS_ERR(chunk)) {
 			homa_source_free(source, stock->charges);
 			return PTR_ERR(chunk);
@@ -171,12 +174,11 @@ bool homa_source_is_hungry(const struct homa_source *source)
 				    stock->wanted + min_t(u64, stock->wanted, HOMA_FEED_AHEAD));
 }
 
-/* These chunks do not count against SO_SNDBUF, or one message could shut out all others. */
 struct homa_chunk *homa_source_next_chunk(struct homa_source *source)
 {
 	struct homa_stock *stock = source->stock;
 
-	return homa_chunk_make(stock->charges, &stock->unfed, stock->zerocopy, false);
+	return homa_chunk_make(stock->charges, &stock->unfed, stock->zerocopy, HOMA_CHUNK_FED);
 }
 
 /* The source must have the byte at @offset. A short one's RPC must outlive the cursor. */

@@ -110,9 +110,9 @@ struct homa_send_op {
 #define HOMA_SEND_ZEROCOPY	0x02	/* @data is lent until the RPC's last event */
 
 /*
- * A large message may be copied as it is sent. That happens if it is private or
- * exceeds SO_SNDBUF; otherwise this flag is cleared. While it is set, the caller
- * must wait for the RPC by name, until HOMA_EVENT_SENT.
+ * A large message may be copied as it is sent. That happens if it is private or does
+ * not fit in send memory; otherwise this flag is cleared. While it is set, the
+ * caller must wait for the RPC by name, until HOMA_EVENT_SENT.
  */
 #define HOMA_SEND_PIECEMEAL	0x04
 
