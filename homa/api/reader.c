@@ -144,6 +144,8 @@ static bool conclude(struct homa_reader *reader, struct homa_rpc *rpc, int error
 		if (homa_rpc_is_draining(rpc) || homa_source_is_being_fed(&rpc->tx.source))
 			goto later;
 	}
+	if (unlikely(reader->busy))
+		goto later;
 	if (sink->copying)
 		return false;
 	if (unlikely(error || rpc->state == HOMA_STATE_STOPPED))
@@ -196,7 +198,7 @@ static noinline bool conclude_and_act(struct homa_reader *reader, struct homa_rp
 		sink->copying = false;
 	if (sink->state == HOMA_SINK_PAUSED && !sink->copying && homa_rpc_live(rpc))
 		resume(rpc, now, &actions.grants);
-	if (homa_rpc_live(rpc) && homa_sink_can_offer(sink))
+	if (homa_rpc_live(rpc) && homa_sink_can_offer(sink) && !reader->busy)
 		event = offer(reader, rpc, &actions);
 	else
 		event = (chunk && feed(reader, rpc, chunk, &actions)) || conclude(reader, rpc, error);
@@ -255,26 +257,36 @@ static homa_fast_path bool visit(struct homa_reader *reader, struct homa_rpc *rp
 	return event;
 }
 
-/* Returns an RPC that needs the calling process. */
-static struct homa_rpc *find_owned(struct homa_sock *hsk)
+static struct homa_rpc *first_owned(struct list_head *list)
 {
 	struct homa_rpc *rpc;
 
-	lockdep_assert_held(&hsk->lock);
-	list_for_each_entry(rpc, &hsk->inbox.owned, ready_node)
+	list_for_each_entry(rpc, list, ready_node)
 		if (homa_owner_is_current(&rpc->owner))
 			return rpc;
 	return NULL;
 }
 
-bool homa_has_own_work(struct homa_sock *hsk)
+/* Returns an RPC that has a chore for the calling process or, with @events, an event. */
+static noinline struct homa_rpc *find_owned(struct homa_sock *hsk, bool events)
+{
+	lockdep_assert_held(&hsk->lock);
+	return (events ? first_owned(&hsk->inbox.owned) : NULL) ?: first_owned(&hsk->inbox.chores);
+}
+
+static bool has_any_loans(const struct homa_sock *hsk)
+{
+	return unlikely(atomic_read(&hsk->inbox.loans));
+}
+
+bool homa_has_own_work(struct homa_sock *hsk, bool events)
 {
 	bool found;
 
-	if (likely(list_empty(&hsk->inbox.owned)))
+	if (!has_any_loans(hsk))
 		return false;
 	spin_lock_bh(&hsk->lock);
-	found = find_owned(hsk);
+	found = find_owned(hsk, events);
 	spin_unlock_bh(&hsk->lock);
 	return found;
 }
@@ -301,16 +313,16 @@ static bool must_leave(const struct homa_reader *reader)
 	struct homa_sock *hsk = reader->hsk;
 
 	return unlikely(READ_ONCE(hsk->shut_down)) &&
-	       (reader->pool_only || !atomic_read(&hsk->inbox.loans) || !has_loans(hsk));
+	       (reader->pool_only || !has_any_loans(hsk) || !has_loans(hsk));
 }
 
 /* @rpc is the private one that we wait for, or NULL for any other. */
 static bool has_news(struct homa_reader *reader, struct homa_rpc *rpc)
 {
-	if (rpc)
-		return READ_ONCE(rpc->attention);
-	return homa_inbox_readable(&reader->hsk->inbox) || must_leave(reader) ||
-	       (!reader->pool_only && homa_has_own_work(reader->hsk));
+	if (rpc ? READ_ONCE(rpc->attention) :
+		  homa_inbox_readable(&reader->hsk->inbox) || must_leave(reader))
+		return true;
+	return !reader->pool_only && homa_has_own_work(reader->hsk, !rpc);
 }
 
 static u32 poll_time(const struct homa_sock *hsk)
@@ -342,7 +354,8 @@ static noinline bool poll_for_news(struct homa_reader *reader, struct homa_rpc *
 /* Returns 0 if the caller should look again. It always does after a wake-up, so none is lost. */
 static int wait_for_news(struct homa_reader *reader, struct homa_rpc *rpc)
 {
-	wait_queue_head_t *queue = sk_sleep(&reader->hsk->inet.sk);
+	struct homa_sock *hsk = reader->hsk;
+	wait_queue_head_t *queue = rpc ? &hsk->inbox.callers : sk_sleep(&hsk->inet.sk);
 	ktime_t *deadline = &reader->deadline;
 	DEFINE_WAIT(wait);
 
@@ -355,7 +368,7 @@ static int wait_for_news(struct homa_reader *reader, struct homa_rpc *rpc)
 	if (unlikely(poll_time(reader->hsk)) && poll_for_news(reader, rpc))
 		return 0;
 
-	if (rpc)
+	if (rpc && (reader->pool_only || !has_any_loans(hsk)))
 		set_current_state(TASK_INTERRUPTIBLE);
 	else
 		prepare_to_wait_exclusive(queue, &wait, TASK_INTERRUPTIBLE);
@@ -383,14 +396,14 @@ static struct homa_rpc *take_ready(struct homa_reader *reader, bool own_first)
 {
 	struct homa_sock *hsk = reader->hsk;
 	struct homa_inbox *inbox = &hsk->inbox;
-	bool owned = !reader->pool_only && !list_empty(&inbox->owned);
+	bool owned = !reader->pool_only && has_any_loans(hsk);
 	struct homa_rpc *rpc = NULL;
 
 	if (!homa_inbox_readable(inbox) && !owned)
 		return NULL;
 	spin_lock_bh(&hsk->lock);
 	if (unlikely(owned) && (own_first || !homa_inbox_readable(inbox)))
-		rpc = find_owned(hsk);
+		rpc = find_owned(hsk, true);
 	if (!rpc)
 		rpc = list_first_entry_or_null(list_empty(&inbox->ready) ? &inbox->partial :
 									   &inbox->ready,
@@ -428,7 +441,28 @@ int homa_read_any(struct homa_reader *reader)
 	return err;
 }
 
-/* Likewise for one RPC. @client matters only if that is a server's. */
+/* A thread that waits for one RPC keeps its process's others moving, or a server that had to
+ * finish with those first would never answer it.
+ */
+static noinline void do_chore(struct homa_reader *reader)
+{
+	struct homa_sock *hsk = reader->hsk;
+	struct homa_rpc *rpc;
+
+	spin_lock_bh(&hsk->lock);
+	rpc = find_owned(hsk, false);
+	if (rpc)
+		__homa_rpc_unlist(homa_rpc_hold(rpc));
+	spin_unlock_bh(&hsk->lock);
+	if (!rpc)
+		return;
+	reader->busy = true;
+	visit(reader, rpc);
+	reader->busy = false;
+	homa_rpc_put(rpc);
+}
+
+/* Like homa_read_any(), for one RPC. @client matters only if that is a server's. */
 int homa_read_private(struct homa_reader *reader, u64 id, const struct in6_addr *client)
 {
 	struct homa_sock *hsk = reader->hsk;
@@ -453,10 +487,12 @@ int homa_read_private(struct homa_reader *reader, u64 id, const struct in6_addr 
 	if (err)
 		goto put;
 
-	while (!(err = wait_for_news(reader, rpc)) && !visit(reader, rpc)) {
-		err = pause_between_visits(reader, ++visits);
-		if (err)
+	while (!err && !(err = wait_for_news(reader, rpc))) {
+		if (has_any_loans(hsk) && !reader->pool_only)
+			do_chore(reader);
+		if (READ_ONCE(rpc->attention) && visit(reader, rpc))
 			break;
+		err = pause_between_visits(reader, ++visits);
 	}
 	/* Once an RPC has ended, it wakes nobody. */
 	if (err || reader->event.kind == HOMA_EVENT_OFFER || reader->event.kind == HOMA_EVENT_SENT) {

@@ -14,6 +14,7 @@ struct homa_reader {
 	u64 view;			/* of the pool; see msg/mapping.h */
 	ktime_t deadline;		/* 0: do not wait; KTIME_MAX: no limit */
 	bool pool_only;			/* it can report nothing but messages in the pool */
+	bool busy;			/* it is on a chore for another, and takes no event */
 	bool batch;			/* it takes several events at once */
 	struct homa_event event;
 };
@@ -40,7 +41,7 @@ static inline u32 homa_event_bpages(const struct homa_event *event)
 	return event->kind == HOMA_EVENT_POOL && !event->error ? homa_pool_pieces(event->length) : 0;
 }
 
-bool homa_has_own_work(struct homa_sock *hsk);
+bool homa_has_own_work(struct homa_sock *hsk, bool events);
 int homa_release(struct homa_sock *hsk, const u32 *offsets, u32 count);
 int homa_reader_view(struct homa_reader *reader);
 int homa_read_any(struct homa_reader *reader);

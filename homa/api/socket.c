@@ -84,7 +84,8 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 	__poll_t mask = 0;
 
 	sock_poll_wait(file, sock, wait);
-	if (homa_inbox_readable(&hsk->inbox) || READ_ONCE(hsk->shut_down) || homa_has_own_work(hsk))
+	if (homa_inbox_readable(&hsk->inbox) || READ_ONCE(hsk->shut_down) ||
+	    homa_has_own_work(hsk, true))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (homa_is_writable(&hsk->charges) &&
 	    !(READ_ONCE(hsk->charges.large_refused) && atomic_long_read(&hsk->charges.large_bytes)))

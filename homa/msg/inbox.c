@@ -17,6 +17,8 @@ void homa_inbox_init(struct homa_inbox *inbox, struct homa_charges *charges,
 	homa_borrowers_init(&inbox->borrowers, inbox->lock);
 	INIT_LIST_HEAD(&inbox->ready);
 	INIT_LIST_HEAD(&inbox->owned);
+	INIT_LIST_HEAD(&inbox->chores);
+	init_waitqueue_head(&inbox->callers);
 	INIT_LIST_HEAD(&inbox->partial);
 	inbox->limit = HOMA_MAX_MESSAGE_LENGTH;
 	inbox->offer_above = HOMA_MAX_MESSAGE_LENGTH;

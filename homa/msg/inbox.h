@@ -22,6 +22,7 @@ struct homa_inbox {
 	struct homa_borrowers borrowers;
 	u64 limit;			/* these two are SO_HOMA_LARGE */
 	u32 offer_above;
+	wait_queue_head_t callers;	/* private waiters, who do chores meanwhile */
 	atomic_t loans;			/* RPCs that have an owner */
 	bool wake_all;			/* some reader cannot take every owned RPC */
 	int invited;			/* a reader is ready for one more packet */
@@ -30,7 +31,8 @@ struct homa_inbox {
 	struct homa_pool *pool;		/* set once */
 	u64 undelivered;		/* pool bytes of messages that are not yet read */
 	struct list_head ready;		/* messages that are complete, failed or paused */
-	struct list_head owned;		/* those, or any work, that only one process may take */
+	struct list_head owned;		/* events that only one process may take */
+	struct list_head chores;	/* copying or feeding that only one may do */
 	struct list_head partial;	/* messages that are worth copying already */
 	u32 num_stalled;
 	struct homa_srpt stalled;	/* messages that wait for space */

@@ -70,7 +70,7 @@ bool homa_rpc_is_draining(const struct homa_rpc *rpc)
 
 static noinline struct list_head *list_for_owned(struct homa_rpc *rpc)
 {
-	struct list_head *owned = &rpc->hsk->inbox.owned;
+	struct homa_inbox *inbox = &rpc->hsk->inbox;
 	struct homa_sink *sink = &rpc->rx.sink;
 	u64 now;
 
@@ -82,14 +82,31 @@ static noinline struct list_head *list_for_owned(struct homa_rpc *rpc)
 						      HOMA_LEAST_DRAIN_NS, HOMA_MOST_DRAIN_NS));
 		return NULL;
 	}
-	if (rpc->state == HOMA_STATE_STOPPED || homa_source_is_hungry(&rpc->tx.source))
-		return owned;
+	if (rpc->state == HOMA_STATE_STOPPED)
+		return &inbox->owned;
+	if (homa_source_is_hungry(&rpc->tx.source))
+		return &inbox->chores;
 	if (homa_rpc_was_read(rpc))
 		return NULL;
 	if (sink->state == HOMA_SINK_STALLED)
-		return homa_sink_can_offer(sink) ? owned : NULL;
-	return sink->state == HOMA_SINK_PAUSED || homa_sink_complete(sink) ||
-	       (sink->buffer && sink->queued_truesize >= HOMA_COPY_TRUESIZE) ? owned : NULL;
+		return homa_sink_can_offer(sink) ? &inbox->owned : NULL;
+	if (homa_sink_complete(sink))
+		return &inbox->owned;
+	if (sink->state == HOMA_SINK_PAUSED ||
+	    (sink->buffer && sink->queued_truesize >= HOMA_COPY_TRUESIZE))
+		return &inbox->chores;
+	return NULL;
+}
+
+/* A reader that is woken may be unable to take an owned RPC, and then all have to be. */
+static noinline void wake_owner(struct homa_sock *hsk, bool chore)
+{
+	bool all = READ_ONCE(hsk->inbox.wake_all);
+
+	if (all)
+		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
+	if (chore && wq_has_sleeper(&hsk->inbox.callers))
+		wake_up_interruptible_nr(&hsk->inbox.callers, !all);
 }
 
 /* Returns the list on which a reader should find the RPC, if any. */
@@ -143,6 +160,6 @@ void homa_rpc_notify(struct homa_rpc *rpc)
 	WRITE_ONCE(rpc->ready_list, list);
 	spin_unlock(&hsk->lock);
 	hsk->inet.sk.sk_data_ready(&hsk->inet.sk);
-	if (unlikely(rpc->owner.process) && READ_ONCE(hsk->inbox.wake_all))
-		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
+	if (unlikely(rpc->owner.process))
+		wake_owner(hsk, list == &hsk->inbox.chores);
 }
