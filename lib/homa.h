@@ -105,8 +105,9 @@ int homa_fd(const struct homa_socket *sock);
 #define HOMA_DEFAULT_LIMIT	(256 << 20)
 
 /*
- * Takes messages of up to @limit bytes, or HOMA_DEFAULT_LIMIT if that is 0. Until
- * then the limit is HOMA_MAX_MESSAGE_LENGTH. Longer ones fail with EMSGSIZE.
+ * Takes messages of up to @limit bytes; 0 means HOMA_DEFAULT_LIMIT, or less if
+ * memory is small. Until then the limit is HOMA_MAX_MESSAGE_LENGTH, which is also
+ * the least. Longer messages fail with EMSGSIZE.
  */
 int homa_take_large(struct homa_socket *sock, size_t limit);
 

@@ -7,18 +7,20 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "internal.h"
 
-#define LIMITS_IN_ALL	4		/* and one for each host */
+/* One socket may have a quarter of the budget, and one host half. */
+#define SHARES		4
 #define HUGE_PAGE	(2 << 20)
 #define MOST_SPARE	(64 << 20)
 
-/* A host with requests that wait or arrive */
+/* A socket with requests that wait or arrive */
 struct sender {
 	LIST_ENTRY(sender) link;
-	union homa_peer_addr host;
+	union homa_peer_addr peer;
 	uint64_t arriving_bytes;
 	unsigned int parcels;
 	bool blocked;			/* an earlier request of its own waits */
@@ -92,17 +94,18 @@ static bool same_host(const union homa_peer_addr *a, const union homa_peer_addr 
 	return IN6_ARE_ADDR_EQUAL(&a->in6.sin6_addr, &b->in6.sin6_addr);
 }
 
-static struct sender *join_sender(struct intake *intake, const union homa_peer_addr *host)
+static struct sender *join_sender(struct intake *intake, const union homa_peer_addr *peer)
 {
 	struct sender *sender = LIST_FIRST(&intake->senders);
 
-	while (sender && !same_host(&sender->host, host))
+	while (sender && !(same_host(&sender->peer, peer) &&
+			   sender->peer.in4.sin_port == peer->in4.sin_port))
 		sender = LIST_NEXT(sender, link);
 	if (!sender) {
 		sender = calloc(1, sizeof(*sender));
 		if (!sender)
 			return NULL;
-		sender->host = *host;
+		sender->peer = *peer;
 		LIST_INSERT_HEAD(&intake->senders, sender, link);
 	}
 	sender->parcels++;
@@ -176,10 +179,23 @@ static bool fits(uint64_t used, size_t length, uint64_t budget)
 	return !used || used + length <= budget;
 }
 
-/* In order, except that a host which has used its share does not hold up the others. */
+static bool within_shares(const struct intake *intake, const struct parcel *parcel, uint64_t budget)
+{
+	uint64_t of_host = 0;
+
+	if (!fits(parcel->sender->arriving_bytes, parcel->length, budget / SHARES))
+		return false;
+	for (struct parcel *other = TAILQ_FIRST(&intake->arriving); other;
+	     other = TAILQ_NEXT(other, link))
+		if (other->sender && same_host(&other->peer, &parcel->peer))
+			of_host += other->length;
+	return fits(of_host, parcel->length, budget / 2);
+}
+
+/* In order, except that a sender which has used its share does not hold up the others. */
 static void admit_waiting(struct intake *intake)
 {
-	uint64_t limit = intake->sock->limit;
+	uint64_t budget = MIN(SHARES * intake->sock->limit, intake->sock->memory);
 	struct parcel *parcel, *next;
 	struct sender *sender;
 
@@ -188,9 +204,9 @@ static void admit_waiting(struct intake *intake)
 	for (parcel = TAILQ_FIRST(&intake->waiting); parcel; parcel = next) {
 		next = TAILQ_NEXT(parcel, link);
 		sender = parcel->sender;
-		if (sender->blocked || !fits(sender->arriving_bytes, parcel->length, limit))
+		if (sender->blocked || !within_shares(intake, parcel, budget))
 			sender->blocked = true;
-		else if (fits(intake->arriving_bytes, parcel->length, LIMITS_IN_ALL * limit))
+		else if (fits(intake->arriving_bytes, parcel->length, budget))
 			admit(intake, parcel);
 		else
 			return;

@@ -35,6 +35,7 @@ struct homa_socket {
 	char *pool;
 	size_t pool_bytes;
 	atomic_size_t limit;
+	atomic_size_t memory;		/* that requests may take as they arrive */
 	atomic_size_t offer_above;	/* the program sees longer offers */
 	atomic_size_t least_offer_above;
 

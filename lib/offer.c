@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Choosing which messages a socket takes, and where they land. */
+#include <sys/param.h>
+
 #include "internal.h"
 
 static int configure(struct homa_socket *sock, size_t limit, size_t above)
@@ -24,13 +26,19 @@ static int configure(struct homa_socket *sock, size_t limit, size_t above)
 
 int homa_take_large(struct homa_socket *sock, size_t limit)
 {
-	uint64_t bytes = limit ? limit : HOMA_DEFAULT_LIMIT;
+	struct homa_large_args args = {};
+	socklen_t size = sizeof(args);
+	uint64_t bytes = limit;
 
-	if (bytes < HOMA_MAX_MESSAGE_LENGTH)
-		bytes = HOMA_MAX_MESSAGE_LENGTH;
-	if (bytes > HOMA_MAX_LARGE_LENGTH)
-		bytes = HOMA_MAX_LARGE_LENGTH;
-	return configure(sock, bytes, sock->offer_above);
+	if (limit && limit < HOMA_MAX_MESSAGE_LENGTH)
+		return fail(EINVAL);
+	if (!sock->fallback && getsockopt(sock->fd, IPPROTO_HOMA, SO_HOMA_LARGE, &args, &size))
+		return -1;
+	/* The kernel's figure is a quarter of a cgroup, and these are messages that we read. */
+	sock->memory = MAX(MIN(2 * args.affordable, SIZE_MAX), HOMA_MAX_MESSAGE_LENGTH);
+	if (!limit)
+		bytes = MIN(sock->memory, HOMA_DEFAULT_LIMIT);
+	return configure(sock, MIN(bytes, HOMA_MAX_LARGE_LENGTH), sock->offer_above);
 }
 
 int homa_take_offers(struct homa_socket *sock, size_t above)

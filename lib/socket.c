@@ -63,6 +63,7 @@ struct homa_socket *homa_open(int family, uint16_t port, size_t pool_bytes)
 	if (!sock)
 		return NULL;
 	sock->limit = HOMA_MAX_MESSAGE_LENGTH;
+	sock->memory = SIZE_MAX;
 	sock->offer_above = NO_OFFERS;
 	sock->least_offer_above = NO_OFFERS;
 

@@ -35,6 +35,8 @@ const char *homa_strerror(int error)
 		       "1,000,000 bytes, or a send that may not wait exceeds SO_SNDBUF";
 	case EADDRINUSE:
 		return "another Homa socket has that port; 'homactl sockets' shows its owner";
+	case ECANCELED:
+		return "the RPC was given up by this program, and its buffers are free";
 	case ESHUTDOWN:
 		return "the socket has been shut down";
 	default:

@@ -141,6 +141,7 @@ int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
 	struct homa_large_args large = {
 		.limit = READ_ONCE(hsk->inbox.limit),
 		.offer_above = READ_ONCE(hsk->inbox.offer_above),
+		.affordable = homa_account_limit(hsk->charges.account, HOMA_UNREAD),
 	};
 	int on = READ_ONCE(hsk->is_server);
 

@@ -109,6 +109,19 @@ check "and a large one, from standard input" echoes_input
 kill "$server"
 wait "$server"
 
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/small
+echo 32M >/sys/fs/cgroup/small/memory.max
+(echo 0 >/sys/fs/cgroup/small/cgroup.procs && exec examples/echo_server) &
+server=$!
+must wait_for is_served 4000
+check "in a small cgroup it takes large requests a few at a time" \
+	homa_test client 127.0.0.1 -s 3M -n 20 -c 20
+check "and refuses one that would not fit" \
+	fails_with 'too long' homa_test client 127.0.0.1 -s 40M -n 1
+kill "$server"
+wait "$server"
+
 examples/bulk_server &
 server=$!
 must wait_for is_served 4000

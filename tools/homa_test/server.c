@@ -89,7 +89,8 @@ static void answer(struct homa_socket *sock, struct homa_msg *request,
 void allow_requests_of(struct homa_socket *sock, size_t limit)
 {
 	/* An older module still serves what it can. */
-	if (homa_take_large(sock, limit) && errno != EOPNOTSUPP)
+	if (limit > HOMA_MAX_MESSAGE_LENGTH && homa_take_large(sock, limit) &&
+	    errno != EOPNOTSUPP)
 		err(EXIT_FAILURE, "cannot set --limit");
 }
 

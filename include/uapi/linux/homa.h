@@ -38,10 +38,11 @@ struct homa_rcvbuf_args {
 	__u64 length;
 };
 
-/* Both start as HOMA_MAX_MESSAGE_LENGTH, which is the least and the most for them. */
+/* The first two start as HOMA_MAX_MESSAGE_LENGTH, which is the least and the most for them. */
 struct homa_large_args {
 	__u64 limit;		/* a longer message is refused */
 	__u64 offer_above;	/* a longer one is offered, and skips the pool */
+	__u64 affordable;	/* out: memory that its cgroup can spare for unread messages */
 };
 
 /* sendmsg(): msg_control points here and msg_controllen is 0. */

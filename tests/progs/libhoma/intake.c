@@ -41,7 +41,7 @@ static void finish_request(struct homa_socket *sock, size_t at, size_t length)
 	expect_noise(&request, at, length);
 }
 
-static void a_host_has_one_limit_s_worth(void)
+static void a_socket_has_one_limit_s_worth(void)
 {
 	struct homa_socket *other = open_host(0);
 
@@ -57,6 +57,27 @@ static void a_host_has_one_limit_s_worth(void)
 	finish_request(client, 1, LIMIT - 2 * MAX);
 	finish_request(client, 2, LIMIT);
 	finish_request(client, 3, MAX + 1);
+}
+
+static void a_host_has_two(void)
+{
+	take_large(LIMIT);
+	for (int i = 0; i < 3; i++) {
+		begin_request(open_host(0), i, LIMIT);
+		CHECK_EQ(mapped_bytes(), i ? 2 * LIMIT : LIMIT);
+	}
+}
+
+/* The server takes the call's request only after the upload. */
+static void a_call_keeps_an_upload_moving(void)
+{
+	take_large(LIMIT);
+	begin_request(client, 1, LIMIT);
+	start(echo, NULL);
+	CHECK(!homa_call(client, &to.sa, NOISE(2, LARGE), 1, &response, 30000));
+	expect_noise(&response, 2, LARGE);
+	CHECK(!homa_recv(client, &response, 0));
+	expect_noise(&response, 1, LIMIT);
 }
 
 static void all_hosts_have_four(void)
@@ -230,7 +251,9 @@ static void closing_gives_up_what_is_arriving(void)
 }
 
 const struct test_case intake_cases[] = {
-	{ "one host's arriving requests are bounded", a_host_has_one_limit_s_worth },
+	{ "one socket's arriving requests are bounded", a_socket_has_one_limit_s_worth },
+	{ "so are one host's", a_host_has_two },
+	{ "a call keeps an upload moving", a_call_keeps_an_upload_moving },
 	{ "so are those of all hosts", all_hosts_have_four },
 	{ "requests that fail on the way are hidden", failed_requests_are_hidden },
 	{ "released memory goes back", released_memory_goes_back },

@@ -68,6 +68,7 @@ static void limits_give_emsgsize(void)
 {
 	start(echo, NULL);
 	CHECK_ERRNO(homa_call(client, &to.sa, NOISE(0, MAX + 1), 1, &response, FOREVER), EMSGSIZE);
+	CHECK_ERRNO(homa_take_large(server, MAX - 1), EINVAL);
 	CHECK(!homa_take_large(server, LARGE));
 	CHECK_ERRNO(homa_call(client, &to.sa, NOISE(0, LARGE + 1), 1, &response, FOREVER),
 		    EMSGSIZE);
@@ -122,6 +123,22 @@ static void but_not_if_it_may_not_wait(void)
 	CHECK_ERRNO(homa_send(client, &to.sa, NOISE(0, LARGE), 1, 0, NULL, 0), EMSGSIZE);
 	CHECK(!info(client).num_rpcs);
 	CHECK(!homa_send(client, &to.sa, NOISE(0, MAX + 1), 1, 0, NULL, MSG_DONTWAIT));
+}
+
+static void unread_ones_hold_up_no_others(void)
+{
+	struct pollfd writable = { homa_fd(client), POLLOUT, 0 };
+
+	take_large(0);
+	set_send_memory(client, LARGE + 1);
+	CHECK(!homa_send(client, &to.sa, NOISE(0, LARGE), 1, 0, NULL, MSG_DONTWAIT));
+	CHECK_ERRNO(homa_send(client, &to.sa, NOISE(0, LARGE), 1, 0, NULL, MSG_DONTWAIT), EAGAIN);
+	CHECK_EQ(poll(&writable, 1, 0), 0);
+	for (int i = 0; i < 20; i++)
+		lend_request(client, 0, LARGE, 0);
+	CHECK(!homa_send(client, &to.sa, BYTES(0, 1), 1, 0, NULL, MSG_DONTWAIT));
+	start(echo, NULL);
+	CHECK_EQ(poll(&writable, 1, 30000), 1);
 }
 
 static void a_long_send_fails_by_itself(void)
@@ -226,6 +243,7 @@ const struct test_case large_cases[] = {
 	{ "such a send reports its own failure", a_long_send_fails_by_itself },
 	{ "such a reply times out", a_long_reply_times_out },
 	{ "a refused reply is no failure", a_refused_reply_is_no_failure },
+	{ "unread large messages hold up no others", unread_ones_hold_up_no_others },
 	{ "threads share large messages", threads_share_sockets },
 	{ "forked workers share large messages", forked_workers_share_a_socket },
 	{}
