@@ -197,6 +197,7 @@ static int read_all(struct homa_exchange *call)
 	while (call->done.events < most && !(err = read_one(call, events++))) {
 		call->done.events++;
 		reader->deadline = 0;
+		reader->hurried = true;
 	}
 	return call->done.events ? 0 : err;
 }

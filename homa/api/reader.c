@@ -384,6 +384,8 @@ static int wait_for_news(struct homa_reader *reader, struct homa_rpc *rpc)
 static int pause_between_visits(struct homa_reader *reader, unsigned int visits)
 {
 	cond_resched();
+	if (reader->hurried)
+		return -EAGAIN;
 	if (visits < HOMA_VISITS || reader->pool_only)
 		return 0;
 	if (signal_pending(current))
@@ -424,7 +426,7 @@ int homa_read_any(struct homa_reader *reader)
 	int err;
 
 	do {
-		rpc = take_ready(reader, visits % 2 == 0);
+		rpc = take_ready(reader, visits % 2 == 0 && !reader->hurried);
 		if (!rpc) {
 			err = must_leave(reader) ? -ESHUTDOWN : wait_for_news(reader, NULL);
 			continue;

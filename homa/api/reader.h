@@ -14,6 +14,7 @@ struct homa_reader {
 	u64 view;			/* of the pool; see msg/mapping.h */
 	ktime_t deadline;		/* 0: do not wait; KTIME_MAX: no limit */
 	bool pool_only;			/* it can report nothing but messages in the pool */
+	bool hurried;			/* it has an event already, which chores would delay */
 	bool busy;			/* it is on a chore for another, and takes no event */
 	bool batch;			/* it takes several events at once */
 	struct homa_event event;
