@@ -4,6 +4,8 @@
 # HOMA_RIG=1 also builds the test rig's modules.
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
+CFLAGS_homa/net/trace.o := -I$(src)/homa/net
+CFLAGS_homa/rpc/trace.o := -I$(src)/homa/rpc
 ccflags-$(HOMA_TESTING:1=y) += -DHOMA_TESTING
 
 # For homa/base/compat.h. $(call homa-probe,NAME,FILE,REGEX) defines HOMA_HAS_NAME if

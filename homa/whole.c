@@ -82,3 +82,4 @@
 #include "api/socket.c"
 #include "api/sockopt.c"
 #include "api/sysctl.c"
+#include "api/visit.c"

@@ -54,7 +54,7 @@ static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
 
 	homa_sending_begin();
 	spin_lock(&rpc->lock);
-	/* After shutdown() an owner can still feed its RPCs and hear of them, but not after close(). */
+	/* An owner can still feed its RPCs and hear of them after shutdown(), but not close(). */
 	reported = rpc->owner.process && keep == HOMA_KEEP_READ;
 	drain = !reported && homa_owner_is_current(&rpc->owner);
 	if (keep & BIT(rpc->state) && (reported || !rpc->owner.process)) {

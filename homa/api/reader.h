@@ -1,24 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A reader is a thread in a receiving system call. It does the work that needs a process: it
- * copies packets out, even while the rest of their message is on its way, and feeds the
- * messages that are sent from lent buffers. It returns with an event.
- */
+/* How a reader chooses an RPC to visit, and waits if there is none. */
 #ifndef _HOMA_API_READER_H
 #define _HOMA_API_READER_H
 
-#include "../rpc/rpc.h"
-
-struct homa_reader {
-	struct homa_sock *hsk;
-	struct homa_borrower *borrower;
-	u64 view;			/* of the pool; see msg/mapping.h */
-	ktime_t deadline;		/* 0: do not wait; KTIME_MAX: no limit */
-	bool pool_only;			/* it can report nothing but messages in the pool */
-	bool hurried;			/* it has an event already, which chores would delay */
-	bool busy;			/* it is on a chore for another, and takes no event */
-	bool batch;			/* it takes several events at once */
-	struct homa_event event;
-};
+#include "visit.h"
 
 /* @timeout is in jiffies, as a socket has it. */
 static inline ktime_t homa_deadline_of(long timeout)
@@ -39,7 +24,9 @@ static inline ktime_t homa_deadline_in(s64 timeout_ns)
 /* Returns how many of the event's offsets are in use. */
 static inline u32 homa_event_bpages(const struct homa_event *event)
 {
-	return event->kind == HOMA_EVENT_POOL && !event->error ? homa_pool_pieces(event->length) : 0;
+	if (event->kind != HOMA_EVENT_POOL || event->error)
+		return 0;
+	return homa_pool_pieces(event->length);
 }
 
 bool homa_has_own_work(struct homa_sock *hsk, bool events);

@@ -137,7 +137,8 @@ noinline void homa_chunk_put(struct homa_charges *charges, struct homa_chunk *ch
 		if (chunk->kind == HOMA_CHUNK_SHORT)
 			homa_uncharge_send(charges, chunk->length);
 		else
-			homa_uncharge_large(charges, chunk->length, chunk->kind == HOMA_CHUNK_WHOLE);
+			homa_uncharge_large(charges, chunk->length,
+					    chunk->kind == HOMA_CHUNK_WHOLE);
 		free_chunk(charges, chunk);
 	}
 }

@@ -71,6 +71,6 @@ TRACE_EVENT(homa_packet_drop,
 #endif /* _HOMA_NET_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH homa/net
+#define TRACE_INCLUDE_PATH .
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

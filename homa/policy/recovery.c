@@ -179,7 +179,7 @@ u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa
 	struct homa_gap *gap;
 
 	homa_for_each_gap(gap, ranges) {
-		/* One answer cannot fill a long gap. If all of it came, the rest needs no backoff. */
+		/* A long gap takes several answers. If one came whole, we need no backoff. */
 		if (gap->requested && gap->start >= gap->requested_from + HOMA_MAX_RESEND) {
 			gap->noticed = now - homa_reorder_allowance(wait->delays);
 			gap->requested = 0;
@@ -191,8 +191,8 @@ u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa
 			gap->requested = now;
 			gap->requested_from = gap->start;
 			recovery->asked = true;
-			add_resend(out, gap->start, min_t(u64, gap->end - gap->start, HOMA_MAX_LEAD),
-				   HOMA_URGENT);
+			add_resend(out, gap->start,
+				   min_t(u64, gap->end - gap->start, HOMA_MAX_LEAD), HOMA_URGENT);
 		}
 		next = min(next, gap_time(wait, gap) + extra);
 	}

@@ -174,7 +174,9 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 			     pkt->type == HOMA_START_MSG))
 		homa_granting_update(rpc, sink->received - before, in->wire.congested, in->now,
 				     grants);
-	if (homa_sink_complete(sink) && sink->state == HOMA_SINK_FLOWING && verdict == HOMA_ACCEPTED)
+	/* A message that is whole waits only for its reader, which takes no timer. */
+	if (verdict == HOMA_ACCEPTED && homa_sink_complete(sink) &&
+	    sink->state == HOMA_SINK_FLOWING)
 		homa_watch_leave(rpc, false);
 	else
 		homa_rpc_rearm(rpc);

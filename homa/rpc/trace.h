@@ -65,6 +65,6 @@ HOMA_RPC_EVENT(homa_rpc_end);
 #endif /* _HOMA_RPC_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH homa/rpc
+#define TRACE_INCLUDE_PATH .
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

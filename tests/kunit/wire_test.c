@@ -127,7 +127,8 @@ static void large_offsets_survive_the_wire(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, back.offset, offset);
 		KUNIT_ASSERT_EQ(test, back.message_length, pkt.message_length);
 
-		pkt = (struct homa_packet) { .type = HOMA_GRANT + i % 2, .id = 3, .offset = offset };
+		pkt = (struct homa_packet) { .id = 3, .offset = offset };
+		pkt.type = i % 2 ? HOMA_RESEND : HOMA_GRANT;
 		pkt.progress = offset - HOMA_MAX_LEAD + below(&rnd, 2 * HOMA_MAX_LEAD);
 		pkt.identity = i % 4 == 1;
 		homa_wire_encode(bytes, &pkt);
