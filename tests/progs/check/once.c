@@ -133,7 +133,7 @@ TEST(only_first_contact_costs_a_round_trip)
 	for (int i = 0; i < 10; i++) {
 		served = script_serve_as(&client, 2, 100, 2);
 		packet = expect(&served, DATA);
-		CHECK_EQ(packet.h.version & 0xf, 2);
+		CHECK_EQ(packet.h.version & 0xf, WIRE_VERSION);
 		CHECK_EQ(packet.h.incarnation << 16 | packet.h.data.incarnation_low,
 			 served.incarnation);
 		served.length = 50;

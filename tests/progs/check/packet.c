@@ -21,18 +21,51 @@ int header_size(int type)
 	return type >= DATA && type <= START_MSG ? sizes[type - DATA] : 28;
 }
 
-u32 data_end(const struct packet *packet)
+static u64 widen(const struct packet *packet, u64 high, u32 low)
 {
-	return packet->h.data.offset + packet->size - DATA_HEADER;
+	return packet->h.flags & FLAG_LARGE ? high << 32 | low : low;
+}
+
+u64 message_length(const struct packet *packet)
+{
+	return widen(packet, packet->h.high.length, packet->h.data.length);
+}
+
+u64 data_offset(const struct packet *packet)
+{
+	return widen(packet, packet->h.high.offset, packet->h.data.offset);
+}
+
+u64 data_end(const struct packet *packet)
+{
+	return data_offset(packet) + packet->size - DATA_HEADER;
+}
+
+static void find_option(const struct packet *packet, u8 kind, void *option, int size)
+{
+	const u8 *bytes = (const u8 *)&packet->h;
+
+	if (packet->h.type == DATA)
+		return;
+	for (int at = header_size(packet->h.type); at + size <= packet->size && bytes[at + 1];
+	     at += bytes[at + 1])
+		if (bytes[at] == kind && bytes[at + 1] == size)
+			memcpy(option, bytes + at, size);
 }
 
 struct server_option option_of(const struct packet *packet)
 {
-	int at = header_size(packet->h.type);
 	struct server_option option = {};
 
-	if (packet->h.type != DATA && packet->size == at + (int)sizeof(option))
-		memcpy((u8 *)&option, (const u8 *)&packet->h + at, sizeof(option));
+	find_option(packet, OPTION_SERVER, (u8 *)&option, sizeof(option));
+	return option;
+}
+
+struct progress_option progress_of(const struct packet *packet)
+{
+	struct progress_option option = {};
+
+	find_option(packet, OPTION_PROGRESS, (u8 *)&option, sizeof(option));
 	return option;
 }
 
@@ -173,16 +206,32 @@ struct frame frame_icmp(const struct frame *cause, int from, u8 type, u8 code, u
 	return frame;
 }
 
+static void check_data_header(const struct packet *packet)
+{
+	const struct header *h = &packet->h;
+
+	if (h->flags & FLAG_LARGE) {
+		CHECK(message_length(packet) > HOMA_MAX_MESSAGE_LENGTH);
+	} else {
+		CHECK_IN(h->data.length, 1, HOMA_MAX_MESSAGE_LENGTH);
+		CHECK_EQ(h->sequence, h->data.offset);
+	}
+	CHECK_IN(data_end(packet), data_offset(packet) + 1, message_length(packet));
+	CHECK_IN(h->data.retransmit, 0, 1);
+	CHECK(h->incarnation || !h->data.incarnation_low);
+}
+
 /* Every byte is accounted for, so none can carry stray kernel memory. */
 static void check_header(const struct packet *packet)
 {
-	struct server_option option = option_of(packet);
+	struct progress_option progress = progress_of(packet);
+	struct server_option server = option_of(packet);
 	const struct header *h = &packet->h;
 
 	CHECK_IN(h->type, DATA, START_MSG);
 	CHECK_EQ(h->version >> 4, h->type == DATA ? 0xe : 5);
-	CHECK_IN(h->version & 0xf, 1, 2);
-	CHECK_EQ(h->flags & 0x10, 0);
+	CHECK_IN(h->version & 0xf, 1, WIRE_VERSION);
+	CHECK(!(h->flags & FLAG_LARGE) || h->type == DATA || h->type == RPC_UNKNOWN);
 	CHECK_EQ(h->flags & FLAG_CHECKSUM, !packet->udp);
 	CHECK_EQ(h->tcp_flags, 6);
 	CHECK_EQ(h->zero, 0);
@@ -190,17 +239,12 @@ static void check_header(const struct packet *packet)
 	if (packet->udp)
 		CHECK_EQ(h->checksum, 0);
 	if (h->type == DATA) {
-		CHECK_IN(h->data.length, 1, HOMA_MAX_MESSAGE_LENGTH);
-		CHECK_IN(data_end(packet), h->data.offset + 1, h->data.length);
-		CHECK_EQ(h->sequence, h->data.offset);
-		CHECK_IN(h->data.retransmit, 0, 1);
-		CHECK(h->incarnation || !h->data.incarnation_low);
+		check_data_header(packet);
 		return;
 	}
-	if (option.identity)
-		CHECK(h->id % 2 && option.kind == OPTION_SERVER && option.length == sizeof(option));
-	else
-		CHECK_EQ(packet->size, header_size(h->type));
+	CHECK(!server.kind || (h->id % 2 && server.identity));
+	CHECK(!progress.kind || h->type == GRANT || h->type == RESEND);
+	CHECK_EQ(packet->size, header_size(h->type) + server.length + progress.length);
 	if (h->type != RESEND && h->type != RPC_UNKNOWN)
 		CHECK_EQ(h->sequence, 0);
 	if (h->type == GRANT)

@@ -16,10 +16,14 @@ enum {
 #define FLAG_CHECKSUM	0x01
 #define FLAG_FINISHED	0x02
 #define FLAG_UNSERVED	0x08
+#define FLAG_LARGE	0x10	/* in DATA */
+#define FLAG_TOO_LONG	0x10	/* in RPC_UNKNOWN */
 #define FLAG_SERVING	0x20
 #define FLAG_DEFER	0x40
 #define FLAG_TWICE	0x80
 #define OPTION_SERVER	1
+#define OPTION_PROGRESS	2
+#define WIRE_VERSION	3
 #define ALL_ONES	0xffffffffU
 #define DATA_HEADER	56
 #define MAX_FRAME	1600
@@ -28,7 +32,12 @@ enum {
 _Pragma("scalar_storage_order big-endian")
 struct header {
 	u16 source, dest;
-	u32 sequence;
+	union {
+		u32 sequence;
+		struct {
+			u16 length, offset;
+		} high;		/* in large DATA */
+	};
 	u16 incarnation;
 	u8 flags, type, version, tcp_flags;
 	u16 checksum, zero, urgent;
@@ -74,6 +83,11 @@ struct server_option {
 	u64 identity;
 };
 
+struct progress_option {
+	u8 kind, length;
+	u64 offset;
+};
+
 #pragma scalar_storage_order default
 #pragma pack(pop)
 
@@ -93,10 +107,13 @@ struct packet {
 };
 
 int header_size(int type);
-u32 data_end(const struct packet *packet);
+u64 message_length(const struct packet *packet);
+u64 data_offset(const struct packet *packet);
+u64 data_end(const struct packet *packet);
 
 /* All zeros if the packet has none. */
 struct server_option option_of(const struct packet *packet);
+struct progress_option progress_of(const struct packet *packet);
 void add_option(struct packet *packet, const void *option, int size);
 
 /* False once @timeout_ms has passed. */

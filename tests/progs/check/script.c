@@ -18,7 +18,7 @@ void script_start(int family)
 	set_sysctl("timeout_ticks", 2 * PATIENCE_MS);
 }
 
-struct call script_call(int node, u32 length)
+struct call script_call(int node, u64 length)
 {
 	static u64 id = 7ULL << 32;
 
@@ -30,7 +30,7 @@ bool script_greet(struct call *call)
 {
 	struct packet answer;
 
-	call->version = 2;
+	call->version = MAX(call->version, 2);
 	call->incarnation = 0;
 	send_resend(call, 0, ALL_ONES, 7);
 	while (next_packet(&answer, 0)) {
@@ -43,16 +43,22 @@ bool script_greet(struct call *call)
 	return false;
 }
 
+struct call script_adopt(const struct endpoint *client, int node, u64 id, u8 version)
+{
+	return (struct call){
+		node, SERVER_PORT, local_port(client), id + 1, .version = version,
+		.incarnation = version ? SCRIPT_INCARNATION : 0, .identity = SCRIPT_IDENTITY,
+	};
+}
+
 struct call script_serve_as(const struct endpoint *client, int node, u32 request_length,
 			    u8 version)
 {
 	union address to = address_of(script_family, node, SERVER_PORT);
 	long greetings = metric("packets_sent_RESEND");
 	u64 id = request(client, to, request_length, request_length);
-	struct call call = { node, SERVER_PORT, local_port(client), id + 1, .version = version };
+	struct call call = script_adopt(client, node, id, version);
 
-	call.incarnation = version ? SCRIPT_INCARNATION : 0;
-	call.identity = SCRIPT_IDENTITY;
 	if (metric("packets_sent_RESEND") > greetings && !rpc_info(client, id).tx_granted) {
 		expect(&call, RESEND);
 		inject(control_packet(&call, RPC_UNKNOWN));
@@ -99,7 +105,7 @@ struct packet control_packet(const struct call *call, u8 type)
 }
 
 /* It claims that nothing after it may be sent without a grant. */
-struct packet data_packet(const struct call *call, u32 offset, u32 count)
+struct packet data_packet(const struct call *call, u64 offset, u32 count)
 {
 	struct packet packet = control_packet(call, DATA);
 
@@ -109,7 +115,14 @@ struct packet data_packet(const struct call *call, u32 offset, u32 count)
 	packet.h.data.incoming = offset + count;
 	packet.h.data.offset = offset;
 	packet.h.data.incarnation_low = call->version >= 2 ? call->incarnation : 0;
-	memcpy(packet.h.data.payload, pattern(call->length) + offset, count);
+	if (call->length <= HOMA_MAX_MESSAGE_LENGTH) {
+		memcpy(packet.h.data.payload, pattern(call->length) + offset, count);
+		return packet;
+	}
+	packet.h.flags |= FLAG_LARGE;
+	packet.h.high.length = call->length >> 32;
+	packet.h.high.offset = offset >> 32;
+	weave(packet.h.data.payload, offset, count, call->length);
 	return packet;
 }
 
@@ -120,7 +133,7 @@ void inject(struct packet packet)
 	frame_write(&script_host, &frame);
 }
 
-void send_range(const struct call *call, u32 offset, u32 end)
+void send_range(const struct call *call, u64 offset, u64 end)
 {
 	for (; offset < end; offset += MSS)
 		inject(data_packet(call, offset, MIN(MSS, end - offset)));
@@ -132,6 +145,22 @@ void send_grant(const struct call *call, u32 offset, u8 priority)
 
 	packet.h.grant.offset = offset;
 	packet.h.grant.priority = priority;
+	inject(packet);
+}
+
+void add_progress(struct packet *packet, u64 progress)
+{
+	struct progress_option option = { OPTION_PROGRESS, sizeof(option), progress };
+
+	add_option(packet, (u8 *)&option, sizeof(option));
+}
+
+void send_large_grant(const struct call *call, u64 offset, u64 progress)
+{
+	struct packet packet = control_packet(call, GRANT);
+
+	packet.h.grant.offset = offset;
+	add_progress(&packet, progress);
 	inject(packet);
 }
 

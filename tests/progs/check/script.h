@@ -10,12 +10,12 @@
 
 #define MSS	1400
 
-/* The script's end of an RPC. A message of N bytes holds pattern(N). */
+/* The script's end of an RPC. A message of N bytes holds pattern(N), or if large, weave(N). */
 struct call {
 	int node;
 	u16 port, host_port;
 	u64 id;
-	u32 length;	/* of the message that the script sends */
+	u64 length;	/* of the message that the script sends */
 	u8 version;	/* of the extensions; 0 for none */
 	u32 incarnation;	/* of the server, whichever end that is */
 	u64 identity;
@@ -27,7 +27,7 @@ extern struct host script_host;
 void script_start(int family);
 
 /* The script calls SERVER_PORT. From version 2 it must first greet, with success. */
-struct call script_call(int node, u32 length);
+struct call script_call(int node, u64 length);
 bool script_greet(struct call *call);
 
 /*
@@ -38,13 +38,20 @@ struct call script_serve_as(const struct endpoint *client, int node, u32 request
 			    u8 version);
 struct call script_serve(const struct endpoint *client, int node, u32 request_length);
 
+/* Likewise, for the request @id that was just sent. The case answers any greeting. */
+struct call script_adopt(const struct endpoint *client, int node, u64 id, u8 version);
+
 struct packet control_packet(const struct call *call, u8 type);
-struct packet data_packet(const struct call *call, u32 offset, u32 count);
+struct packet data_packet(const struct call *call, u64 offset, u32 count);
 
 void inject(struct packet packet);
-void send_range(const struct call *call, u32 offset, u32 end);
+void send_range(const struct call *call, u64 offset, u64 end);
 void send_grant(const struct call *call, u32 offset, u8 priority);
 void send_resend(const struct call *call, u32 offset, u32 length, u8 priority);
+
+/* A grant of a large message, of which the script claims every byte below @progress */
+void send_large_grant(const struct call *call, u64 offset, u64 progress);
+void add_progress(struct packet *packet, u64 progress);
 
 /* Answers a packet that the host sent with an ICMP error. */
 void report_closed_port(const struct packet *about);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 #include <linux/homa.h>
 
 #include "pattern.h"
@@ -47,6 +48,48 @@ size_t matching_bytes(const struct iovec *parts, int count, const void *expected
 		while (*got++ == want[matched])
 			matched++;
 		break;
+	}
+	return matched;
+}
+
+static __u64 woven_word(__u64 index, __u32 tag)
+{
+	__u64 mix = (index + tag * 0x94d049bb133111eb) * 0x9e3779b97f4a7c15;
+
+	return (mix ^ mix >> 29) | 0x0101010101010101;
+}
+
+void weave(void *dest, __u64 offset, size_t count, __u32 tag)
+{
+	for (size_t done = 0, size; done < count; done += size, offset += size) {
+		__u64 word = woven_word(offset / sizeof(word), tag);
+		size_t skip = offset % sizeof(word);
+
+		size = MIN(sizeof(word) - skip, count - done);
+		/* With a constant size it is one store, which matters in an emulator. */
+		if (size == sizeof(word))
+			memcpy((__u8 *)dest + done, &word, sizeof(word));
+		else
+			memcpy((__u8 *)dest + done, (__u8 *)&word + skip, size);
+	}
+}
+
+size_t woven_bytes(const void *data, __u64 offset, size_t count, __u32 tag)
+{
+	size_t matched = 0;
+	__u8 expected[4096];
+
+	while (matched < count) {
+		struct iovec part = {
+			(__u8 *)data + matched, MIN(sizeof(expected), count - matched)
+		};
+		size_t same;
+
+		weave(expected, offset + matched, part.iov_len, tag);
+		same = matching_bytes(&part, 1, expected);
+		matched += same;
+		if (same < part.iov_len)
+			break;
 	}
 	return matched;
 }

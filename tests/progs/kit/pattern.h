@@ -18,4 +18,13 @@ const __u8 *pattern(__u32 tag);
 /* Counts the bytes of @parts up to the first that differs from @expected. */
 size_t matching_bytes(const struct iovec *parts, int count, const void *expected);
 
+/*
+ * For messages of any length. Writes the @count bytes that message @tag has from
+ * @offset on. They do not repeat, and none is 0.
+ */
+void weave(void *dest, __u64 offset, size_t count, __u32 tag);
+
+/* Counts the bytes of @data up to the first that differs from those. */
+size_t woven_bytes(const void *data, __u64 offset, size_t count, __u32 tag);
+
 #endif
