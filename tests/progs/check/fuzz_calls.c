@@ -3,6 +3,7 @@
 #include <sys/sendfile.h>
 #include <sys/uio.h>
 
+#include "exchange.h"
 #include "fuzz.h"
 
 #include <linux/sockios.h>
@@ -10,11 +11,17 @@
 #define SOCKETS		4
 #define FIRST_PORT	5000
 #define PAGE		4096
+#define SCRATCH_BYTES	(256 * PAGE)
 
 static struct endpoint ends[SOCKETS];
 static struct message last[SOCKETS];
 static u64 last_sent[SOCKETS];
-static long successes, failures;
+static struct homa_event last_event[SOCKETS];
+static struct homa_send_op last_op[SOCKETS];
+static long successes, failures, events[HOMA_EVENT_SENT + 1];
+
+/* Every message that is lent or placed uses this. */
+static struct buffer *scratch;
 
 /* A writable page, a read-only page and a hole */
 static u8 *arena;
@@ -132,11 +139,89 @@ static long call_ioctl(int i)
 	return ioctl(ends[i].fd, choices[n].command, n ? maybe_bad(choices[n].arg, 32) : &wait);
 }
 
+/* Some lengths are awkward, so a buffer that may be written lies just before a hole. */
+static u64 some_parts(struct iovec parts[2], bool written)
+{
+	for (int n = 0; n < 2; n++) {
+		parts[n].iov_len = written ? roll(4) ? scratch->length : roll(40000) :
+				   roll(30) ? roll(roll(2) ? 1000 : 40000) : scratch->length;
+		parts[n].iov_base = scratch->bytes + scratch->length - parts[n].iov_len;
+		if (!roll(30))
+			parts[n].iov_base = roll(2) ? arena + PAGE : (void *)-PAGE;
+		if (!roll(50))
+			parts[n].iov_len = awkward_number();
+	}
+	return roll(30) ? (uintptr_t)parts : (uintptr_t)arena + 2 * PAGE - roll(16);
+}
+
+static struct homa_send_op some_op(int i, struct iovec data[2], struct iovec into[2])
+{
+	bool replying = roll(4) && last_event[i].id % 2;
+	struct homa_send_op op = {
+		.id = maybe_awkward(replying ? last_event[i].id : 0),
+		.data = some_parts(data, false),
+		.into = some_parts(into, true),
+		.data_count = roll(50) ? 1 + roll(2) : roll(2) * (MAX_PARTS + 1),
+		.into_count = roll(replying ? 30 : 2) == 1 ? 1 + roll(2) : 0,
+		.flags = maybe_awkward(roll(8) & ~(replying || roll(2) ? HOMA_SEND_PRIVATE : 0)),
+		.peer.in6 = replying ? last_event[i].peer.in6 : some_address(i).in6,
+		.reserved = !roll(30),
+	};
+
+	return op;
+}
+
+static long call_accept(int i)
+{
+	struct iovec into[2];
+	struct homa_accept_args args = {
+		maybe_awkward(last_event[i].id), 0, some_parts(into, true),
+		roll(30) ? roll(3) : MAX_PARTS + 1 + roll(2) * ~0U / 2, last_event[i].peer,
+	};
+
+	return ioctl(ends[i].fd, HOMAIOCACCEPT, roll(30) ? &args : (void *)arena + 2 * PAGE - 8);
+}
+
+/* Stale bytes in the arena could name any memory, so only the events may lie there. */
+static long call_exchange(int i)
+{
+	struct iovec data[2][2], into[2][2];
+	struct homa_send_op ops[2] = { some_op(i, data[0], into[0]), some_op(i, data[1], into[1]) };
+	struct homa_event got[2] = {};
+	struct homa_exchange_args args = {
+		.num_sends = roll(2) * roll(3),
+		.num_releases = last_event[i].kind == HOMA_EVENT_POOL && last_event[i].length,
+		.num_events = roll(3),
+		.flags = roll(30) ? roll(2) : awkward_number(),
+		.sends = (uintptr_t)(roll(30) ? ops : BAD_POINTER),
+		.releases = (uintptr_t)maybe_bad(last_event[i].bpage_offsets, sizeof(u32)),
+		.events = (uintptr_t)maybe_bad(got, sizeof(got)),
+		.only = (uintptr_t)(roll(4) ? NULL : maybe_bad(roll(2) ? ops : &last_op[i], 64)),
+		.timeout_ns = roll(2) * roll(100000),
+	};
+	long result = ioctl(ends[i].fd, HOMAIOCEXCHANGE, &args);
+
+	if (args.num_sends)
+		last_op[i] = ops[0];
+	if (args.num_sends && !(ops[0].id % 2))
+		last_sent[i] = ops[0].id;
+	last_event[i].length = 0;
+	for (int n = 0; n < 2 && got[n].id; n++) {
+		CHECK_IN(got[n].kind, HOMA_EVENT_POOL, HOMA_EVENT_SENT);
+		events[got[n].kind] += !got[n].error;
+		last_event[i] = got[n];
+		if (got[n].kind == HOMA_EVENT_OFFER && roll(4))
+			call_accept(i);
+	}
+	return result;
+}
+
 static long call_sockopt(int i)
 {
 	static const int levels[] = { IPPROTO_HOMA, IPPROTO_HOMA, SOL_SOCKET, SOL_IP, SOL_IPV6 };
 	int level = levels[roll(ARRAY_SIZE(levels))];
-	int name = level == IPPROTO_HOMA ? SO_HOMA_RCVBUF + roll(3) : roll(80);
+	int name = level == IPPROTO_HOMA ? roll(4) ? SO_HOMA_RCVBUF + roll(3) : SO_HOMA_LARGE :
+		   roll(80);
 	u64 value[32] = { roll(2) ? 1 : awkward_number(), awkward_number() };
 	socklen_t length = roll(4) ? 4U << roll(3) : roll(sizeof(value));
 
@@ -186,7 +271,10 @@ static void reopen(int i)
 	OK(fcntl(ends[i].fd, F_SETFL, O_NONBLOCK));
 	if (roll(8))
 		add_pool(&ends[i], POOL_BYTES);
+	if (roll(4))
+		OK(set_large(&ends[i], 1ULL << 40, roll(2) ? 1000 : HOMA_MAX_MESSAGE_LENGTH));
 	bind_to(&ends[i], LOOPBACK, FIRST_PORT + i);
+	last_event[i] = (struct homa_event){};
 	last[i] = (struct message){};
 }
 
@@ -194,7 +282,8 @@ static void step(void)
 {
 	static long (*const calls[])(int i) = {
 		call_sendmsg, call_sendmsg, call_recvmsg, call_recvmsg, call_recvmsg,
-		call_ioctl, call_sockopt, call_other,
+		call_ioctl, call_sockopt, call_other, call_exchange, call_exchange, call_exchange,
+		call_exchange, call_accept,
 	};
 	int i = roll(SOCKETS);
 
@@ -214,12 +303,19 @@ TEST_FAMILIES(bad_system_calls_harm_nobody)
 	arena = map_memory(NULL, 3 * PAGE, WRITABLE, MAP_PRIVATE);
 	OK(mprotect(arena + PAGE, PAGE, PROT_READ));
 	OK(mprotect(arena + 2 * PAGE, PAGE, PROT_NONE));
+	scratch = blank(SCRATCH_BYTES + PAGE);
+	scratch->length = SCRATCH_BYTES;
+	OK(mprotect(scratch->bytes + SCRATCH_BYTES, PAGE, PROT_NONE));
 	server = open_server(variant, SERVER_PORT);
 	start_echo(&server);
 	fuzz(variant, step);
 	note("%ld calls succeeded and %ld failed", successes, failures);
 	CHECK(successes > failures / 10 && failures > successes / 10);
+	note("%ld, %ld, %ld and %ld events of each kind", events[0], events[1], events[2],
+	     events[3]);
+	CHECK(events[HOMA_EVENT_OFFER] && events[HOMA_EVENT_PLACED] && metric("zerocopy_bytes"));
 	for (int i = 0; i < SOCKETS; i++)
 		close_endpoint(&ends[i]);
 	WAIT_FOR(!live_rpcs());
+	WAIT_FOR(!pinned_pages());
 }

@@ -6,6 +6,7 @@
  */
 #include <sys/syscall.h>
 
+#include "exchange.h"
 #include "packet.h"
 #include "stress.h"
 
@@ -208,7 +209,7 @@ static void end_by_unloading(void)
 	for (int i = 0; i < STRESS_NODES; i++) {
 		host_enter(&hosts[i]);
 		check_host_works();
-		WAIT_FOR(!live_rpcs());
+		WAIT_FOR(!live_rpcs() && !pinned_pages());
 	}
 	workers[1] = OK(fork());
 	if (!workers[1])
@@ -227,7 +228,7 @@ static void end_by_deleting(void)
 	kill_worker(0);
 	step();
 	kill_worker(1);
-	WAIT_FOR(!live_rpcs());
+	WAIT_FOR(!live_rpcs() && !pinned_pages());
 	host_destroy(&hosts[1]);
 }
 

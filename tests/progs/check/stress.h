@@ -9,7 +9,7 @@
 
 /* In memory that the supervisor shares with its workers */
 struct tally {
-	atomic_long workers, messages, failures;
+	atomic_long workers, messages, failures, placed;
 	atomic_long actions[STRESS_ACTIONS];
 };
 

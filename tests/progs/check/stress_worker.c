@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Threads that use and abuse the same few sockets. Any call may fail, but a
- * message of N bytes that does arrive must hold pattern(N).
+ * message of N bytes that does arrive must hold pattern(N), or be the large one.
  */
 #include <sys/prctl.h>
 
+#include "exchange.h"
 #include "stress.h"
 
 #define THREADS		4
 #define SLOTS		2
 #define WAIT_MS		20
+#define LANDINGS	4
+#define LARGE_BYTES	1100000
+#define OFFER_ABOVE	50000
 #define MAKE_IT_FAIL	"/proc/thread-self/make-it-fail"
 
 /* Its descriptor number and pool last until the last user has let go. */
@@ -20,6 +24,9 @@ struct shared {
 	int users;
 	atomic_bool spoiled;
 	atomic_ullong last_id;
+	/* The cookie of an event that returns landing N is N + 1. */
+	struct iovec landings[LANDINGS];
+	atomic_bool lent[LANDINGS];
 };
 
 static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,6 +36,7 @@ static pthread_barrier_t all_started;
 static struct tally *totals;
 static __thread u64 dice;
 static int null_fd;
+static struct buffer *large;
 
 static u32 roll(u32 limit)
 {
@@ -46,6 +54,7 @@ static void destroy(struct shared *sock)
 {
 	close(sock->end.fd);
 	munmap(sock->end.pool, POOL_BYTES);
+	munmap(sock->landings[0].iov_base, LANDINGS * LARGE_BYTES);
 	free(sock);
 }
 
@@ -57,6 +66,7 @@ static struct shared *create(int slot)
 	struct timeval wait = { 0, WAIT_MS * 1000 };
 	struct homa_rcvbuf_args pool = { .length = POOL_BYTES };
 	int fd, send_memory = 100000;
+	u8 *room;
 
 	if (!sock)
 		return NULL;
@@ -67,7 +77,11 @@ static struct shared *create(int slot)
 	sock->end.pool = map_memory(NULL, POOL_BYTES, WRITABLE, MAP_SHARED);
 	sock->end.pool_bytes = POOL_BYTES;
 	pool.start = (uintptr_t)sock->end.pool;
-	if (setsockopt(fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)) ||
+	room = map_memory(NULL, LANDINGS * LARGE_BYTES, WRITABLE, MAP_PRIVATE);
+	for (int i = 0; i < LANDINGS; i++)
+		sock->landings[i] = (struct iovec){ room + i * LARGE_BYTES, LARGE_BYTES };
+	if (room == MAP_FAILED ||
+	    setsockopt(fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, &pool, sizeof(pool)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait))) {
 		destroy(sock);
@@ -75,6 +89,8 @@ static struct shared *create(int slot)
 	}
 	if (!roll(4))
 		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_memory, sizeof(send_memory));
+	if (roll(4))
+		set_large(&sock->end, LARGE_BYTES, roll(2) ? OFFER_ABOVE : HOMA_MAX_MESSAGE_LENGTH);
 	/* Its predecessor may still hold the port. */
 	for (int i = 0; i < 5 && bind(fd, &any.any, sizeof(any)); i++)
 		sleep_ms(WAIT_MS);
@@ -173,6 +189,105 @@ static void do_call(struct shared *sock)
 		abort_rpc(&sock->end, id, 0);
 }
 
+/* Returns its cookie, or 0. */
+static u64 take_landing(struct shared *sock)
+{
+	for (int i = 0; i < LANDINGS; i++)
+		if (!atomic_exchange(&sock->lent[i], true))
+			return i + 1;
+	return 0;
+}
+
+static bool lend(struct shared *sock, struct homa_send_op *op)
+{
+	u32 length = random_length();
+	struct iovec data = { (void *)pattern(length), length };
+
+	op->data = (uintptr_t)(roll(8) ? &data : large->parts);
+	op->data_count = 1;
+	op->flags |= roll(2) ? HOMA_SEND_ZEROCOPY : HOMA_SEND_PIECEMEAL;
+	return !submit(&sock->end, op);
+}
+
+static void take_offer(struct shared *sock, const struct homa_event *offer)
+{
+	u64 cookie = offer->id % 2 && roll(8) ? take_landing(sock) : 0;
+	struct homa_accept_args args = {
+		offer->id, cookie, cookie ? (uintptr_t)&sock->landings[cookie - 1] : 0, !!cookie,
+		offer->peer,
+	};
+
+	if (ioctl(sock->end.fd, HOMAIOCACCEPT, &args) && cookie)
+		sock->lent[cookie - 1] = false;
+}
+
+static void check_placed(struct shared *sock, const struct homa_event *event)
+{
+	struct iovec got = { sock->landings[event->completion_cookie - 1].iov_base, event->length };
+
+	CHECK_EQ(matching_bytes(&got, 1, event->length == LARGE_BYTES ? large->bytes :
+				pattern(event->length)), event->length);
+	totals->placed++;
+}
+
+static void handle_event(struct shared *sock, const struct homa_event *event)
+{
+	struct homa_send_op op = { .id = event->id, .peer = event->peer };
+	struct message message = { event->length, { .id = event->id } };
+
+	if (event->error) {
+		totals->failures++;
+	} else if (event->kind == HOMA_EVENT_OFFER) {
+		take_offer(sock, event);
+	} else if (event->kind == HOMA_EVENT_PLACED) {
+		check_placed(sock, event);
+		/* Nobody waits for a piecemeal response, which must end with its client. */
+		if (event->id % 2)
+			lend(sock, &op);
+	} else if (event->kind == HOMA_EVENT_POOL) {
+		message.from.in6 = event->peer.in6;
+		message.args.num_bpages = howmany(event->length, HOMA_BPAGE_SIZE);
+		memcpy(message.args.bpage_offsets, event->bpage_offsets,
+		       sizeof(event->bpage_offsets));
+		handle(sock, &message);
+	}
+	if (event->completion_cookie && (event->error || event->kind == HOMA_EVENT_PLACED))
+		sock->lent[event->completion_cookie - 1] = false;
+}
+
+static void do_exchange(struct shared *sock)
+{
+	struct homa_event event;
+
+	if (!get_event(&sock->end, NULL, &event, roll(2) * WAIT_MS))
+		handle_event(sock, &event);
+}
+
+static void do_lend(struct shared *sock)
+{
+	union address to = address_of(sock->end.family, 1 + roll(STRESS_NODES),
+				      SERVER_PORT + roll(SLOTS));
+	u64 cookie = roll(2) ? take_landing(sock) : 0;
+	struct homa_send_op op = request_op(to, large, NULL, roll(2) * HOMA_SEND_PRIVATE);
+	struct homa_event event;
+
+	op.completion_cookie = cookie;
+	op.into = cookie ? (uintptr_t)&sock->landings[cookie - 1] : 0;
+	op.into_count = !!cookie;
+	if (!lend(sock, &op)) {
+		if (cookie)
+			sock->lent[cookie - 1] = false;
+		return;
+	}
+	sock->last_id = op.id;
+	if (!(op.flags & (HOMA_SEND_PRIVATE | HOMA_SEND_PIECEMEAL)))
+		return;
+	while (!get_event(&sock->end, &op, &event, 5 * WAIT_MS))
+		handle_event(sock, &event);
+	if (!abort_rpc(&sock->end, op.id, 0) && !get_event(&sock->end, &op, &event, WAIT_MS))
+		handle_event(sock, &event);
+}
+
 static void do_poll(struct shared *sock)
 {
 	poll(&(struct pollfd){ sock->end.fd, POLLIN }, 1, WAIT_MS);
@@ -204,6 +319,7 @@ static void do_rebind(struct shared *sock)
 /* The child has only this thread, so it must take no lock. */
 static void do_fork(struct shared *sock)
 {
+	struct homa_event event;
 	struct message message;
 	pid_t parent = getpid(), child = _Fork();
 
@@ -214,6 +330,8 @@ static void do_fork(struct shared *sock)
 	while (!child) {
 		send_with(sock, 0);
 		receive(&sock->end, &message, 0, 0);
+		/* It dies holding whatever it is offered. */
+		get_event(&sock->end, NULL, &event, 0);
 	}
 	sleep_ms(roll(2 * WAIT_MS));
 	kill(child, SIGKILL);
@@ -248,8 +366,10 @@ static const struct action {
 	void (*run)(struct shared *sock);
 	u32 weight;
 } actions[] = {
-	{ "receive", do_receive, 200 },
-	{ "send", do_send, 60 },
+	{ "receive", do_receive, 100 },
+	{ "exchange", do_exchange, 120 },
+	{ "send", do_send, 50 },
+	{ "lend", do_lend, 20 },
 	{ "call", do_call, 30 },
 	{ "poll", do_poll, 10 },
 	{ "info", do_info, 10 },
@@ -303,6 +423,7 @@ void stress_worker(u64 seed, struct tally *tally)
 	u64 seeds[THREADS];
 
 	totals = tally;
+	large = woven(LARGE_BYTES, 1);
 	null_fd = OK(open("/dev/null", O_RDWR));
 	pthread_barrier_init(&all_started, NULL, THREADS + 1);
 	for (int i = 0; i < THREADS; i++) {
@@ -321,7 +442,7 @@ bool stress_complete(const struct tally *tally)
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
 		if (!tally->actions[i])
 			return false;
-	return tally->messages && tally->failures;
+	return tally->messages && tally->failures && tally->placed;
 }
 
 void stress_report(const struct tally *tally)
@@ -332,5 +453,6 @@ void stress_report(const struct tally *tally)
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
 		used += snprintf(text + used, sizeof(text) - used, ", %ld %s", tally->actions[i],
 				 actions[i].name);
-	note("%ld messages checked, %ld RPCs failed%s", tally->messages, tally->failures, text);
+	note("%ld messages checked in pools and %ld in place, %ld RPCs failed%s", tally->messages,
+	     tally->placed, tally->failures, text);
 }

@@ -84,8 +84,10 @@ void describe(const struct setup *setup)
 		printf("# netem: loss %d%% duplicate %d%% reorder %d%% corrupt %d%% delay %dus\n",
 		       netem->loss, netem->duplicate, netem->reorder, netem->corrupt,
 		       netem->delay_us);
-	printf("# bytes of each request/response:");
+	printf("# bytes of each request/response (z: zero-copy, n: its buffer is named):");
 	for (int i = 0; i < setup->calls; i++)
-		printf(" %u/%u", setup->call[i].request, setup->call[i].response);
+		printf(" %u%s/%u%s%s", setup->call[i].request,
+		       setup->call[i].zerocopy[CLIENT] ? "z" : "", setup->call[i].response,
+		       setup->call[i].zerocopy[SERVER] ? "z" : "", setup->call[i].named ? "n" : "");
 	putchar('\n');
 }

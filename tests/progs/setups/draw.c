@@ -261,6 +261,22 @@ static uint32_t draw_size(struct setup *setup, enum side sender)
 	}
 }
 
+/* Some messages go without a copy or land in place, and one is large. */
+static void draw_lending(struct setup *setup)
+{
+	struct call *large = &setup->call[between(0, setup->calls - 1)];
+
+	for (int i = 0; i < setup->calls; i++) {
+		setup->call[i].zerocopy[CLIENT] = one_in(2);
+		setup->call[i].zerocopy[SERVER] = one_in(2);
+		setup->call[i].named = one_in(2);
+	}
+	if (one_in(2))
+		large->request = between(HOMA_MAX_MESSAGE_LENGTH + 1, MOST_BYTES);
+	else
+		large->response = between(HOMA_MAX_MESSAGE_LENGTH + 1, MOST_BYTES);
+}
+
 void draw_setup(struct setup *setup, uint32_t seed, uint32_t number)
 {
 	int usual_mtu;
@@ -295,4 +311,6 @@ void draw_setup(struct setup *setup, uint32_t seed, uint32_t number)
 		setup->impairment.reorder = 100 - setup->impairment.reorder;
 		setup->impairment.delay_us *= 10;
 	}
+	if (one_in(2))
+		draw_lending(setup);
 }

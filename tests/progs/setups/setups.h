@@ -19,6 +19,7 @@
 #define MAX_CALLS	12
 #define MAX_WORKERS	3
 #define NUM_FEATURES	9
+#define MOST_BYTES	1500000
 #define UDP_PORT	4146
 
 /* These also name the ends of a hop, and the direction in which an end sends. */
@@ -62,6 +63,8 @@ struct host {
 
 struct call {
 	uint32_t request, response;
+	bool zerocopy[2];	/* by sender */
+	bool named;		/* the request names its response's buffer */
 };
 
 struct setup {

@@ -20,7 +20,7 @@
  * from any other message or offset is likely wrong, and memcmp() finds it cheaply.
  */
 #define STRIDE		4099
-#define NOISE_BYTES	(HOMA_MAX_MESSAGE_LENGTH + 2 * MAX_CALLS * STRIDE)
+#define NOISE_BYTES	(MOST_BYTES + 2 * MAX_CALLS * STRIDE)
 
 static uint64_t noise[NOISE_BYTES / 8 + 1];
 
@@ -80,15 +80,30 @@ static void check_bytes(const struct setup *setup, const struct homa_msg *msg,
 			   name, call, msg->length, offset);
 }
 
+static int reply(const struct team *team, const struct homa_msg *request,
+		 const struct iovec *response, bool zerocopy)
+{
+	struct homa_out out = {
+		.request = request, .iov = response, .iovcnt = 1, .flags = MSG_ZEROCOPY,
+	};
+
+	if (!zerocopy)
+		return homa_reply(team->sock, request, response, 1, 0);
+	return homa_exchange(team->sock, &out, &(int){ 1 }, NULL, 0, 0);
+}
+
 static void *serve(void *argument)
 {
 	const struct team *team = argument;
 	struct homa_msg msg = {};
 
-	while (!homa_recv(team->sock, &msg, 0)) {
+	while (!homa_recv(team->sock, &msg, 0) || msg.id) {
 		struct iovec response = { .iov_base = noise, .iov_len = 1 };
 		uint8_t call = MAX_CALLS;
 
+		/* If a response was not delivered, its client says so. */
+		if (!homa_is_request(&msg))
+			continue;
 		homa_copy(&msg, 0, &call, 1);
 		if (call < team->setup->calls) {
 			tally->runs[call]++;
@@ -97,12 +112,43 @@ static void *serve(void *argument)
 		} else {
 			FAIL_LATER("a request of %u bytes is wrong at byte 0", msg.length);
 		}
-		if (homa_reply(team->sock, &msg, &response, 1, 0))
+		if (reply(team, &msg, &response,
+			  call < MAX_CALLS && team->setup->call[call].zerocopy[SERVER]))
 			FAIL_LATER("reply %d failed: %s", call, strerror(errno));
 	}
 	if (errno != ESHUTDOWN)
 		FAIL_LATER("the server cannot receive: %s", strerror(errno));
 	return NULL;
+}
+
+/* Such a call belongs to its process, so its response cannot be shared. */
+static bool is_lending(const struct call *call)
+{
+	return call->zerocopy[CLIENT] || call->named || call->request > HOMA_MAX_MESSAGE_LENGTH ||
+	       call->response > HOMA_MAX_MESSAGE_LENGTH;
+}
+
+static void make_lending_call(const struct team *team, const union homa_addr *server, int number)
+{
+	const struct call *call = &team->setup->call[number];
+	struct iovec request = message(team->setup, number, CLIENT);
+	struct iovec into = { calloc(1, call->response), call->response };
+	struct homa_out out = {
+		.to = &server->sa, .iov = &request, .iovcnt = 1, .into = &into,
+		.intocnt = call->named, .flags = call->zerocopy[CLIENT] ? MSG_ZEROCOPY : 0,
+	};
+	struct homa_msg msg = {};
+
+	if (homa_invoke(team->sock, &out, &msg, -1)) {
+		FAIL_LATER("call %d failed: %s", number, strerror(errno));
+	} else {
+		struct homa_msg placed = { .length = msg.length, .iovcnt = 1, .iov = { into } };
+
+		tally->responses[number]++;
+		check_bytes(team->setup, call->named ? &placed : &msg, number, SERVER);
+	}
+	homa_release(team->sock, &msg);
+	free(into.iov_base);
 }
 
 static void *make_calls(void *argument)
@@ -116,6 +162,10 @@ static void *make_calls(void *argument)
 	while ((call = tally->next_call++) < setup->calls) {
 		struct iovec request = message(setup, call, CLIENT);
 
+		if (is_lending(&setup->call[call])) {
+			make_lending_call(team, &server, call);
+			continue;
+		}
 		if (!setup->shared_responses) {
 			status = homa_call(team->sock, &server.sa, &request, 1, &msg, -1);
 		} else {
@@ -145,7 +195,7 @@ static void open_team(struct team *team, const struct setup *setup, enum side si
 	team->setup = setup;
 	team->host = &setup->host[side];
 	team->sock = homa_open(setup->family, side == SERVER ? SERVER_PORT : 0, POOL_BYTES);
-	if (!team->sock)
+	if (!team->sock || homa_take_large(team->sock, MOST_BYTES))
 		errx(1, "cannot open a socket: %s", homa_strerror(errno));
 }
 
