@@ -89,20 +89,36 @@ examples_work() {
 	return 0
 }
 
+# refuses_large HOST: and goes on serving.
+refuses_large() {
+	fails_with 'message too long' echoes . "$1" --sizes 1000001 && echoes . "$1" --sizes 1,1M
+}
+
+# It counts what it was given, and so would count a piece.
+old_server_refuses_large() {
+	PATH=$old/tools/homa_test:$PATH echo_server . && refuses_large 127.0.0.1 || return
+	kill "$server"
+	wait "$server"
+	grep '\b2 requests' /tmp/server..
+}
+
 uses_todays_library() { LD_LIBRARY_PATH=lib ldd "$dir/echo_client" | grep '=> lib/libhoma'; }
 
 run_old() {
 	PATH=$old/tools/homa_test:$old/tools/homactl:$PATH
-	run_host 1 2 2 && meet reloading && meet reloaded || return
+	run_host 1 2 3 && meet reloading && meet reloaded || return
 	step reloaded after_reload 10.0.0.2
 	meet end
 }
 
 run_new() {
-	run_host 2 1 1 && meet reloading || return
+	run_host 2 1 1 || return
+	step large refuses_large 10.0.0.1
+	meet reloading || return
 	kill "$server"
 	wait "$server"
 	step static examples_work "$old/examples"
+	step unprepared old_server_refuses_large
 	step library uses_todays_library
 	step shared examples_work "$dir"
 	step homactl "$old/tools/homactl/homactl" peers
@@ -152,6 +168,8 @@ for me in old new; do
 	check "the $me host sees the other's version" passed "$me.version"
 done
 check "the old host calls again after the new one reloads" passed old.reloaded
+check "a large request to the old host fails, and says why" passed new.large
+check "so does one to an old program on today's module" passed new.unprepared
 check "the old examples run on today's module" passed new.static
 check "linked as shared, they load today's library" passed new.library
 check "and run on it" passed new.shared
