@@ -25,6 +25,7 @@ record() {
 			echoes node0 "$host" -s 100,200k || return
 		done
 	done
+	echoes node0 node1 -s 1100k || return
 	# The server has stopped taking UDP, so its host answers with ICMP.
 	setting udp_port=0 node1 || return
 	! echoes node0 node1-6 && ! echoes node0 node1 || return
@@ -60,7 +61,7 @@ decodes_all() {
 
 # packet TYPE BYTES_4_TO_10 ID_BYTE BODY: from port 32768 to 4000, extended.
 packet() {
-	echo "80000fa0 $2 $1 5206 beef 0000 b97d 01020304000000$3 ${4-}" |
+	echo "80000fa0 $2 $1 5306 beef 0000 b97d 01020304000000$3 ${4-}" |
 		sed 's/ //g; s/../ &/g; s/^/0/; s/^/00000/'
 }
 
@@ -83,10 +84,19 @@ make_packets() {
 	packet 19 "$plain" 06 000186a0
 	packet 12 "$plain" 06 '00000010 00000020'
 	packet 13 '00000001 abcd 09' 07 'c803ff 010c 1234 0123456789abcdef'
+	packet 10 '00020001 abcd 11' 06 '00000010 00000578 0000000000000000 0000 0003 00 00 0000 ffffffff aa'
+	packet 11 "$plain" 07 '00000100 05 020a 00000000ffffff00'
+	packet 12 "$plain" 07 'ffffff00 00000020 07 010c 1234 fedcba9876543210 020a 0000000100000100'
+	packet 13 '00000001 abcd 13' 07
 }
 
 # reads FILE FILTER FIELD... <<<EXPECTED
 reads() { diff -b - <(shark "$@" </dev/null || echo failed); }
+
+has_large_message() {
+	shark "$own" 'homa.flags.large == 1' homa.message_length | grep -qx 1100000 &&
+		shark "$own" 'homa.progress > 500000' homa.progress | grep -q .
+}
 
 # Each filter must pick some packets, and the same ones as its twin.
 filters_agree() {
@@ -130,6 +140,10 @@ check "every type has its summary" reads "$work/native" homa _ws.col.Info <<-EOF
 	32768 → 4000 RPC 72623859706101766 START_MSG of 100000
 	32768 → 4000 RPC 72623859706101766 RESEND 16+32
 	32768 → 4000 RPC 72623859706101766 RPC_UNKNOWN
+	32768 → 4000 RPC 72623859706101766 DATA 8589934591+1 of 8589934608
+	32768 → 4000 RPC 72623859706101766 GRANT up to 4294967552, priority 5
+	32768 → 4000 RPC 72623859706101766 RESEND 4294967040+32
+	32768 → 4000 RPC 72623859706101766 RPC_UNKNOWN
 EOF
 check "the fields read right inside UDP" reads "$work/udp" \
 	'homa.port == 4000 && frame.number in {1,2,4,5,7,10}' homa.from_server \
@@ -143,7 +157,17 @@ check "the fields read right inside UDP" reads "$work/udp" \
 	0 0xabcd 0xbeef 1 0 0 10,12 1,2
 EOF
 check "options are found, past unknown ones" reads "$work/native" homa.identity \
-	homa.flags.unserved homa.incarnation_low homa.identity <<<'1 0x1234 0x0123456789abcdef'
+	homa.flags.unserved homa.incarnation_low homa.identity <<-EOF
+	1 0x1234 0x0123456789abcdef
+	0 0x1234 0xfedcba9876543210
+EOF
+check "a large message's fields are whole" reads "$work/native" \
+	'homa.flags.large == 1 || homa.progress' homa.{type,message_length,offset,progress} <<-EOF
+	0x10 8589934608 8589934591
+	0x11 4294967552 4294967040
+	0x12 4294967040 4294967552
+	0x13
+EOF
 check "faulty packets are flagged, and only those" reads "$work/native" \
 	_ws.expert frame.number _ws.expert.message <<-EOF
 	11 Packet is shorter than its header
@@ -153,6 +177,7 @@ EOF
 
 check "our traffic is recorded" tests/rig/guest --clock icount -- "$0" record
 check "all of it decodes" decodes_all "$own"
+check "it has a large message, and that message's progress" has_large_message
 check "the manual's tcpdump filters match their Wireshark twins" filters_agree
 
 name="the reference module's traffic decodes"

@@ -16,8 +16,9 @@ local homa = Proto("homa", "Homa Transport Protocol")
 local HEADER_LENGTH = 28
 local ALL_ONES = 0xffffffff
 local ACK_SLOTS = 5
-local OPTION_SERVER = 1
+local OPTION_SERVER, OPTION_PROGRESS = 1, 2
 local DATA, RESEND, RPC_UNKNOWN = 0x10, 0x12, 0x13
+local WORD = 4294967296
 
 local name_of = {
 	[0x10] = "DATA", [0x11] = "GRANT", [0x12] = "RESEND",
@@ -47,14 +48,16 @@ field("bool", "flags.checksum", "Checksum present", 8, nil, 0x01)
 field("bool", "flags.finished", "Finished", 8, nil, 0x02)
 field("bool", "flags.sprayed", "Sprayed", 8, nil, 0x04)
 field("bool", "flags.unserved", "Unserved", 8, nil, 0x08)
+field("bool", "flags.large", "Large", 8, nil, 0x10)
 field("bool", "flags.serving", "Serving", 8, nil, 0x20)
 field("bool", "flags.defer", "Defer", 8, nil, 0x40)
 field("bool", "flags.twice", "Twice", 8, nil, 0x80)
 field("uint16", "checksum", "Checksum", base.HEX)
 field("uint32", "memory_age", "Memory age (ms)")
-field("uint32", "offset", "Offset")
+field("uint64", "offset", "Offset")
+field("uint64", "progress", "Every byte has arrived below")
 field("uint8", "priority", "Priority")
-field("uint32", "message_length", "Message length")
+field("uint64", "message_length", "Message length")
 field("uint32", "incoming", "Bytes sent without a grant")
 field("bool", "retransmit", "Retransmission")
 field("uint64", "unsched_limit", "Unscheduled limit (bytes)")
@@ -83,15 +86,54 @@ local function add_ack(packet, tree, at)
 	tree:add(f["ack.port"], packet(at + 8, 2))
 end
 
+-- Lua's own numbers hold 48 bits exactly.
+local function add_wide(tree, which, range, value)
+	tree:add(which, range, UInt64(value % WORD, math.floor(value / WORD)))
+end
+
+-- Returns the bytes of the first option of that kind and at least that size.
+local function find_option(packet, at, kind, size)
+	while packet(12, 1):uint() % 16 >= 2 and at + 2 <= packet:len() do
+		local length = packet(at + 1, 1):uint()
+
+		if length < 2 or at + length > packet:len() then
+			return
+		end
+		if packet(at, 1):uint() == kind and length >= size then
+			return packet(at, size)
+		end
+		at = at + length
+	end
+end
+
+-- Beside a progress option, the field is the low half of the nearest offset.
+local function add_control_offset(packet, tree, options_at)
+	local option = find_option(packet, options_at, OPTION_PROGRESS, 10)
+	local offset = packet(28, 4):uint()
+
+	if option then
+		local progress = option:range(4, 6):uint64():tonumber()
+
+		tree:add(f.progress, option:range(2, 8))
+		offset = math.max(progress + (offset - progress + WORD / 2) % WORD - WORD / 2, 0)
+	end
+	add_wide(tree, f.offset, packet(28, 4), offset)
+	return offset
+end
+
 -- Each body function adds its type's fields and returns words for the summary.
 
 local function data(packet, tree)
-	local length = packet(28, 4):uint()
-	local offset = packet(packet(52, 4):uint() == ALL_ONES and 4 or 52, 4)
+	local large = packet(10, 1):bitfield(3, 1) == 1
+	local high_length = large and packet(4, 2):uint() or 0
+	local high_offset = large and packet(6, 2):uint() or 0
+	local place = packet(not large and packet(52, 4):uint() == ALL_ONES and 4 or 52, 4)
+	local length = high_length * WORD + packet(28, 4):uint()
+	local offset = high_offset * WORD + place:uint()
 	local bytes = packet:reported_len() - 56
 	local limit = packet(49, 1):uint()
 
-	tree:add(f.message_length, packet(28, 4))
+	add_wide(tree, f.message_length, packet(28, 4), length)
 	tree:add(f.incoming, packet(32, 4))
 	if packet(36, 8):uint64() ~= UInt64(0) then
 		add_ack(packet, tree, 36)
@@ -102,35 +144,34 @@ local function data(packet, tree)
 		tree:add(f.unsched_limit, packet(49, 1),
 			UInt64(8 + limit % 8):lshift(math.floor(limit / 8)))
 	end
-	tree:add(f.offset, offset)
+	add_wide(tree, f.offset, place, offset)
 	tree:add(f.payload_length, bytes):set_generated()
 	if packet:len() > 56 then
 		tree:add(f.payload, packet(56))
 	end
-	if offset:uint() + bytes > length then
+	if offset + bytes > length then
 		tree:add_proto_expert_info(bad_range)
 	end
-	return string.format(" %d+%d of %d%s", offset:uint(), bytes, length,
+	return string.format(" %.0f+%d of %.0f%s", offset, bytes, length,
 		packet(48, 1):uint() ~= 0 and " (retransmission)" or "")
 end
 
 local function grant(packet, tree)
-	tree:add(f.offset, packet(28, 4))
+	local offset = add_control_offset(packet, tree, 33)
+
 	tree:add(f.priority, packet(32, 1))
-	return string.format(" up to %d, priority %d", packet(28, 4):uint(),
-		packet(32, 1):uint())
+	return string.format(" up to %.0f, priority %d", offset, packet(32, 1):uint())
 end
 
 local function resend(packet, tree)
 	local length = packet(32, 4):uint()
+	local offset = add_control_offset(packet, tree, 37)
 
-	tree:add(f.offset, packet(28, 4))
 	tree:add(f.resend_length, packet(32, 4))
 	if packet:len() > 36 then
 		tree:add(f.priority, packet(36, 1))
 	end
-	return string.format(" %d+%s", packet(28, 4):uint(),
-		length == ALL_ONES and "all" or length)
+	return string.format(" %.0f+%s", offset, length == ALL_ONES and "all" or length)
 end
 
 local function cutoffs(packet, tree)
@@ -153,7 +194,7 @@ local function ack(packet, tree)
 end
 
 local function start_msg(packet, tree)
-	tree:add(f.message_length, packet(28, 4))
+	add_wide(tree, f.message_length, packet(28, 4), packet(28, 4):uint())
 	return " of " .. packet(28, 4):uint()
 end
 
@@ -166,25 +207,15 @@ local bodies = {
 	START_MSG = { length = 32, dissect = start_msg },
 }
 
-local function options(packet, tree, at)
-	while at + 2 <= packet:len() do
-		local length = packet(at + 1, 1):uint()
-
-		if length < 2 or at + length > packet:len() then
-			return
-		end
-		if packet(at, 1):uint() == OPTION_SERVER and length >= 12 then
-			tree:add(f.incarnation_low, packet(at + 2, 2))
-			tree:add(f.identity, packet(at + 4, 8))
-		end
-		at = at + length
-	end
-end
-
 local function version_2(packet, tree, kind, body)
 	if kind ~= DATA then
-		options(packet, tree,
-			body and (body.options_at or body.length) or HEADER_LENGTH)
+		local at = body and (body.options_at or body.length) or HEADER_LENGTH
+		local option = find_option(packet, at, OPTION_SERVER, 12)
+
+		if option then
+			tree:add(f.incarnation_low, option:range(2, 2))
+			tree:add(f.identity, option:range(4, 8))
+		end
 	elseif packet:len() >= 52 then
 		tree:add(f.incarnation_low, packet(50, 2))
 	end
@@ -196,7 +227,7 @@ local function extensions(packet, tree, kind, from_server)
 	tree:add(f.incarnation, packet(8, 2))
 	flags = tree:add(f.flags, packet(10, 1))
 	for _, name in ipairs({ "checksum", "finished", "sprayed", "unserved",
-				"serving", "defer", "twice" }) do
+				"large", "serving", "defer", "twice" }) do
 		flags:add(f["flags." .. name], packet(10, 1))
 	end
 	tree:add(f.checksum, packet(14, 2))
