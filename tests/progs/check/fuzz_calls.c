@@ -130,7 +130,7 @@ static long call_ioctl(int i)
 		void *arg;
 	} choices[] = {
 		{ HOMAIOCWAIT, &wait }, { HOMAIOCRELEASE, &wait.recv.num_bpages },
-		{ HOMAIOCABORT, &abort }, { HOMAIOCINFO, &info },
+		{ HOMAIOCABORT, &abort }, { HOMAIOCINFO, &info }, { HOMAIOCRECALL },
 		{ SIOCINQ, arena }, { SIOCOUTQ, arena }, { _IOWR('h', roll(256), u64), arena },
 	};
 	int n = roll(ARRAY_SIZE(choices));

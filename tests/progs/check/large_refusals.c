@@ -288,6 +288,7 @@ TEST(a_bad_exchange_says_how_far_it_got)
 	duo_start(AF_INET);
 	CHECK_ERRNO(ioctl(duo.client.fd, HOMAIOCEXCHANGE, BAD_POINTER), EFAULT);
 	CHECK_ERRNO(exchange((struct homa_exchange_args){ .flags = 2 }), EINVAL);
+	CHECK_ERRNO(exchange((struct homa_exchange_args){ .reserved = 1 }), EINVAL);
 	CHECK_ERRNO(exchange((struct homa_exchange_args){ .num_sends = 1, .sends = 8 }), EFAULT);
 	CHECK_ERRNO(exchange((struct homa_exchange_args){ 0, 1, .releases = 8 }), EFAULT);
 	CHECK_ERRNO(exchange((struct homa_exchange_args){

@@ -117,6 +117,8 @@ TEST(a_sender_ranks_by_all_that_remains)
 		calls[i] = begin_serving(&ops[i], 2 + i, blank(lengths[i]), ZEROCOPY, WIRE_VERSION);
 		packet = expect(&calls[i], DATA);
 		CHECK_EQ(message_length(&packet), lengths[i]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
 		send_large_grant(&calls[i], 500000, 0);
 		let_host_work(&ops[i]);
 	}
@@ -183,7 +185,7 @@ static int count_intact_packets(const struct call *call)
 	return count;
 }
 
-enum release { BY_ABORT, BY_TIMEOUT, BY_RESPONSE, BY_SHUTDOWN, BY_CLOSE };
+enum release { BY_ABORT, BY_TIMEOUT, BY_RESPONSE, BY_SHUTDOWN, BY_CLOSE, BY_RECALL };
 
 /* The RPC ends while a slow qdisc has most of its packets. */
 static void release_while_queued(void)
@@ -201,8 +203,6 @@ static void release_while_queued(void)
 	CHECK(pinned_pages());
 	CHECK_EQ(count_intact_packets(&call), 0);
 	call.length = 1;
-	/* Only after a resend can a response come while copies of the request still wait. */
-	send_resend(&call, 0, HELD_BYTES, 0);
 	if (variant == BY_ABORT)
 		OK(abort_rpc(&end, op.id, 0));
 	else if (variant == BY_TIMEOUT)
@@ -213,6 +213,8 @@ static void release_while_queued(void)
 		OK(shutdown(end.fd, SHUT_RDWR));
 	if (variant == BY_CLOSE)
 		close_endpoint(&end);
+	else if (variant == BY_RECALL)
+		OK(ioctl(end.fd, HOMAIOCRECALL));
 	else
 		expect_event(&end, &op, HOMA_EVENT_POOL, errors[variant]);
 	buffer_set(data, SCRIBBLE);
@@ -229,6 +231,7 @@ ADD_RELEASE(a_timeout, BY_TIMEOUT)
 ADD_RELEASE(the_response, BY_RESPONSE)
 ADD_RELEASE(a_shutdown, BY_SHUTDOWN)
 ADD_RELEASE(the_socket, BY_CLOSE)
+ADD_RELEASE(a_recall, BY_RECALL)
 
 TEST(an_older_server_is_sent_no_piece_of_a_large_request)
 {

@@ -348,6 +348,13 @@ static void do_unmap(struct shared *sock)
 	sock->spoiled = true;
 }
 
+/* No event will return the landings. */
+static void do_recall(struct shared *sock)
+{
+	ioctl(sock->end.fd, HOMAIOCRECALL);
+	sock->spoiled = true;
+}
+
 static void do_shutdown(struct shared *sock)
 {
 	shutdown(sock->end.fd, SHUT_RDWR);
@@ -378,6 +385,7 @@ static const struct action {
 	{ "rebind", do_rebind, 2 },
 	{ "fork", do_fork, 2 },
 	{ "unmap", do_unmap, 2 },
+	{ "recall", do_recall, 2 },
 	{ "shutdown", do_shutdown, 2 },
 	{ "close", do_close, 2 },
 };
