@@ -45,7 +45,7 @@ TRANSFERS = {
     f"{size}mb{suffix}": Transfer(size * MB, "zero" in suffix, "udp" in suffix)
     for size in (1700, 100)
     for suffix in ("", "-zerocopy", "-udp", "-zerocopy-udp")}
-USUAL = ["1700mb", "100mb", "100mb-zerocopy-udp"]
+USUAL = ["100mb", "100mb-zerocopy-udp", "1700mb"]
 
 
 def run(bench: Bench, name: str) -> Outcome:

@@ -141,7 +141,6 @@ static u64 sent_so_far(const struct homa_send_op *op)
 		packets = metric("packets_sent_DATA");
 		CHECK_ERRNO(get_event(&end, op, &event, QUIET_MS), EAGAIN);
 	} while (metric("packets_sent_DATA") > packets);
-	drain();
 	return rpc_info(&end, op->id).tx_sent;
 }
 
@@ -154,6 +153,8 @@ TEST(a_sender_stays_near_its_receivers_progress)
 	u64 sent;
 
 	start();
+	/* The script reads none of this DATA, and long packets take less time. */
+	set_mtu("wire", 60000);
 	call = begin_serving(&op, 2, data, ZEROCOPY, WIRE_VERSION);
 	send_large_grant(&call, GIBIBYTE, 0);
 	sent = sent_so_far(&op);
