@@ -81,11 +81,10 @@ static void send_op(struct homa_socket *sock, struct homa_send_op *op)
 
 static void split(struct iovec parts[2], size_t first, size_t length)
 {
-	char *bytes = calloc(1, length);
-
-	CHECK(bytes);
-	parts[0] = (struct iovec){ bytes, first };
-	parts[1] = (struct iovec){ bytes + first, length - first };
+	parts[0].iov_base = calloc(1, length);
+	CHECK(parts[0].iov_base);
+	parts[0].iov_len = first;
+	parts[1] = (struct iovec){ (char *)parts[0].iov_base + first, length - first };
 }
 
 /* An iovec is all that has two sizes, so each array has a second element to misread. */

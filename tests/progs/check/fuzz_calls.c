@@ -179,7 +179,7 @@ static long call_accept(int i)
 		roll(30) ? roll(3) : MAX_PARTS + 1 + roll(2) * ~0U / 2, last_event[i].peer,
 	};
 
-	return ioctl(ends[i].fd, HOMAIOCACCEPT, roll(30) ? &args : (void *)arena + 2 * PAGE - 8);
+	return ioctl(ends[i].fd, HOMAIOCACCEPT, roll(30) ? (u8 *)&args : arena + 2 * PAGE - 8);
 }
 
 /* Stale bytes in the arena could name any memory, so only the events may lie there. */

@@ -12,9 +12,11 @@ static struct buffer *tiled(const struct buffer *tile)
 {
 	struct buffer *buffer = blank(TILES * PERIOD);
 
-	for (size_t i = 0; i < TILES; i++)
-		CHECK(mmap(buffer->bytes + i * PERIOD, PERIOD, WRITABLE,
-			   MAP_SHARED | MAP_FIXED | MAP_POPULATE, tile->file, 0) != MAP_FAILED);
+	for (u8 *at = buffer->bytes; at < buffer->bytes + buffer->length; at += PERIOD) {
+		at = mmap(at, PERIOD, WRITABLE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+			  tile->file, 0);
+		CHECK(at != MAP_FAILED);
+	}
 	return buffer;
 }
 
