@@ -91,7 +91,7 @@ examples_work() {
 
 # refuses_large HOST: and goes on serving.
 refuses_large() {
-	fails_with 'message too long' echoes . "$1" --sizes 1000001 && echoes . "$1" --sizes 1,1M
+	fails_with 'too long for the server' echoes . "$1" --sizes 1000001 && echoes . "$1" --sizes 1,1M
 }
 
 # It counts what it was given, and so would count a piece.

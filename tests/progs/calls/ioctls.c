@@ -92,7 +92,9 @@ static void exchange_and_accept(void)
 {
 	const size_t length = HOMA_MAX_MESSAGE_LENGTH + 1;
 	const uint64_t cookie = 0xfedcba9876543210;
-	struct homa_large_args large = { 1ULL << 32, HOMA_MAX_MESSAGE_LENGTH };
+	struct homa_large_args large = {
+		.limit = 1ULL << 32, .offer_above = HOMA_MAX_MESSAGE_LENGTH,
+	};
 	struct iovec data[2], request[2], response[2];
 	struct homa_send_op op = {
 		.completion_cookie = cookie, .data = (uintptr_t)data, .into = (uintptr_t)response,
