@@ -61,6 +61,20 @@ fabric_pair() {
 	net_apply
 }
 
+# fabric_back_to_back [mtu= mbps=]: two model NICs with nothing between them, 8 us there and back.
+fabric_back_to_back() {
+	local mtu=1500 mbps=0 n
+
+	net_options "mtu mbps" "$@" || return
+	fabric_hosts 2 24 64
+	net_cable node0 cable0 node1 cable0 "$mtu"
+	for n in 0 1; do
+		net_plug_nic "node$n" "$mtu" 0 "$mbps" || return
+		net_neighbour "node$n" eth0 "node$((1 - n))" "10.0.0.$((2 - n))" "fd00::$((2 - n))"
+	done
+	net_apply
+}
+
 # fabric_star HOSTS MTU [NIC BOND MBPS]: wires to a bridge in the namespace "switch".
 fabric_star() {
 	local n peer

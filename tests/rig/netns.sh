@@ -92,17 +92,22 @@ net_load_nic() {
 
 # net_nic HOST SWITCH PORT MTU BOND MBPS: as net_wire, from a model NIC.
 net_nic() {
-	local nic=eth0 queue
-
-	(($5)) && nic=nic0
-	net_load_nic || return
 	net_cable "$1" cable0 "$2" "$3" "$4"
 	net_do_sh "$2" ethtool -K "$3" "$NO_SEGMENTATION"
+	net_plug_nic "$1" "${@:4}"
+}
+
+# net_plug_nic HOST MTU BOND MBPS: a model NIC on the host's cable0.
+net_plug_nic() {
+	local nic=eth0 queue
+
+	(($3)) && nic=nic0
+	net_load_nic || return
 	net_sysctl "$1" net.ipv6.conf.cable0.disable_ipv6 1
 	net_do_sh "$1" ip link add "$nic" link cable0 type modelnic
-	(($6)) && net_do_sh "$1" ethtool -s "$nic" speed "$6"
-	if (($5)); then
-		net_do_sh "$1" ip link add eth0 mtu "$4" type bond mode active-backup
+	(($4)) && net_do_sh "$1" ethtool -s "$nic" speed "$4"
+	if (($3)); then
+		net_do_sh "$1" ip link add eth0 mtu "$2" type bond mode active-backup
 		net_do_ip "$1" link set nic0 master eth0
 	fi
 	net_sysctl "$1" net.ipv6.conf.eth0.accept_dad 0

@@ -28,7 +28,10 @@
 #define UDP_HEADERS	42	/* with Ethernet and IPv4 */
 
 /* A queue's counters, in the order of "ethtool -S". */
-enum { TX_FRAMES, TX_BYTES, TX_STOPS, TX_INTERRUPTS, RX_FRAMES, RX_DROPS, RX_INTERRUPTS, COUNTERS };
+enum {
+	TX_FRAMES, TX_BYTES, TX_STOPS, TX_INTERRUPTS, RX_FRAMES, RX_DROPS, RX_INTERRUPTS,
+	TX_UDP_BATCHES, COUNTERS
+};
 
 static struct host host;
 static int family;
@@ -449,6 +452,7 @@ TEST_FAMILIES(udp_is_segmented_and_merged)
 	send_bytes(sender, 9501);
 	CHECK(longest_captured(capture) > 9501);
 	CHECK_EQ(total(TX_FRAMES), 10);
+	CHECK_EQ(total(TX_UDP_BATCHES), 1);
 	starve_polls();
 	for (int i = 0; i < 10; i++)
 		reflect(next_frame());
@@ -525,6 +529,43 @@ TEST_FAMILIES(checksum_ignores_csum_offset)
 	CHECK(!memcmp(offload_checksum(bad).bytes, good.bytes, good.size));
 	set_protocol(&bad, IPPROTO_HOMA);
 	CHECK(!memcmp(offload_checksum(bad).bytes, bad.bytes, bad.size));
+}
+
+/* Whether the NIC tells the stack that @frame's checksum is right. */
+static bool vouches_for(struct frame frame)
+{
+	char control[CMSG_SPACE(sizeof(struct tpacket_auxdata))] = {};
+	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
+	int capture = open_capture("wire");
+	struct tpacket_auxdata facts;
+
+	set_option(capture, SOL_SOCKET, SO_TIMESTAMP, 0);
+	set_option(capture, SOL_PACKET, PACKET_AUXDATA, 1);
+	reflect(frame);
+	sleep_ms(1);
+	OK(recvmsg(capture, &msg, 0));
+	memcpy(&facts, CMSG_DATA(CMSG_FIRSTHDR(&msg)), sizeof(facts));
+	close(capture);
+	return facts.tp_status & TP_STATUS_CSUM_VALID;
+}
+
+TEST_FAMILIES(vouches_only_for_intact_tcp_and_udp)
+{
+	struct frame good, bad, other;
+
+	start(0);
+	good = udp_frame(100);
+	bad = good;
+	bad.bytes[bad.size - 1] ^= 1;
+	other = good;
+	set_protocol(&other, IPPROTO_SCTP);
+	/* GRO would check the sum itself, and then say the same. */
+	shell("exec ethtool -K wire gro off");
+	CHECK(vouches_for(good));
+	CHECK(!vouches_for(bad));
+	CHECK(!vouches_for(other));
+	shell("exec ethtool -K wire rx off");
+	CHECK(!vouches_for(good));
 }
 
 static bool timer_is_pending(void)

@@ -4,7 +4,7 @@
 
 static const char *const counter_names[] = {
 	"tx_frames", "tx_bytes", "tx_stops", "tx_interrupts",
-	"rx_frames", "rx_drops", "rx_interrupts",
+	"rx_frames", "rx_drops", "rx_interrupts", "tx_udp_batches",
 };
 
 static void nic_get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
@@ -19,6 +19,7 @@ static void nic_get_ethtool_stats(struct net_device *dev, struct ethtool_stats *
 		*data++ = READ_ONCE(nic->rx[i].frames);
 		*data++ = READ_ONCE(nic->rx[i].drops);
 		*data++ = READ_ONCE(nic->rx[i].vector.interrupts);
+		*data++ = READ_ONCE(nic->tx[i].udp_batches);
 	}
 }
 

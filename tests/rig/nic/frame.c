@@ -117,36 +117,41 @@ static void number_transport(struct sk_buff *frame, const struct layout *layout,
 		tcp_flag_word(th) &= ~(TCP_FLAG_FIN | TCP_FLAG_PSH);
 }
 
+static __sum16 fold_pseudo_header(const struct layout *layout, unsigned int length, __wsum sum)
+{
+	if (layout->version == 4)
+		return csum_tcpudp_magic(layout->ipv4.saddr, layout->ipv4.daddr, length,
+					 layout->protocol, sum);
+	return csum_ipv6_magic(&layout->ipv6.saddr, &layout->ipv6.daddr, length,
+			       layout->protocol, sum);
+}
+
 static void add_checksum(struct sk_buff *frame, const struct layout *layout)
 {
 	unsigned int length = frame->len - layout->transport;
 	void *header = frame->data + layout->transport;
 	bool udp = layout->protocol == IPPROTO_UDP;
 	__sum16 *check;
-	__wsum sum;
 
 	check = udp ? &((struct udphdr *)header)->check : &((struct tcphdr *)header)->check;
 	*check = 0;
-	sum = csum_partial(header, length, 0);
-	if (layout->version == 4)
-		*check = csum_tcpudp_magic(layout->ipv4.saddr, layout->ipv4.daddr, length,
-					   layout->protocol, sum);
-	else
-		*check = csum_ipv6_magic(&layout->ipv6.saddr, &layout->ipv6.daddr, length,
-					 layout->protocol, sum);
+	*check = fold_pseudo_header(layout, length, csum_partial(header, length, 0));
 	if (udp && !*check)
 		*check = CSUM_MANGLED_0;
 }
 
-/* A frame is a copy, so that neither the sender's pages nor its metadata cross the cable. */
+/* A frame is a copy, so that neither the sender's pages nor its metadata cross the cable.
+ * It keeps out of the pages that the host's own skbs share.
+ */
 static struct sk_buff *copy_frame(const struct sk_buff *skb, unsigned int headers,
 				  unsigned int skipped, unsigned int length)
 {
-	struct sk_buff *frame = __netdev_alloc_skb(NULL, headers + length,
-						   GFP_ATOMIC | __GFP_NOWARN);
+	struct sk_buff *frame = alloc_skb(NET_SKB_PAD + headers + length,
+					  GFP_ATOMIC | __GFP_NOWARN);
 
 	if (!frame)
 		return NULL;
+	skb_reserve(frame, NET_SKB_PAD);
 	skb_copy_bits(skb, 0, skb_put(frame, headers), headers);
 	skb_copy_bits(skb, headers + skipped, skb_put(frame, length), length);
 	frame->protocol = skb->protocol;
@@ -196,4 +201,27 @@ void nic_frame_hash(struct sk_buff *frame)
 	else
 		hash = jhash(&layout.ipv6.addrs, sizeof(layout.ipv6.addrs), ports);
 	skb_set_hash(frame, hash, layout.protocol ? PKT_HASH_TYPE_L4 : PKT_HASH_TYPE_L3);
+}
+
+/* Tell @skb about the checksum of @frame, whose data is at the Ethernet header. As with
+ * mlx5, intact TCP and UDP get a verdict, and any other IP packet gets its plain sum.
+ */
+void nic_frame_check(const struct sk_buff *frame, struct sk_buff *skb)
+{
+	struct layout layout;
+	unsigned int length;
+
+	parse(frame, &layout);
+	if (!layout.version)
+		return;
+	if (layout.protocol) {
+		length = frame->len - layout.transport;
+		if (!fold_pseudo_header(&layout, length,
+					skb_checksum(frame, layout.transport, length, 0))) {
+			skb->ip_summed = CHECKSUM_UNNECESSARY;
+			return;
+		}
+	}
+	skb->ip_summed = CHECKSUM_COMPLETE;
+	skb->csum = skb_checksum(frame, ETH_HLEN, frame->len - ETH_HLEN, 0);
 }

@@ -31,13 +31,16 @@ static int set_affinity(struct nic *nic, int queue)
 static int nic_open(struct net_device *dev)
 {
 	struct nic *nic = netdev_priv(dev);
+	int err;
 
 	for (int i = 0; i < NIC_QUEUES; i++) {
-		int err = set_affinity(nic, i);
-
+		err = set_affinity(nic, i);
 		if (err)
 			return err;
 	}
+	err = nic_rx_start(nic);
+	if (err)
+		return err;
 	for (int i = 0; i < NIC_QUEUES; i++) {
 		napi_enable(&nic->tx[i].vector.napi);
 		napi_enable(&nic->rx[i].vector.napi);
@@ -88,9 +91,9 @@ static void nic_setup(struct net_device *dev)
 	dev->pcpu_stat_type = NETDEV_PCPU_STAT_TSTATS;
 	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
 	dev->max_mtu = ETH_MAX_MTU;
-	dev->hw_features = NIC_OFFLOADS;
+	dev->hw_features = NIC_OFFLOADS | NETIF_F_RXCSUM;
 	dev->vlan_features = NIC_OFFLOADS;
-	dev->features = NIC_OFFLOADS | NETIF_F_RXHASH | NETIF_F_HIGHDMA;
+	dev->features = dev->hw_features | NETIF_F_RXHASH | NETIF_F_HIGHDMA;
 }
 
 static int nic_newlink(struct net *net, struct net_device *dev, struct nlattr *tb[],

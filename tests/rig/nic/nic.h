@@ -4,6 +4,9 @@
  *	ip link add eth0 link cable0 type modelnic
  *	ethtool -s eth0 speed 25000	# Mbit/s; 0, the default, for no limit
  *	ethtool -S eth0			# counters for each ring
+ *
+ * Two NICs on the ends of one veth are back to back. Their frames skip the cable and wait in
+ * the receive ring for their time of arrival, so that the only timers are the interrupts.
  */
 #ifndef NIC_H
 #define NIC_H
@@ -13,12 +16,15 @@
 #include <linux/hrtimer.h>
 #include <linux/smp.h>
 
+#include "hardware.h"
+
 #define NIC_QUEUES		4
 #define NIC_RING_SIZE		1024	/* skbs */
 #define NIC_COMPLETION_NS	(32 * NSEC_PER_USEC)
 #define NIC_STALL_NS		(300 * NSEC_PER_USEC)
 #define NIC_STALL_PERIOD_NS	(10 * NSEC_PER_MSEC)
 #define NIC_RX_INTERRUPT_NS	(8 * NSEC_PER_USEC)
+#define NIC_BACK_TO_BACK_NS	(4 * NSEC_PER_USEC)
 
 /* A ring's interrupt. The ring's lock guards @armed, which is set from the request for an
  * interrupt until a poll finds nothing more to wait for.
@@ -41,12 +47,14 @@ struct nic_tx_ring {
 	unsigned int segment;		/* the next of the first waiting skb */
 	unsigned long frames, bytes;
 	unsigned long stops;		/* times that it was full */
+	unsigned long udp_batches;	/* skbs of type SKB_GSO_UDP_L4 */
 };
 
 /* The lock of @arrived guards the whole ring. */
 struct nic_rx_ring {
 	struct nic_vector vector;
 	struct sk_buff_head arrived;
+	struct page_pool *buffers;	/* while the NIC is open */
 	unsigned long frames, drops;
 };
 
@@ -75,6 +83,7 @@ void nic_vector_stop(struct nic_vector *vector);
 /* frame.c */
 struct sk_buff *nic_frame_build(const struct sk_buff *skb, unsigned int segment, bool *last);
 void nic_frame_hash(struct sk_buff *frame);
+void nic_frame_check(const struct sk_buff *frame, struct sk_buff *skb);
 
 /* tx.c */
 void nic_tx_init(struct nic *nic);
@@ -83,7 +92,9 @@ netdev_tx_t nic_start_xmit(struct sk_buff *skb, struct net_device *dev);
 
 /* rx.c */
 void nic_rx_init(struct nic *nic);
+int nic_rx_start(struct nic *nic);
 void nic_rx_stop(struct nic *nic);
+void nic_rx_arrive(struct nic *nic, struct sk_buff *frame, u64 due);
 rx_handler_result_t nic_rx_frame(struct sk_buff **pskb);
 
 /* ethtool.c */

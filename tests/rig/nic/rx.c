@@ -1,22 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The receive rings. Checksums are left to the stack, which so notices any wrong one. */
+/* The receive rings. As in most drivers, frames land in recycled half pages, and skbs are
+ * built around those.
+ */
+#include <linux/if_vlan.h>
+#include <net/page_pool/helpers.h>
+
 #include "nic.h"
 
-/* The caller holds the ring's lock. */
-static void request_interrupt(struct nic_rx_ring *ring)
+#define NIC_BUFFER_SIZE		(PAGE_SIZE / 2)
+#define NIC_FIRST_BUFFER_BYTES	(SKB_WITH_OVERHEAD(NIC_BUFFER_SIZE) - NET_SKB_PAD)
+
+/* In the control block of a frame in a ring. */
+struct nic_rx_cb {
+	u64 due;
+};
+
+static struct nic_rx_cb *nic_rx_cb(struct sk_buff *frame)
 {
-	nic_vector_arm(&ring->vector, READ_ONCE(ring->vector.fired_at) + NIC_RX_INTERRUPT_NS);
+	return (struct nic_rx_cb *)frame->cb;
 }
 
-static void enqueue(struct nic *nic, struct sk_buff *frame)
+/* The caller holds the ring's lock, and the ring is not empty. */
+static void request_interrupt(struct nic_rx_ring *ring)
 {
-	unsigned int queue = frame->hash % NIC_QUEUES;
-	struct nic_rx_ring *ring = &nic->rx[queue];
+	nic_vector_arm(&ring->vector, max(READ_ONCE(ring->vector.fired_at) + NIC_RX_INTERRUPT_NS,
+					  nic_rx_cb(skb_peek(&ring->arrived))->due));
+}
+
+/* frame->data is at the Ethernet header. A frame that is @due later, not 0, is still on its
+ * way, and so always finds room.
+ */
+void nic_rx_arrive(struct nic *nic, struct sk_buff *frame, u64 due)
+{
+	struct nic_rx_ring *ring;
 	bool full;
 
-	skb_record_rx_queue(frame, queue);
+	if (!READ_ONCE(nic->receiving)) {
+		kfree_skb(frame);
+		return;
+	}
+	nic_frame_hash(frame);
+	nic_rx_cb(frame)->due = due;
+	ring = &nic->rx[frame->hash % NIC_QUEUES];
 	spin_lock(&ring->arrived.lock);
-	full = skb_queue_len(&ring->arrived) == NIC_RING_SIZE;
+	full = !due && skb_queue_len(&ring->arrived) >= NIC_RING_SIZE;
 	if (full) {
 		ring->drops++;
 	} else {
@@ -38,18 +65,100 @@ rx_handler_result_t nic_rx_frame(struct sk_buff **pskb)
 	struct nic *nic = rcu_dereference((*pskb)->dev->rx_handler_data);
 	struct sk_buff *frame = skb_share_check(*pskb, GFP_ATOMIC);
 
-	/* GRO takes frames apart, so they must be ours alone. */
-	if (!frame || !READ_ONCE(nic->receiving) || skb_unclone(frame, GFP_ATOMIC)) {
+	/* A sender with no NIC of its own may have left the checksum undone. */
+	if (!frame || (frame->ip_summed == CHECKSUM_PARTIAL && skb_checksum_help(frame))) {
 		kfree_skb(frame);
 		return RX_HANDLER_CONSUMED;
 	}
 	skb_orphan(frame);
 	skb_push(frame, ETH_HLEN);
-	nic_frame_hash(frame);
-	frame->pkt_type = PACKET_HOST;
-	frame->protocol = eth_type_trans(frame, nic->dev);
-	enqueue(nic, frame);
+	nic_rx_arrive(nic, frame, 0);
 	return RX_HANDLER_CONSUMED;
+}
+
+static struct sk_buff *next_frame(struct nic_rx_ring *ring)
+{
+	struct sk_buff *frame;
+
+	nic_hardware_begin();
+	spin_lock(&ring->arrived.lock);
+	frame = skb_peek(&ring->arrived);
+	if (frame && nic_rx_cb(frame)->due && nic_rx_cb(frame)->due > ktime_get_ns())
+		frame = NULL;
+	if (frame)
+		__skb_unlink(frame, &ring->arrived);
+	spin_unlock(&ring->arrived.lock);
+	nic_hardware_end();
+	return frame;
+}
+
+/* What does not fit the first buffer takes whole pages. */
+static struct sk_buff *build_empty(struct nic_rx_ring *ring, unsigned int length)
+{
+	struct sk_buff *skb;
+	unsigned int offset;
+	struct page *page;
+
+	page = page_pool_dev_alloc_frag(ring->buffers, &offset, NIC_BUFFER_SIZE);
+	if (!page)
+		return NULL;
+	skb = napi_build_skb(page_address(page) + offset, NIC_BUFFER_SIZE);
+	if (!skb) {
+		page_pool_recycle_direct(ring->buffers, page);
+		return NULL;
+	}
+	skb_mark_for_recycle(skb);
+	skb_reserve(skb, NET_SKB_PAD);
+	__skb_put(skb, min_t(unsigned int, length, NIC_FIRST_BUFFER_BYTES));
+	for (int i = 0; skb->len < length; i++) {
+		page = i < MAX_SKB_FRAGS ? page_pool_dev_alloc_pages(ring->buffers) : NULL;
+		if (!page) {
+			kfree_skb(skb);
+			return NULL;
+		}
+		skb_add_rx_frag(skb, i, page, 0, min_t(unsigned int, length - skb->len, PAGE_SIZE),
+				PAGE_SIZE);
+	}
+	return skb;
+}
+
+/* The bytes, and what a descriptor would say of them. */
+static void write_frame(const struct sk_buff *frame, struct sk_buff *skb, bool check)
+{
+	unsigned int offset = skb_headlen(skb);
+
+	skb_copy_bits(frame, 0, skb->data, offset);
+	for (int i = 0; i < skb_shinfo(skb)->nr_frags; i++) {
+		const skb_frag_t *frag = &skb_shinfo(skb)->frags[i];
+
+		skb_copy_bits(frame, offset, skb_frag_address(frag), skb_frag_size(frag));
+		offset += skb_frag_size(frag);
+	}
+	skb_copy_hash(skb, frame);
+	__vlan_hwaccel_copy_tag(skb, frame);
+	if (check)
+		nic_frame_check(frame, skb);
+}
+
+static void receive(struct nic_rx_ring *ring, struct sk_buff *frame)
+{
+	struct sk_buff *skb = build_empty(ring, frame->len);
+	struct net_device *dev = ring->vector.napi.dev;
+	struct nic *nic = netdev_priv(dev);
+
+	nic_hardware_begin();
+	if (skb)
+		write_frame(frame, skb, dev->features & NETIF_F_RXCSUM);
+	consume_skb(frame);
+	nic_hardware_end();
+	if (!skb) {
+		dev_core_stats_rx_dropped_inc(dev);
+		return;
+	}
+	dev_sw_netstats_rx_add(dev, skb->len);
+	skb_record_rx_queue(skb, ring - nic->rx);
+	skb->protocol = eth_type_trans(skb, dev);
+	napi_gro_receive(&ring->vector.napi, skb);
 }
 
 static int nic_rx_poll(struct napi_struct *napi, int budget)
@@ -58,19 +167,19 @@ static int nic_rx_poll(struct napi_struct *napi, int budget)
 	struct sk_buff *frame;
 	int done;
 
-	for (done = 0; done < budget && (frame = skb_dequeue(&ring->arrived)); done++) {
-		dev_sw_netstats_rx_add(napi->dev, frame->len + ETH_HLEN);
-		napi_gro_receive(napi, frame);
-	}
+	for (done = 0; done < budget && (frame = next_frame(ring)); done++)
+		receive(ring, frame);
 	if (done == budget || !napi_complete_done(napi, done))
 		return done;
 
+	nic_hardware_begin();
 	spin_lock(&ring->arrived.lock);
 	if (skb_queue_empty(&ring->arrived))
 		ring->vector.armed = false;
 	else
 		request_interrupt(ring);
 	spin_unlock(&ring->arrived.lock);
+	nic_hardware_end();
 	return done;
 }
 
@@ -85,11 +194,30 @@ void nic_rx_init(struct nic *nic)
 	}
 }
 
-/* No call of nic_rx_frame() may still believe that the NIC is receiving. */
+int nic_rx_start(struct nic *nic)
+{
+	struct page_pool_params params = { .pool_size = NIC_RING_SIZE, .nid = NUMA_NO_NODE };
+	struct page_pool *pool;
+
+	for (int i = 0; i < NIC_QUEUES; i++) {
+		params.napi = &nic->rx[i].vector.napi;
+		pool = page_pool_create(&params);
+		if (IS_ERR(pool)) {
+			while (i--)
+				page_pool_destroy(nic->rx[i].buffers);
+			return PTR_ERR(pool);
+		}
+		nic->rx[i].buffers = pool;
+	}
+	return 0;
+}
+
+/* No call of nic_rx_arrive() may still believe that the NIC is receiving. */
 void nic_rx_stop(struct nic *nic)
 {
 	for (int i = 0; i < NIC_QUEUES; i++) {
 		nic_vector_stop(&nic->rx[i].vector);
 		skb_queue_purge(&nic->rx[i].arrived);
+		page_pool_destroy(nic->rx[i].buffers);
 	}
 }

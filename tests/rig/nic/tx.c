@@ -39,8 +39,19 @@ static void occupy_wire(struct nic *nic, unsigned int bytes)
 	nic->wire_remainder = time % nic->mbps;
 }
 
+/* Returns the NIC that this one is back to back with, if any. */
+static struct nic *far_end(const struct nic *nic)
+{
+	const struct net_device_ops *ops = nic->cable->netdev_ops;
+	struct net_device *end = ops->ndo_get_peer_dev ? ops->ndo_get_peer_dev(nic->cable) : NULL;
+
+	if (!end || rcu_access_pointer(end->rx_handler) != nic_rx_frame)
+		return NULL;
+	return rcu_dereference(end->rx_handler_data);
+}
+
 /* A frame reaches the cable as its time on the wire begins, and is done when that ends. */
-static void send_frame(struct nic *nic, struct nic_tx_ring *ring)
+static void send_frame(struct nic *nic, struct nic_tx_ring *ring, struct nic *far)
 {
 	struct sk_buff *skb = skb_peek(&ring->waiting), *frame;
 	bool last;
@@ -52,13 +63,17 @@ static void send_frame(struct nic *nic, struct nic_tx_ring *ring)
 		dev_sw_netstats_tx_add(nic->dev, 1, frame->len);
 		occupy_wire(nic, frame->len);
 		frame->dev = nic->cable;
-		dev_queue_xmit(frame);
+		if (far)
+			nic_rx_arrive(far, frame, nic->wire_free_at + NIC_BACK_TO_BACK_NS);
+		else
+			dev_queue_xmit(frame);
 	} else {
 		dev_core_stats_tx_dropped_inc(nic->dev);
 	}
 	if (!last)
 		return;
 	ring->segment = 0;
+	ring->udp_batches += skb_is_gso(skb) && skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4;
 	__skb_unlink(skb, &ring->waiting);
 	__skb_queue_tail(&ring->sent, skb);
 	nic_tx_cb(skb)->report_at = report_time(nic, nic->wire_free_at);
@@ -82,15 +97,19 @@ static void run_wire(struct nic *nic)
 {
 	u64 now = ktime_get_ns();
 	struct nic_tx_ring *ring;
+	struct nic *far;
 
 	if (!nic->backlogged && nic->wire_free_at < now) {
 		nic->wire_free_at = now;
 		nic->wire_remainder = 0;
 	}
-	while ((ring = next_ring(nic)) && nic->wire_free_at <= now) {
+	rcu_read_lock();
+	far = far_end(nic);
+	while ((ring = next_ring(nic)) && (far || nic->wire_free_at <= now)) {
 		nic->turn = ring - nic->tx + 1;
-		send_frame(nic, ring);
+		send_frame(nic, ring, far);
 	}
+	rcu_read_unlock();
 	nic->backlogged = ring;
 	if (ring)
 		hrtimer_start(&nic->wire_timer, nic->wire_free_at, HRTIMER_MODE_ABS_SOFT);
@@ -122,8 +141,11 @@ netdev_tx_t nic_start_xmit(struct sk_buff *skb, struct net_device *dev)
 		netif_tx_stop_queue(ring->txq);
 		ring->stops++;
 	}
-	if (__netdev_tx_sent_queue(ring->txq, skb->len, netdev_xmit_more()) && !nic->backlogged)
+	if (__netdev_tx_sent_queue(ring->txq, skb->len, netdev_xmit_more()) && !nic->backlogged) {
+		nic_hardware_begin();
 		run_wire(nic);
+		nic_hardware_end();
+	}
 	spin_unlock(&nic->tx_lock);
 	return NETDEV_TX_OK;
 }
@@ -162,10 +184,12 @@ static int nic_tx_poll(struct napi_struct *napi, int budget)
 	spin_lock(&nic->tx_lock);
 	if (!ring_is_full(ring))
 		netif_tx_wake_queue(ring->txq);
+	nic_hardware_begin();
 	if (complete && skb_queue_empty(&ring->sent))
 		ring->vector.armed = false;
 	else if (complete)
 		nic_vector_arm(&ring->vector, nic_tx_cb(skb_peek(&ring->sent))->report_at);
+	nic_hardware_end();
 	spin_unlock(&nic->tx_lock);
 	return 0;
 }
