@@ -16,11 +16,13 @@ homa-features := \
 	$(call homa-header,BH_WQ,linux/workqueue.h,\*system_bh_wq;) \
 	$(call homa-header,CONST_CTL_TABLE,linux/sysctl.h,proc_handler.const) \
 	$(call homa-header,CUSTOM_SOCKOPT,linux/net.h,SOCK_CUSTOM_SOCKOPT) \
+	$(call homa-header,FRAG_FILL,linux/skbuff.h,skb_frag_fill_page_desc) \
 	$(call homa-header,GSO_H,net/gso.h,skb_gso_cb) \
 	$(call homa-header,HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup\>) \
 	$(call homa-header,NESTED_BH_LOCK,linux/local_lock.h,local_lock_nested_bh) \
 	$(call homa-header,PINFO_OFFSET,net/sock.h,ipv6_pinfo_offset) \
 	$(call homa-header,SYSCTL_SIZE,net/net_namespace.h,register_net_sysctl_sz) \
+	$(call homa-header,TCX,linux/netdevice.h,\*tcx_egress;) \
 	$(call homa-header,TUNNEL_SK,net/udp_tunnel.h,setup_udp_tunnel_sock[^;]*sock \*) \
 	$(call homa-header,UBUF_OPS,linux/skbuff.h,struct ubuf_info_ops) \
 	$(call homa-header,UNSIZED_BIND,linux/net.h,kernel_bind[^;]*sockaddr_unsized) \

@@ -43,6 +43,7 @@
 #include "net/route.c"
 #include "net/ticket.c"
 #include "net/udp.c"
+#include "net/uso.c"
 
 #include "sched/grantq.c"
 #include "sched/link.c"

@@ -120,6 +120,23 @@ static inline void homa_claim_sockopts(struct socket *sock)
 #define homa_fast_path noinline __attribute__((__flatten__))
 #endif
 
+#ifdef HOMA_HAS_FRAG_FILL
+#define homa_frag_fill skb_frag_fill_page_desc
+#else
+static inline void homa_frag_fill(skb_frag_t *frag, struct page *page, int offset, int size)
+{
+	*frag = (skb_frag_t) { page, size, offset };
+}
+#endif
+
+#if defined(HOMA_HAS_TCX) && defined(CONFIG_NET_XGRESS)
+#define homa_has_egress_filters(dev)	rcu_access_pointer((dev)->tcx_egress)
+#elif !defined(HOMA_HAS_TCX) && defined(CONFIG_NET_CLS_ACT)
+#define homa_has_egress_filters(dev)	rcu_access_pointer((dev)->miniq_egress)
+#else
+#define homa_has_egress_filters(dev)	false
+#endif
+
 #ifdef CONFIG_MEMCG
 #define homa_memcg_of(sk)	((sk)->sk_memcg)
 #else

@@ -191,6 +191,34 @@ static void __user *place_of(const struct homa_sink *sink, u32 offset)
 	       offset % HOMA_BPAGE_SIZE;
 }
 
+/* Copy all of @skb but its frag_list. Returns the end of the copy, or NULL. The pages of a
+ * fragment need none of the checks of copy_to_user(), which cost as much as copying a packet.
+ */
+static void __user *copy_own_bytes(const struct sk_buff *skb, void __user *to)
+{
+	const skb_frag_t *frag = skb_shinfo(skb)->frags, *end = frag + skb_shinfo(skb)->nr_frags;
+	const void *from;
+
+	if (copy_to_user(to, skb->data, skb_headlen(skb)))
+		return NULL;
+	for (to += skb_headlen(skb); frag < end; to += skb_frag_size(frag++)) {
+		from = skb_frag_address_safe(frag);
+		if (unlikely(!from || _copy_to_user(to, from, skb_frag_size(frag))))
+			return NULL;
+	}
+	return to;
+}
+
+/* If this fails, the stack's own loop deals with the fault, unmapped fragment or nested list. */
+static noinline bool copy_quickly(const struct sk_buff *skb, void __user *to)
+{
+	const struct sk_buff *next = skb_shinfo(skb)->frag_list;
+
+	for (to = copy_own_bytes(skb, to); to && next; next = next->next)
+		to = skb_has_frag_list(next) ? NULL : copy_own_bytes(next, to);
+	return to;
+}
+
 static int copy_packet(struct homa_sink *sink, struct sk_buff *skb)
 {
 	u32 done, part, offset = offset_of_payload(skb);
@@ -204,6 +232,8 @@ static int copy_packet(struct homa_sink *sink, struct sk_buff *skb)
 		part = min(skb->len - done, HOMA_BPAGE_SIZE - offset % HOMA_BPAGE_SIZE);
 		to = place_of(sink, offset);
 		if (skb_is_nonlinear(skb)) {
+			if (part == skb->len && copy_quickly(skb, to))
+				return 0;
 			iov_iter_ubuf(&iter, ITER_DEST, to, part);
 			err = skb_copy_datagram_iter(skb, done, &iter, part);
 		} else {
@@ -268,6 +298,11 @@ static int copy_to_pool(struct homa_sink *sink, struct homa_copy *copy, u64 view
 	return err;
 }
 
+static void __user *address_of(const struct homa_buffer *buffer, const struct iov_iter *iter)
+{
+	return buffer->iov[buffer->count - iter->nr_segs].iov_base + iter->iov_offset;
+}
+
 static noinline int copy_to_buffer(struct homa_sink *sink, struct homa_copy *copy)
 {
 	u64 offset = U64_MAX;
@@ -278,7 +313,10 @@ static noinline int copy_to_buffer(struct homa_sink *sink, struct homa_copy *cop
 		if (offset_of_payload(skb) != offset)
 			homa_buffer_iter(sink->buffer, ITER_DEST, offset_of_payload(skb), &iter);
 		offset = offset_of_payload(skb) + skb->len;
-		if (skb_copy_datagram_iter(skb, 0, &iter, skb->len))
+		if (iov_iter_single_seg_count(&iter) >= skb->len &&
+		    copy_quickly(skb, address_of(sink->buffer, &iter)))
+			iov_iter_advance(&iter, skb->len);
+		else if (skb_copy_datagram_iter(skb, 0, &iter, skb->len))
 			return -EFAULT;
 	}
 	return 0;

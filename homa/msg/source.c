@@ -210,7 +210,7 @@ noinline void __homa_cursor_close(struct homa_cursor *cursor)
 }
 
 /* Pass over up to @most bytes, and return them. */
-static struct bio_vec take(struct homa_cursor *cursor, u32 most)
+static __always_inline struct bio_vec take(struct homa_cursor *cursor, u32 most)
 {
 	struct bio_vec part;
 

@@ -6,6 +6,7 @@
 #ifndef _HOMA_MSG_SOURCE_H
 #define _HOMA_MSG_SOURCE_H
 
+#include "../base/compat.h"
 #include "../policy/wire.h"
 #include "buffer.h"
 #include "chunk.h"
@@ -60,6 +61,36 @@ void __homa_cursor_close(struct homa_cursor *cursor);
 u32 homa_cursor_span(const struct homa_cursor *cursor, u32 length, u32 frags);
 void homa_cursor_copy(struct homa_cursor *cursor, void *to, u32 length);
 void homa_cursor_attach(struct homa_cursor *cursor, struct sk_buff *skb, u32 length);
+
+static inline void homa_cursor_share(struct homa_cursor *cursor, skb_frag_t *frag, u32 length)
+{
+	get_page(cursor->piece->bv_page);
+	homa_frag_fill(frag, cursor->piece->bv_page, cursor->piece->bv_offset + cursor->skip,
+		       length);
+	cursor->skip += length;
+	cursor->left -= length;
+}
+
+/* A shortcut for a packet that follows homa_cursor_attach() in the same skb. It fills one or two
+ * fragments from @frag on, of which @room are free. Returns how many, or 0 if it does not apply.
+ */
+static inline u32 homa_cursor_attach_more(struct homa_cursor *cursor, skb_frag_t *frag, u32 room,
+					  u32 length)
+{
+	u32 here = cursor->piece->bv_len - cursor->skip;
+
+	if (likely(here >= length)) {
+		homa_cursor_share(cursor, frag, length);
+		return 1;
+	}
+	if (!here || room < 2 || cursor->left < length || cursor->piece[1].bv_len < length - here)
+		return 0;
+	homa_cursor_share(cursor, frag, here);
+	cursor->piece++;
+	cursor->skip = 0;
+	homa_cursor_share(cursor, frag + 1, length - here);
+	return 2;
+}
 
 static inline void homa_cursor_close(struct homa_cursor *cursor)
 {

@@ -10,6 +10,23 @@
 #include "gso.h"
 #include "ticket.h"
 
+/* An skb for @size bytes of headers. A head in a page costs a fraction of one from kmalloc(). */
+struct sk_buff *homa_alloc_head(unsigned int size)
+{
+	struct sk_buff *skb;
+	void *head;
+
+	lockdep_assert_in_softirq();
+	size = SKB_DATA_ALIGN(size) + SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
+	head = napi_alloc_frag(size);
+	if (!head)
+		return NULL;
+	skb = napi_build_skb(head, size);
+	if (!skb)
+		skb_free_frag(head);
+	return skb;
+}
+
 /* The stack checks gso_size against the MTU, adding the headers that it knows
  * of: SCTP's, or a tunnel's. So gso_size includes the rest of ours.
  */
@@ -118,6 +135,95 @@ static void finish_segment(struct sk_buff *seg, u64 offset, __wsum base)
 	h->common.check = gso_make_checksum(seg, ~pseudo);
 }
 
+/* Whether split_lean() will do, as it does for nearly every native batch that this host sends.
+ * A tunnel's segmenter has cleared skb->encapsulation, and hidden its headers, before calling us.
+ */
+static bool is_plain(const struct sk_buff *skb, netdev_features_t features)
+{
+	return homa_is_native((const void *)skb->data) && features & NETIF_F_SG &&
+	       skb_shinfo(skb)->gso_type == SKB_GSO_SCTP && !skb_tnl_header_len(skb) &&
+	       !skb->pp_recycle && !skb_has_frag_list(skb) &&
+	       skb_headlen(skb) == HOMA_DATA_HLEN && skb->data_len &&
+	       skb_headroom(skb) + HOMA_DATA_HLEN <= HOMA_MAX_LEAN_HEAD &&
+	       in_softirq() && !IS_ENABLED(CONFIG_HIGHMEM);
+}
+
+/* Returns a packet with the headers of @batch, and no payload yet. */
+static struct sk_buff *copy_headers(struct sk_buff *batch)
+{
+	unsigned int length = skb_tail_pointer(batch) - skb_mac_header(batch);
+	struct sk_buff *seg = homa_alloc_head(skb_tail_pointer(batch) - batch->head);
+
+	if (!seg)
+		return NULL;
+	skb_reserve(seg, skb_mac_header(batch) - batch->head);
+	__skb_put_data(seg, skb_mac_header(batch), length);
+	skb_copy_header(seg, batch);
+	skb_gso_reset(seg);
+	seg->ip_summed = CHECKSUM_NONE;
+	skb_shinfo(seg)->flags = skb_shinfo(batch)->flags & SKBFL_SHARED_FRAG;
+	skb_zcopy_set(seg, skb_zcopy(batch), NULL);
+	return seg;
+}
+
+/* Give @seg @length bytes from *@skip bytes into **@frag, and advance. Returns their sum. */
+static __wsum share_payload(struct sk_buff *seg, const skb_frag_t **frag, u32 *skip, u32 length)
+{
+	struct skb_shared_info *shinfo = skb_shinfo(seg);
+	__wsum sum = 0;
+	u32 done, part;
+
+	skb_len_add(seg, length);
+	for (done = 0; done < length; done += part) {
+		part = min(length - done, skb_frag_size(*frag) - *skip);
+		get_page(skb_frag_page(*frag));
+		__skb_fill_page_desc_noacc(shinfo, shinfo->nr_frags++, skb_frag_page(*frag),
+					   skb_frag_off(*frag) + *skip, part);
+		sum = csum_block_add(sum, csum_partial(skb_frag_address(*frag) + *skip, part, 0),
+				     done);
+		*skip += part;
+		if (*skip == skb_frag_size(*frag)) {
+			++*frag;
+			*skip = 0;
+		}
+	}
+	return sum;
+}
+
+/* This costs half of what skb_segment() does, which would also copy a sender's own pages
+ * in order to sum them. If the sender changes those later, the packet just fails its checksum.
+ */
+static struct sk_buff *split_lean(struct sk_buff *skb, u32 mss, u64 offset, __wsum base)
+{
+	struct sk_buff *segs = NULL, **link = &segs, *seg = NULL;
+	const skb_frag_t *frag = skb_shinfo(skb)->frags;
+	u32 left, length, skip = 0;
+	struct homa_data_hdr *h;
+	__wsum sum;
+
+	for (left = skb->data_len; left; left -= length, offset += length) {
+		seg = copy_headers(skb);
+		if (!seg) {
+			kfree_skb_list(segs);
+			return ERR_PTR(-ENOMEM);
+		}
+		*link = seg;
+		link = &seg->next;
+		length = min(left, mss);
+		sum = csum_add(share_payload(seg, &frag, &skip, length), base);
+		sum = csum_add(sum, (__force __wsum)htonl(HOMA_DATA_HLEN + length));
+		h = (void *)skb_transport_header(seg);
+		homa_data_set_offset(h, offset);
+		h->common.check = 0;
+		h->common.check = csum_fold(csum_partial(h, HOMA_DATA_HLEN, sum));
+	}
+	segs->prev = seg;
+	if (skb->destructor == sock_wfree)
+		skb_set_owner_w(seg, skb->sk);
+	homa_ticket_move(skb, seg);
+	return segs;
+}
+
 struct sk_buff *homa_gso_segment(struct sk_buff *skb, netdev_features_t features)
 {
 	const struct homa_data_hdr *h;
@@ -136,6 +242,8 @@ struct sk_buff *homa_gso_segment(struct sk_buff *skb, netdev_features_t features
 	offset = homa_data_offset(h);
 	base = csum_sub(csum_unfold(h->common.check),
 			(__force __wsum)htonl(skb->len));
+	if (is_plain(skb, features))
+		return split_lean(skb, mss, offset, base);
 	if (may_defer(skb, homa_is_native(h)))
 		features |= NETIF_F_HW_CSUM;
 	else

@@ -7,11 +7,15 @@
 
 #define HOMA_DATA_HLEN sizeof(struct homa_data_hdr)
 
+/* The most for homa_alloc_head() */
+#define HOMA_MAX_LEAN_HEAD 1024
+
 static inline bool homa_is_native(const struct homa_data_hdr *h)
 {
 	return h->common.flags & HOMA_FLAG_CHECKSUM;
 }
 
+struct sk_buff *homa_alloc_head(unsigned int size);
 void homa_make_batch(struct sk_buff *skb, unsigned int offset, u32 mss, u32 count);
 u32 homa_segment_size(const struct sk_buff *skb);
 void homa_defer_checksum(struct sk_buff *skb, const void *ip_header,

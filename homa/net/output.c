@@ -8,6 +8,7 @@
 #include "gso.h"
 #include "output.h"
 #include "trace.h"
+#include "uso.h"
 
 /* Up to this length, copying a payload is cheaper than sharing its pages. */
 #define HOMA_MAX_LINEAR		1500
@@ -43,8 +44,11 @@ static struct sk_buff *alloc_packet(const struct homa_flow *flow, const struct h
 	/* With BH disabled we may share the per-CPU skbs that GRO recycles. */
 	lockdep_assert_in_softirq();
 	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the route needs RCU");
-	skb = __alloc_skb(headroom + length + linear, GFP_ATOMIC | __GFP_NOWARN,
-			  SKB_ALLOC_NAPI, NUMA_NO_NODE);
+	if (!linear && headroom + length <= HOMA_MAX_LEAN_HEAD)
+		skb = homa_alloc_head(headroom + length);
+	else
+		skb = __alloc_skb(headroom + length + linear, GFP_ATOMIC | __GFP_NOWARN,
+				  SKB_ALLOC_NAPI, NUMA_NO_NODE);
 	if (!skb)
 		return NULL;
 	skb_reserve(skb, headroom);
@@ -55,7 +59,6 @@ static struct sk_buff *alloc_packet(const struct homa_flow *flow, const struct h
 	else if (flow->spray)
 		pkt->flags |= HOMA_FLAG_SPRAYED;
 	homa_wire_encode(__skb_put(skb, length), pkt);
-	trace_homa_packet_out(flow, pkt);
 	return skb;
 }
 
@@ -132,6 +135,7 @@ static void xmit(struct homa_net *hn, struct sk_buff *skb, const struct homa_flo
 	bool ipv6 = homa_flow_is_ipv6(flow);
 	struct sock *sk = skb->sk;
 
+	trace_homa_packet_out(flow, pkt);
 	if (READ_ONCE(flow->ecn))
 		tos |= INET_ECN_ECT_0;
 	homa_add(hn, HOMA_C_packets_sent + pkt->type - HOMA_DATA, skb_shinfo(skb)->gso_segs ?: 1);
@@ -166,13 +170,13 @@ static void xmit(struct homa_net *hn, struct sk_buff *skb, const struct homa_flo
 }
 
 /* Returns the most payload for one skb. IPsec needs packets, not batches. */
-static u32 batch_size(const struct homa_net *hn, const struct homa_route *route)
+static u32 batch_size(const struct homa_net *hn, const struct homa_route *route, bool uso)
 {
 	u32 limit = homa_setting(hn, max_gso_size), count;
 
 	if (dst_xfrm(route->dst))
 		return route->mss;
-	count = min_t(u32, HOMA_MAX_BURST / route->mss, HOMA_MAX_SEGMENTS);
+	count = min_t(u32, HOMA_MAX_BURST / route->mss, uso ? HOMA_USO_PACKETS : HOMA_MAX_SEGMENTS);
 	if (limit)
 		count = clamp(limit / dst_mtu(route->dst), 1U, count);
 	return count * route->mss;
@@ -186,8 +190,9 @@ static u32 what_fits(const struct homa_cursor *cursor, u32 length, u32 mss)
 	return span < length && span > mss ? rounddown(span, mss) : span;
 }
 
+/* This may shorten @pkt. */
 static struct sk_buff *build_data(const struct homa_flow *flow, const struct homa_route *route,
-				  struct homa_packet *pkt, struct homa_cursor *cursor)
+				  struct homa_packet *pkt, struct homa_cursor *cursor, bool uso)
 {
 	bool batch = pkt->length > route->mss;
 	bool linear = !batch && pkt->length <= HOMA_MAX_LINEAR;
@@ -195,12 +200,15 @@ static struct sk_buff *build_data(const struct homa_flow *flow, const struct hom
 
 	if (!skb)
 		return NULL;
-	if (linear)
+	if (linear) {
 		homa_cursor_copy(cursor, __skb_put(skb, pkt->length), pkt->length);
-	else
+	} else if (batch && uso) {
+		pkt->length = homa_uso_fill(skb, cursor, pkt->length, route->mss);
+	} else {
 		homa_cursor_attach(cursor, skb, pkt->length);
-	if (batch)
-		homa_make_batch(skb, 0, route->mss, DIV_ROUND_UP(pkt->length, route->mss));
+		if (batch)
+			homa_make_batch(skb, 0, route->mss, DIV_ROUND_UP(pkt->length, route->mss));
+	}
 	return skb;
 }
 
@@ -224,22 +232,30 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 {
 	struct homa_net *hn = outlet->hn;
 	u32 left = pkt->length;
-	u32 most = left > route->mss ? batch_size(hn, route) : left;
-	bool urgent = cpu < 0 && left <= route->mss;
+	bool urgent = cpu < 0 && left <= route->mss, uso = false;
+	u32 most = left, tail = 0;
 	struct sk_buff *skb;
 
+	if (left > route->mss) {
+		uso = flow->udp_dport && homa_uso_suits(route->dst->dev);
+		most = batch_size(hn, route, uso);
+		/* The last packet then goes alone, to carry the ticket. */
+		if (uso && ticket && !homa_uso_keeps_ticket(route->dst->dev))
+			tail = (left - 1) % route->mss + 1;
+	}
 	if (pkt->retransmit) {
 		homa_add(hn, HOMA_C_resent_packets, DIV_ROUND_UP(left, route->mss));
 		homa_add(hn, HOMA_C_resent_bytes, left);
 	}
 	for (; left; pkt->offset += pkt->length) {
-		pkt->length = what_fits(cursor, min(left, most), route->mss);
-		left -= pkt->length;
-		skb = build_data(flow, route, pkt, cursor);
+		pkt->length = what_fits(cursor, min(left > tail ? left - tail : left, most),
+					route->mss);
+		skb = build_data(flow, route, pkt, cursor, uso);
 		if (!skb) {
 			homa_count(hn, send_errors);
 			break;
 		}
+		left -= pkt->length;
 		set_owner(skb, outlet);
 		choose_ring(skb, cpu);
 		if (!left && ticket && skb->sk && homa_ticket_attach(ticket, skb, route->dst, flow))

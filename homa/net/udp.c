@@ -13,6 +13,8 @@ static int make_tunnel(struct net *net, struct socket *sock, struct udp_tunnel_s
 		return -EOPNOTSUPP;
 	setup(net, homa_tunnel_sock(sock), hooks);
 	symbol_put(setup_udp_tunnel_sock);
+	/* Unlike a tunnel we have no inner checksum, so UDP need not work out a sum for us. */
+	inet_dec_convert_csum(sock->sk);
 	return 0;
 }
 

@@ -14,7 +14,7 @@ const char *const features[NUM_FEATURES] = {
 	"rx-gro", "tx-checksum-ip-generic", "tx-scatter-gather",
 	"tx-generic-segmentation", "tx-sctp-segmentation",
 	"tx-udp_tnl-segmentation", "tx-udp_tnl-csum-segmentation",
-	"tx-tcp-segmentation", "tx-tcp6-segmentation",
+	"tx-tcp-segmentation", "tx-tcp6-segmentation", "tx-udp-segmentation",
 };
 
 #define ALL_FEATURES	((1U << NUM_FEATURES) - 1)

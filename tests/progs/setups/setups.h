@@ -18,7 +18,7 @@
 #define MAX_STACK	3
 #define MAX_CALLS	12
 #define MAX_WORKERS	3
-#define NUM_FEATURES	9
+#define NUM_FEATURES	10
 #define MOST_BYTES	1500000
 #define UDP_PORT	4146
 
