@@ -4,6 +4,7 @@
 
 cost-programs: programs
 	@$(MAKE) -s -C bench/cost
+	@$(MAKE) -s -C bench/transfer
 
 bench: cost-programs
 

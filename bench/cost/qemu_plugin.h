@@ -7,10 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define QEMU_PLUGIN_MEM_RW 3
+
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*hook)(uint64_t, void *));
 void qemu_plugin_register_vcpu_tb_exec_cb(void *tb, void (*hook)(unsigned int, void *),
 					  int flags, void *data);
+void qemu_plugin_register_vcpu_mem_cb(void *insn,
+				      void (*hook)(unsigned int, uint32_t, uint64_t, void *),
+				      int flags, int accesses, void *data);
+bool qemu_plugin_mem_is_store(uint32_t access);
+unsigned int qemu_plugin_mem_size_shift(uint32_t access);
 size_t qemu_plugin_tb_n_insns(const void *tb);
 uint64_t qemu_plugin_tb_vaddr(const void *tb);
 void *qemu_plugin_tb_get_insn(const void *tb, size_t index);
