@@ -130,11 +130,11 @@ static inline void homa_frag_fill(skb_frag_t *frag, struct page *page, int offse
 #endif
 
 #if defined(HOMA_HAS_TCX) && defined(CONFIG_NET_XGRESS)
-#define homa_has_egress_filters(dev)	rcu_access_pointer((dev)->tcx_egress)
+#define homa_has_filters(dev, way)	rcu_access_pointer((dev)->tcx_##way)
 #elif !defined(HOMA_HAS_TCX) && defined(CONFIG_NET_CLS_ACT)
-#define homa_has_egress_filters(dev)	rcu_access_pointer((dev)->miniq_egress)
+#define homa_has_filters(dev, way)	rcu_access_pointer((dev)->miniq_##way)
 #else
-#define homa_has_egress_filters(dev)	false
+#define homa_has_filters(dev, way)	false
 #endif
 
 #ifdef CONFIG_MEMCG

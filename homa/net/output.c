@@ -237,7 +237,7 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 	struct sk_buff *skb;
 
 	if (left > route->mss) {
-		uso = flow->udp_dport && homa_uso_suits(route->dst->dev);
+		uso = flow->udp_dport && homa_uso_suits(route->dst, flow);
 		most = batch_size(hn, route, uso);
 		/* The last packet then goes alone, to carry the ticket. */
 		if (uso && ticket && !homa_uso_keeps_ticket(route->dst->dev))

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <net/ip6_fib.h>
+#include <net/route.h>
+
 #include "../base/compat.h"
 #include "../policy/budget.h"
 #include "gso.h"
@@ -8,14 +11,30 @@ static_assert(HOMA_MAX_BURST + HOMA_USO_PACKETS * HOMA_DATA_HLEN + sizeof(struct
 	      sizeof(struct ipv6hdr) <= IP_MAX_MTU);
 static_assert(HOMA_USO_PACKETS <= UDP_MAX_SEGMENTS);
 
-/* Our own kind of batch holds five times as many packets, and UDP delivers it whole. So it
- * is the better one on loopback, and where the CPU will segment it before a filter can object.
- */
-bool homa_uso_suits(const struct net_device *dev)
+/* A neighbour beyond a veth is most likely another container on this host. */
+static bool stays_on_host(const struct dst_entry *dst, const struct homa_flow *flow)
 {
+	const struct net_device_ops *ops = dst->dev->netdev_ops;
+	struct net_device *end = ops->ndo_get_peer_dev ? ops->ndo_get_peer_dev(dst->dev) : NULL;
+
+	if (!end || homa_has_filters(end, ingress))
+		return false;
+	if (homa_flow_is_ipv6(flow))
+		return !(container_of(dst, struct rt6_info, dst)->rt6i_flags & RTF_GATEWAY);
+	return !container_of(dst, struct rtable, dst)->rt_gw_family;
+}
+
+/* Our own kind of batch holds five times as many packets, and UDP delivers it whole, which it
+ * never does with this kind. So ours is better unless a NIC or a tc program will see it.
+ */
+bool homa_uso_suits(const struct dst_entry *dst, const struct homa_flow *flow)
+{
+	const struct net_device *dev = dst->dev;
+
 	if (dev->flags & IFF_LOOPBACK)
 		return false;
-	return dev->features & NETIF_F_GSO_UDP_L4 || homa_has_egress_filters(dev);
+	return homa_has_filters(dev, egress) ||
+	       (dev->features & NETIF_F_GSO_UDP_L4 && !stays_on_host(dst, flow));
 }
 
 /* If the stack cuts a batch, even in part, it frees it at once. A device without a queue

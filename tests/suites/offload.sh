@@ -81,12 +81,23 @@ carries_wrapped() {
 	carries 10.0.0.2 && (($(unwrapped_bytes) > before + 500000))
 }
 
+# shellcheck disable=SC2016
+datagrams() { on node1 awk '/^Udp: [0-9]/ { print $2 }' /proc/net/snmp; }
+
+gets_whole_batches() {
+	carries 10.0.0.2 && metric_is node1 packets_rcvd_DATA -gt $((2 * $(datagrams)))
+}
+
+gets_datagrams() {
+	echoes node0 node1 --sizes 200000 && all_arrived &&
+		metric_is node1 packets_rcvd_DATA -le "$(datagrams)"
+}
+
 has_begun() { on node0 homactl rpcs | grep '[1-9][0-9]*/990000/'; }
 
 # A shaper frees a batch as it cuts it. If that returned the ticket, all would leave at once.
 shaper_holds_ticket() {
-	setting unsched_bytes=1000000 node0 && echoes node0 node1 --sizes 200000 &&
-		on node0 tc qdisc add dev eth0 root tbf rate 8kbit burst 1600 limit 10mb || return
+	on node0 tc qdisc add dev eth0 root tbf rate 8kbit burst 1600 limit 10mb || return
 	spawn node0 homa_test client node1 --sizes 990000 --timeout 0
 	wait_for has_begun && has_begun | grep ' link$'
 }
@@ -114,10 +125,13 @@ must on node0 ethtool -K eth0 tx-udp-segmentation on
 check "and for one that can" carries_wrapped
 
 must start fabric_pair
-check "UDP batches cross a veth" carries 10.0.0.2
+check "a neighbour on a veth gets batches whole" gets_whole_batches
 must encapsulate
 check "BPF encapsulates batches on a veth" carries_wrapped
 
 must start fabric_pair
+must on node0 ip route add 10.0.0.2 via 10.0.0.2 dev eth0 onlink
+must setting unsched_bytes=1000000 node0
+check "through a gateway it gets them as datagrams" gets_datagrams
 check "a shaper that cuts batches still holds the sender back" shaper_holds_ticket
 finish
