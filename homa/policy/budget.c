@@ -18,6 +18,8 @@
 #define HOMA_FINEST_RISE	5
 #define HOMA_DAMPING_BURSTS	16
 
+#define HOMA_CALM_BURSTS	128
+
 static u64 time_for(const struct homa_budget *budget, u32 bytes)
 {
 	return div_u64((u64)bytes * NSEC_PER_MSEC, budget->rate);
@@ -84,10 +86,14 @@ static bool believable(struct homa_budget *budget, const struct homa_completions
 	return !budget->surprised;
 }
 
-/* A burst should last long enough to be worth the timer or completion that sends it. */
+/* A burst should last long enough to be worth the timer or completion that sends it. While no
+ * short message is there to wait behind it, it may last longer, which saves CPU at both ends.
+ */
 static u32 worthwhile(const struct homa_budget *budget, const struct homa_demand *demand)
 {
-	return min_t(u32, homa_bytes_in(budget->rate, demand->quantum / 4), HOMA_MAX_BURST);
+	u32 time = budget->calm < HOMA_CALM_BURSTS ? demand->quantum / 4 : demand->quantum;
+
+	return min_t(u32, homa_bytes_in(budget->rate, time), HOMA_MAX_BURST);
 }
 
 /* The limit has held bytes back. It is too low if the device then ran dry, unless lone
@@ -172,6 +178,7 @@ u32 homa_budget_burst(struct homa_budget *budget, const struct homa_completions 
 	budget->last_burst = now;
 	if (!live.queued)
 		budget->busy_since = now;
+	budget->calm = READ_ONCE(budget->yielded) ? 0 : min(budget->calm + 1, HOMA_CALM_BURSTS);
 	WRITE_ONCE(budget->yielded, 0);
 
 	/* The rest goes as one if both halves would leave now anyway. */

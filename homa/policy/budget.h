@@ -32,6 +32,7 @@ struct homa_budget {
 	u32 written_off;
 	u8 busy_reports;	/* since @limit changed */
 	u8 dry_reports;		/* in a row, while pacing */
+	u8 calm;		/* bursts since a lone packet last passed them */
 	u8 wait;
 	bool surprised;		/* by the last report */
 };

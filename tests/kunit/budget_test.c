@@ -92,6 +92,8 @@ static void drive(struct kunit *test, const struct device *device, struct nic *n
 		next = report(nic, &nic->rings[0], now);
 		other = report(nic, &nic->rings[1], now);
 		nic->completions.queued = nic->issued - nic->retired;
+		/* The queue matters to short messages, so we act as if there were some. */
+		budget.calm = 0;
 		bytes = homa_budget_burst(&budget, &nic->completions, &demand, now, &wake);
 		if (!bytes) {
 			now = min3(next, other, wake ?: U64_MAX);
@@ -239,7 +241,25 @@ static void bursts_yield_to_lone_packets_for_a_while(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, has_room(&budget, homa_budget_yield(&budget, MSS)));
 }
 
+static void bursts_grow_until_a_short_message_comes(struct kunit *test)
+{
+	struct homa_demand demand = { 1000000, MSS, 8 * US, 3125000 };
+	struct homa_budget budget = { .limit = 1000000 / 8 };
+	struct homa_completions idle = {};
+	u32 bytes, i;
+	u64 wake;
+
+	KUNIT_EXPECT_LE(test, homa_budget_burst(&budget, &idle, &demand, 1, &wake), 5 * MSS);
+	for (i = 0; i < 200; i++)
+		bytes = homa_budget_burst(&budget, &idle, &demand, 1, &wake);
+	KUNIT_EXPECT_GE(test, bytes, 17 * MSS);
+	homa_budget_yield(&budget, 100);
+	homa_budget_burst(&budget, &idle, &demand, 1, &wake);
+	KUNIT_EXPECT_LE(test, homa_budget_burst(&budget, &idle, &demand, 1, &wake), 5 * MSS);
+}
+
 static struct kunit_case budget_cases[] = {
+	KUNIT_CASE(bursts_grow_until_a_short_message_comes),
 	KUNIT_CASE(any_link_stays_full_with_a_short_queue),
 	KUNIT_CASE(a_message_that_fits_the_budget_is_one_burst),
 	KUNIT_CASE(a_fixed_rate_is_kept),
