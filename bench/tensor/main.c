@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* This is started as bench/traffic.sh starts cp_node: a server by its arguments, and a
- * client by a line at its prompt. Flags that mean something only to cp_node are skipped.
- */
+/* The options, and what the client and the server share. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 
+#include "node.h"
 #include "tensor.h"
 
 void must(bool ok, const char *what)
@@ -27,8 +25,12 @@ uint64_t *resident_buffer(size_t length)
 	return buffer;
 }
 
-static void set_option(struct options *o, const char *flag, const char *value)
+static struct options options;
+
+void node_option(const char *flag, char *value)
 {
+	struct options *o = &options;
+
 	if (!strcmp(flag, "--samples"))
 		o->samples = value;
 	else if (!strcmp(flag, "--servers"))
@@ -43,24 +45,12 @@ static void set_option(struct options *o, const char *flag, const char *value)
 		o->zerocopy = atoi(value);
 }
 
-int main(int argc, char **argv)
+void node_serve(void)
 {
-	struct options options = {};
-	char line[1024], *rest, *flag, *value;
+	run_server(&options);
+}
 
-	prctl(PR_SET_TIMERSLACK, 1);
-	for (int i = 2; i + 1 < argc; i += 2)
-		set_option(&options, argv[i], argv[i + 1]);
-	if (argc > 1 && strcmp(argv[1], "server"))
-		return !!log_error("bench/scenarios/tensor.py shows how to run this");
-	if (argc > 1)
-		run_server(&options);
-
-	log_line("%%");
-	must(fgets(line, sizeof(line), stdin), "command");
-	strtok_r(line, " ", &rest);
-	while ((flag = strtok_r(NULL, "\n ", &rest)) && (value = strtok_r(NULL, "\n ", &rest)))
-		set_option(&options, flag, value);
+void node_call(void)
+{
 	run_client(&options);
-	return 0;
 }

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A program that bench/traffic.sh starts in place of cp_node defines these three. */
+#ifndef BENCH_NODE_H
+#define BENCH_NODE_H
+
+/* Flags that mean something only to cp_node are to be skipped. */
+void node_option(const char *flag, char *value);
+void node_serve(void);
+void node_call(void);
+
+#endif
