@@ -11,7 +11,7 @@ from unittest.mock import patch
 from echoes import BIG_BUFFERS
 from harness import TOP, Bench, BenchError, scenario
 from results import Table
-from scenarios.profile import Function, Symbol, read_symbols
+from symbols import Function, Symbol, read_symbols
 
 
 @dataclass(frozen=True)
