@@ -71,7 +71,7 @@ static long message_bytes(const struct setup *setup)
 }
 
 /* The most bytes that the network can have lost. Packets that vanish for no
- * reason do not count: only netem and a narrower hop may drop any.
+ * reason do not count: only netem, a full ring and a narrower hop may drop any.
  */
 static long lost_bytes(const struct setup *setup, const long *sums, long drops)
 {
@@ -113,6 +113,6 @@ void counters_check(const struct setup *setup)
 		FAIL_LATER("%ld bytes were resent for %ld of messages, and the limit is %ld",
 			   sums[RESENT], message_bytes(setup), limit);
 	if (!assertions_held())
-		warnx("%ld DATA packets sent, %ld received, %ld netem drops, %ld ICMP errors",
+		warnx("%ld DATA packets sent, %ld received, %ld drops, %ld ICMP errors",
 		      sums[DATA_SENT], sums[DATA_RECEIVED], drops, sums[ICMP_ERRORS]);
 }

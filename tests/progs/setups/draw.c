@@ -18,7 +18,6 @@ const char *const features[NUM_FEATURES] = {
 };
 
 #define ALL_FEATURES	((1U << NUM_FEATURES) - 1)
-#define GRO		1U
 #define SEGMENTATION	(ALL_FEATURES & ~0xfU)
 
 static __u64 state;

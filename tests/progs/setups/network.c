@@ -2,6 +2,7 @@
 /* Build a set-up's namespaces, and join them with devices and routes. */
 #include <err.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -21,6 +22,8 @@ static struct {
 	struct address address[2];
 	struct link impaired[2];
 	int num_impaired;
+	struct link rings[4 * MAX_HOPS];	/* veths whose peers have GRO */
+	int num_rings;
 } net;
 
 static void set_sysctl(const char *name, int value)
@@ -144,6 +147,16 @@ static void configure(const struct link *link, const struct device *device)
 		net.impaired[net.num_impaired++] = *link;
 }
 
+static void add_cable(struct link *a, const struct device *at_a, struct link *b,
+		      const struct device *at_b, int mtu)
+{
+	device_cable(a, b, mtu);
+	if (at_a->on & GRO)
+		net.rings[net.num_rings++] = *b;
+	if (at_b->on & GRO)
+		net.rings[net.num_rings++] = *a;
+}
+
 static void build_switch(const struct hop *hop, struct node *node, struct link *ends)
 {
 	struct link port[2] = { { .node = node }, { .node = node } }, bridge;
@@ -151,7 +164,8 @@ static void build_switch(const struct hop *hop, struct node *node, struct link *
 	create_node(node);
 	set_sysctl("ipv6/conf/default/disable_ipv6", 1);
 	for (int side = CLIENT; side <= SERVER; side++) {
-		device_cable(&ends[side], &port[side], hop->level[0].mtu);
+		add_cable(&ends[side], &hop->level[0].end[side], &port[side], &hop->port[side],
+			  hop->level[0].mtu);
 		configure(&port[side], &hop->port[side]);
 	}
 	bridge = device_stack(&port[CLIENT], BRIDGE, &hop->level[0], NULL);
@@ -191,7 +205,8 @@ static void build_hop(const struct setup *setup, int number)
 	if (hop->switched)
 		build_switch(hop, &net.switches[number], ends);
 	else
-		device_cable(&ends[CLIENT], &ends[SERVER], hop->level[0].mtu);
+		add_cable(&ends[CLIENT], &hop->level[0].end[CLIENT], &ends[SERVER],
+			  &hop->level[0].end[SERVER], hop->level[0].mtu);
 	for (int i = 0; i <= hop->top; i++)
 		build_level(hop, number, i, ends);
 
@@ -261,6 +276,28 @@ void network_build(const struct setup *setup)
 		device_impair(&net.impaired[i], &setup->impairment);
 }
 
+/* With GRO a veth receives through a ring of 256 packets, which a busy CPU lets overflow. Its
+ * peer, @link, counts those.
+ */
+static uint64_t ring_drops(const struct link *link)
+{
+	char wanted[IF_NAMESIZE], name[IF_NAMESIZE + 1], line[256];
+	unsigned long drops;
+	FILE *file;
+
+	if (setns(link->node->namespace, CLONE_NEWNET) || !if_indextoname(link->index, wanted))
+		err(1, "cannot find a veth");
+	file = fopen("/proc/thread-self/net/dev", "r");
+	while (file && fgets(line, sizeof(line), file)) {
+		if (sscanf(line, " %16[^:]: %*u %*u %*u %*u %*u %*u %*u %*u %*u %*u %*u %lu",
+			   name, &drops) == 2 && !strcmp(name, wanted)) {
+			fclose(file);
+			return drops;
+		}
+	}
+	errx(1, "%s has no counters", wanted);
+}
+
 /* Each drop is of one packet or of one whole batch. */
 uint64_t network_drops(void)
 {
@@ -268,5 +305,7 @@ uint64_t network_drops(void)
 
 	for (int i = 0; i < net.num_impaired; i++)
 		drops += device_netem_drops(&net.impaired[i]);
+	for (int i = 0; i < net.num_rings; i++)
+		drops += ring_drops(&net.rings[i]);
 	return drops;
 }

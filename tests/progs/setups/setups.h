@@ -20,6 +20,7 @@
 #define MAX_WORKERS	3
 #define NUM_FEATURES	10
 #define MOST_BYTES	1500000
+#define GRO		1U	/* the first of the features */
 #define UDP_PORT	4146
 
 /* These also name the ends of a hop, and the direction in which an end sends. */
