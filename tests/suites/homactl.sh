@@ -59,7 +59,7 @@ check "ping needs no server or privilege" says '2 of 2 answered' \
 	on node0 "${NOBODY[@]}" /tmp/homactl ping -c 2 node1
 check "ping times a server" says '^\[\{"rtt_ns":[1-9][0-9]*\}\]$' \
 	on node0 homactl ping -j -c 1 -s 100k '[fd00::2]:4000'
-check "peers shows the round trip" says 'fd00::2 +[0-9.]+[um]s +2 ' \
+check "peers shows the round trip" says 'fd00::2 +[0-9.]+[um]s +3 ' \
 	on node0 homactl peers
 check "counters agree with /proc" says \
 	"^sent_msg_bytes +$(metric node0 sent_msg_bytes)$" \
