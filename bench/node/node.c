@@ -1,11 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Starts as cp_node does: a server by its arguments, and a client by a line at its prompt. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 
 #include "base.h"
 #include "node.h"
+
+struct node node;
+
+static void take_option(const char *flag, char *value)
+{
+	if (!strcmp(flag, "--samples"))
+		node.samples = value;
+	else if (!strcmp(flag, "--servers"))
+		node.servers = value;
+	else if (!strcmp(flag, "--first-port"))
+		node.port = atoi(value);
+	else if (!strcmp(flag, "--start-at"))
+		node.start_at = atoll(value) * NS_PER_SEC;
+	else
+		node_option(flag, value);
+}
 
 int main(int argc, char **argv)
 {
@@ -13,7 +30,7 @@ int main(int argc, char **argv)
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	for (int i = 2; i + 1 < argc; i += 2)
-		node_option(argv[i], argv[i + 1]);
+		take_option(argv[i], argv[i + 1]);
 	if (argc > 1 && strcmp(argv[1], "server"))
 		return !!log_error("bench/scenarios/ shows how to run this");
 	if (argc > 1)
@@ -24,7 +41,7 @@ int main(int argc, char **argv)
 		return !!log_error("no command");
 	strtok_r(line, " ", &rest);
 	while ((flag = strtok_r(NULL, "\n ", &rest)) && (value = strtok_r(NULL, "\n ", &rest)))
-		node_option(flag, value);
+		take_option(flag, value);
 	node_call();
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include <sys/sysinfo.h>
 
 #include "samples.h"
+#include "node.h"
 #include "tensor.h"
 
 #define UNLOADED_NS	(10 * 1000 * 1000)
@@ -88,19 +89,19 @@ void run_client(const struct options *o)
 {
 	uint64_t *words = resident_buffer(o->length);
 	struct iovec tensor = { words, o->length };
-	FILE *file = fopen(o->samples, "w");
+	FILE *file = fopen(node.samples, "w");
 	pthread_t caller, watcher;
 	int64_t took;
 
-	must(file, o->samples);
+	must(file, node.samples);
 	for (size_t i = 0; i < o->length / sizeof(*words); i++)
 		words[i] = tensor_word(i);
 	server.in4.sin_family = AF_INET;
-	server.in4.sin_port = htons(o->port);
-	server.in4.sin_addr.s_addr = inet_addr(o->server);
+	server.in4.sin_port = htons(node.port);
+	server.in4.sin_addr.s_addr = inet_addr(node.servers);
 	sock = homa_open(AF_INET, 0, 0);
 	must(sock, "open");
-	sleep_until(now_ns() + o->start_at - clock_ns(CLOCK_REALTIME));
+	sleep_until(now_ns() + node.start_at - clock_ns(CLOCK_REALTIME));
 	call(PREPARE, o->length);
 
 	epoch = now_ns() + 2 * UNLOADED_NS;
@@ -112,7 +113,7 @@ void run_client(const struct options *o)
 	pthread_join(watcher, NULL);
 
 	samples_write(&samples, file);
-	must(!fclose(file), o->samples);
+	must(!fclose(file), node.samples);
 	log_line("tensor summary: ns %" PRId64 " right_bytes %" PRIu64 " least_free %" PRIu64,
 		 took, call(VERIFY, 0) * sizeof(*words), least_free);
 }

@@ -31,23 +31,10 @@ void node_option(const char *flag, char *value)
 {
 	struct options *o = &options;
 
-	if (!strcmp(flag, "--samples"))
-		o->samples = value;
-	else if (!strcmp(flag, "--servers"))
-		o->server = value;
-	else if (!strcmp(flag, "--first-port"))
-		o->port = atoi(value);
-	else if (!strcmp(flag, "--start-at"))
-		o->start_at = atoll(value) * NS_PER_SEC;
-	else if (!strcmp(flag, "--workload"))
+	if (!strcmp(flag, "--workload"))
 		o->length = atoll(value);
 	else if (!strcmp(flag, "--zerocopy"))
 		o->zerocopy = atoi(value);
-}
-
-void node_serve(void)
-{
-	run_server(&options);
 }
 
 void node_call(void)

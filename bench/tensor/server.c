@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* One thread both places the tensor and answers the short calls. */
+#include "node.h"
 #include "tensor.h"
 
 static struct homa_socket *sock;
@@ -36,11 +37,11 @@ static void answer(const struct homa_msg *request)
 	must(!homa_reply(sock, request, &iov, 1, 0), "reply");
 }
 
-void run_server(const struct options *options)
+void node_serve(void)
 {
 	struct homa_msg request = {};
 
-	sock = homa_open(AF_INET, options->port, 0);
+	sock = homa_open(AF_INET, node.port, 0);
 	must(sock, "open");
 	log_line("listening");
 	for (;;) {

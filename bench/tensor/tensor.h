@@ -25,9 +25,6 @@ union order {
 };
 
 struct options {
-	const char *samples, *server;
-	int port;
-	int64_t start_at;
 	size_t length;		/* a multiple of 8 */
 	bool zerocopy;
 };
@@ -44,6 +41,5 @@ void must(bool ok, const char *what);
 uint64_t *resident_buffer(size_t length);
 
 void run_client(const struct options *options);
-void run_server(const struct options *options);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "samples.h"
+#include "node.h"
 #include "waits.h"
 
 #define MAX_SERVERS	64
@@ -80,16 +81,16 @@ static void time_calls(const struct options *o)
 /* The polls' samples follow the others, and are timed from when they were answered. */
 void run_client(const struct options *o)
 {
-	int64_t lead = o->start_at - clock_ns(CLOCK_REALTIME);
+	int64_t lead = node.start_at - clock_ns(CLOCK_REALTIME);
 	struct timespec wait = to_timespec(lead);
-	FILE *file = fopen(o->samples, "w");
+	FILE *file = fopen(node.samples, "w");
 
 	epoch = now_ns() + lead;
-	must(file, o->samples);
+	must(file, node.samples);
 	sock = homa_open(AF_INET, 0, 0);
 	must(sock, "open");
-	for (char *rest = o->servers; rest;)
-		add_server(strsep(&rest, ","), o->port);
+	for (char *rest = node.servers; rest;)
+		add_server(strsep(&rest, ","), node.port);
 	must(!nanosleep(&wait, NULL), "--start-at");
 
 	open_polls(o);
@@ -99,6 +100,6 @@ void run_client(const struct options *o)
 	for (int i = 0; i < o->polls; i++)
 		record(epoch + o->poll_ns, POLL_LENGTH, homa_recv(sock, &response, 0) ? errno : 0);
 	samples_write(&samples, file);
-	must(!fclose(file), o->samples);
+	must(!fclose(file), node.samples);
 	samples_log_summary(&samples, "waits");
 }

@@ -12,15 +12,7 @@ void node_option(const char *flag, char *value)
 {
 	struct options *o = &options;
 
-	if (!strcmp(flag, "--samples"))
-		o->samples = value;
-	else if (!strcmp(flag, "--servers"))
-		o->servers = value;
-	else if (!strcmp(flag, "--first-port"))
-		o->port = atoi(value);
-	else if (!strcmp(flag, "--start-at"))
-		o->start_at = atoll(value) * NS_PER_SEC;
-	else if (!strcmp(flag, "--workload"))
+	if (!strcmp(flag, "--workload"))
 		o->length = atoi(value);
 	else if (!strcmp(flag, "--reply-bytes"))
 		o->reply_bytes = atoi(value);
@@ -34,11 +26,6 @@ void node_option(const char *flag, char *value)
 		o->poll_ns = atoll(value) * 1000;
 	else if (!strcmp(flag, "--poll-bytes"))
 		o->poll_bytes = atoi(value);
-}
-
-void node_serve(void)
-{
-	run_server(&options);
 }
 
 void node_call(void)

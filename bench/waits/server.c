@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/param.h>
 
+#include "node.h"
 #include "waits.h"
 
 static struct held {
@@ -36,9 +37,9 @@ static int64_t reply_to_due(struct homa_socket *sock)
 	return next;
 }
 
-void run_server(const struct options *options)
+void node_serve(void)
 {
-	struct homa_socket *sock = homa_open(AF_INET, options->port, 0);
+	struct homa_socket *sock = homa_open(AF_INET, node.port, 0);
 	struct homa_msg request = {};
 	int64_t next = INT64_MAX;
 

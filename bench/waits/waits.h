@@ -17,10 +17,6 @@ struct order {
 };
 
 struct options {
-	const char *samples;
-	char *servers;
-	int port;
-	int64_t start_at;
 	int length;		/* of each timed request */
 	int reply_bytes;	/* 0: as long as the request */
 	int count;
@@ -39,6 +35,5 @@ static inline void must(bool ok, const char *what)
 }
 
 void run_client(const struct options *options);
-void run_server(const struct options *options);
 
 #endif
