@@ -46,7 +46,6 @@ TUNED = ("both sysctl -qw net.ipv4.tcp_congestion_control=reno "
          f"net.ipv4.tcp_wmem={BIG_BUFFERS}")
 NO_TSO = "both ethtool -K eth0 tso off"
 UDP = "both sysctl -qw net.homa.udp_port=4146"
-RATE = "both sysctl -qw net.homa.link_mbps=100000"
 
 ROWS = {
     "tcp": Row("TCP, defaults", "tcp"),
@@ -60,7 +59,6 @@ ROWS = {
     "no-tso-lowat": Row("TCP without TSO, tuned, `SO_RCVLOWAT`", "tcp",
                         (NO_TSO, TUNED), "low-water"),
     "udp": Row("Homa in UDP", "homa", (UDP,)),
-    "udp-rate": Row("Homa in UDP, `link_mbps` set", "homa", (UDP, RATE)),
     "udp-copy": Row("Homa in UDP, copying calls", "homa-copy", (UDP,)),
     "native": Row("Native Homa", "homa"),
     "native-no-sum": Row("Native Homa, no sum from the NIC", "homa",
