@@ -14,7 +14,7 @@ class Row:
     setup: str = ""         # a step of cost/steps.sh
     peer: bool = False
     longest: int = 1_000_000
-    fewest: int = 1         # echoes in flight
+    in_flight: tuple[int, ...] = (1, 32)
 
     @property
     def is_homa(self) -> bool:
@@ -42,13 +42,16 @@ ROWS = {
     "udp": Row("UDP", "udp", longest=65_507),
     "tcp": Row("TCP, defaults", "tcp"),
     "tcp-tuned": Row("TCP, tuned", "tcp", TUNE_TCP),
-    "tcp-level": Row("TCP, tuned, epoll", "tcp-level", TUNE_TCP, fewest=2),
-    "tcp-edge": Row("TCP, tuned, EPOLLET", "tcp-edge", TUNE_TCP, fewest=2),
+    "tcp-level": Row("TCP, tuned, epoll", "tcp-level", TUNE_TCP,
+                     in_flight=(32,)),
+    "tcp-edge": Row("TCP, tuned, EPOLLET", "tcp-edge", TUNE_TCP,
+                    in_flight=(32,)),
     "peer": Row("Peer, defaults", "homa", peer=True),
+    # With 32 in flight, this one keeps its guest busy and never finishes.
     "peer-tuned": Row("Peer, tuned", "homa",
                       "sysctl -qw net.homa.max_gso_size=64000 "
                       "net.homa.gso_force_software=1 net.homa.poll_usecs=0",
-                      peer=True),
+                      peer=True, in_flight=(1,)),
 }
 PATHS = {
     "wire": ("Wire path, MTU 1500", "path_wire 1500"),
@@ -86,7 +89,7 @@ def choose(bench: Bench, rows: Sequence[str], paths: Sequence[str],
     return [Case(row, path, size)
             for row in rows for path in paths for size in sizes
             if SIZES[size].length <= ROWS[row].longest
-            and SIZES[size].in_flight >= ROWS[row].fewest]
+            and SIZES[size].in_flight in ROWS[row].in_flight]
 
 
 def user_settings(bench: Bench) -> list[str]:
