@@ -119,7 +119,7 @@ void homa_congestion_arrival(struct homa_congestion *congestion, u32 bytes,
 	WRITE_ONCE(congestion->bytes, congestion->bytes + bytes);
 	if (marked)
 		congestion->marked += bytes;
-	if (now < congestion->start + interval)
+	if ((u32)now - congestion->start < interval)
 		return;
 
 	share = div_u64((u64)HOMA_FULL_WINDOW * congestion->marked,

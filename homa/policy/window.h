@@ -32,7 +32,7 @@ struct homa_rate {
 
 /* One sender's answer to ECN marks. Readers of @reduction and @bytes need no lock. */
 struct homa_congestion {
-	u64 start;
+	u32 start;		/* a wrap at worst makes one interval longer */
 	u32 bytes;
 	u32 marked;
 	u16 reduction;		/* of the window, in 1024ths */

@@ -88,19 +88,18 @@ static bool is_crowded(const struct homa_net *hn)
 static void scan_peer(struct homa_net *hn, u64 now)
 {
 	struct homa_peer *peer;
-	bool idle, unused;
+	bool idle;
 
 	lockdep_assert_held(&hn->peers_lock);
 	peer = list_first_entry(&hn->peer_list, struct homa_peer, node);
 	idle = READ_ONCE(peer->last_used) + HOMA_PEER_IDLE_NS < now;
-	unused = READ_ONCE(peer->last_used) <= peer->scanned;
-	if ((idle || (unused && is_crowded(hn))) &&
+	if ((idle || (!READ_ONCE(peer->used) && is_crowded(hn))) &&
 	    refcount_dec_if_one(&peer->refs)) {
 		if (!idle)
 			homa_count(hn, peers_evicted);
 		evict(hn, peer);
 	} else {
-		peer->scanned = now;
+		WRITE_ONCE(peer->used, false);
 		list_move_tail(&peer->node, &hn->peer_list);
 	}
 }
@@ -162,7 +161,7 @@ struct homa_peer *homa_peer_hold(struct homa_net *hn, const struct in6_addr *add
 
 	if (unlikely(!peer || !refcount_inc_not_zero(&peer->refs)))
 		return NULL;
-	WRITE_ONCE(peer->last_used, now);
+	homa_peer_touch(peer, now);
 	return peer;
 }
 
@@ -178,7 +177,6 @@ static int insert(struct homa_net *hn, struct homa_peer *peer, const struct in6_
 	peer->sender.slot = hn->peers_created++;
 	peer->version = HOMA_VERSION_UNKNOWN;
 	peer->last_used = now;
-	peer->scanned = now;
 	refcount_set(&peer->refs, 2);
 	spin_lock_init(&peer->lock);
 	homa_once_meet(&hn->once, &peer->as_server);

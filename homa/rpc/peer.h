@@ -31,7 +31,6 @@ struct homa_peer {
 		struct list_head node;
 		struct rcu_head rcu;
 	};
-	u64 scanned;			/* under the table's lock */
 	refcount_t refs;
 	atomic_t outstanding;		/* bytes granted to it, on all links */
 	atomic_t lingering;		/* its RPCs on sockets that are shut down */
@@ -47,6 +46,7 @@ struct homa_peer {
 	u8 version;			/* of its extensions */
 	u8 dialect;
 	bool by_source;			/* its incarnation differs among our addresses */
+	bool used;			/* since its last turn to be evicted */
 
 	/* The rest are written under @lock. */
 	spinlock_t lock;		/* a leaf */
@@ -68,6 +68,12 @@ struct homa_peer *homa_peer_find(struct homa_net *hn, const struct in6_addr *add
 struct homa_peer *homa_peer_hold(struct homa_net *hn, const struct in6_addr *addr, u64 now);
 struct homa_peer *homa_peer_add(struct homa_net *hn, const struct in6_addr *addr, u64 now,
 				gfp_t gfp);
+
+static inline void homa_peer_touch(struct homa_peer *peer, u64 time)
+{
+	WRITE_ONCE(peer->last_used, time);
+	WRITE_ONCE(peer->used, true);
+}
 
 static inline void homa_peer_put(struct homa_peer *peer)
 {

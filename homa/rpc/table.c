@@ -116,7 +116,7 @@ homa_fast_path void homa_rpc_free(struct homa_rpc *rpc)
 	if (rpc->rx.link)
 		homa_link_put(rpc->rx.link);
 	if (rpc->recovery.heard > READ_ONCE(rpc->peer->last_used))
-		WRITE_ONCE(rpc->peer->last_used, rpc->recovery.heard);
+		homa_peer_touch(rpc->peer, rpc->recovery.heard);
 	homa_peer_put(rpc->peer);
 	homa_charge_memcg(&hsk->charges, -(int)sizeof(*rpc));
 	homa_count(hsk->hn, rpcs_freed);
