@@ -46,8 +46,8 @@ ROWS = {
                      in_flight=(32,)),
     "tcp-edge": Row("TCP, tuned, EPOLLET", "tcp-edge", TUNE_TCP,
                     in_flight=(32,)),
-    "peer": Row("Peer, defaults", "homa", peer=True),
-    # With 32 in flight, this one keeps its guest busy and never finishes.
+    # With 32 in flight, the peer often keeps its guest busy and never ends.
+    "peer": Row("Peer, defaults", "homa", peer=True, in_flight=(1,)),
     "peer-tuned": Row("Peer, tuned", "homa",
                       "sysctl -qw net.homa.max_gso_size=64000 "
                       "net.homa.gso_force_software=1 net.homa.poll_usecs=0",
