@@ -10,6 +10,14 @@
 
 struct node node;
 
+void must(bool ok, const char *what)
+{
+	if (ok)
+		return;
+	log_error("%s: %m", what);
+	exit(1);
+}
+
 static void take_option(const char *flag, char *value)
 {
 	if (!strcmp(flag, "--samples"))

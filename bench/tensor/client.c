@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
-#include "samples.h"
 #include "node.h"
+#include "samples.h"
 #include "tensor.h"
 
 #define UNLOADED_NS	(10 * 1000 * 1000)

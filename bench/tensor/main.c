@@ -7,14 +7,6 @@
 #include "node.h"
 #include "tensor.h"
 
-void must(bool ok, const char *what)
-{
-	if (ok)
-		return;
-	log_error("%s: %m", what);
-	exit(1);
-}
-
 uint64_t *resident_buffer(size_t length)
 {
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;

@@ -35,8 +35,6 @@ static inline uint64_t tensor_word(size_t index)
 	return (index + 1) * 0x9e3779b97f4a7c15;
 }
 
-void must(bool ok, const char *what);
-
 /* All zeros, with every page in memory */
 uint64_t *resident_buffer(size_t length);
 

@@ -26,14 +26,6 @@ struct options {
 	int poll_bytes;
 };
 
-static inline void must(bool ok, const char *what)
-{
-	if (ok)
-		return;
-	log_error("%s: %m", what);
-	exit(1);
-}
-
 void run_client(const struct options *options);
 
 #endif
