@@ -123,4 +123,5 @@ TEST_ALONE(nothing_runs_when_idle)
 	CHECK_EQ(count_activity(WATCH_MS), 0);
 	/* A shared kworker bears the name of the last queue that it served. */
 	shell("! grep -h homa /proc/[0-9]*/comm | grep -v '^kworker/u'");
+	echo(&client, to, 100);
 }

@@ -56,11 +56,17 @@ void *map_memory(void *at, size_t bytes, int protection, int flags)
 	return mmap(at, bytes, protection, flags | MAP_ANONYMOUS, -1, 0);
 }
 
+/* system() blocks SIGCHLD in its own thread, which would make it interrupt another's call. */
 pthread_t spawn(void *(*run)(void *), void *arg)
 {
+	sigset_t child, before;
 	pthread_t thread;
 
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	pthread_sigmask(SIG_BLOCK, &child, &before);
 	CHECK_EQ(pthread_create(&thread, NULL, run, arg), 0);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return thread;
 }
 
