@@ -139,7 +139,7 @@ int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 }
 
 int homa_invoke(struct homa_socket *sock, struct homa_out *request,
-		struct homa_msg *response, int timeout_ms)
+		struct homa_msg *response)
 {
 	struct homa_send_op op;
 	int ret;
@@ -149,7 +149,7 @@ int homa_invoke(struct homa_socket *sock, struct homa_out *request,
 	if (prepare_out(sock, &op, request))
 		return fail_without_rpc(sock, response, errno);
 	ret = call(sock, &op, !request->flags && !is_large(request->iov, request->iovcnt),
-		   response, timeout_ms);
+		   response, -1);
 	request->id = response->id;
 	return ret;
 }

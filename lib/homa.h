@@ -84,7 +84,8 @@ struct homa_out {
 	int flags;				/* 0 or MSG_ZEROCOPY */
 	uint64_t cookie;			/* for the RPC's outcome, or HOMA_SENT */
 	uint64_t id;				/* set when it is sent */
-	uint64_t reserved[2];
+	uint64_t timeout_ns;			/* a request's deadline, from now; 0: none */
+	uint64_t reserved;
 };
 
 /*
@@ -95,6 +96,19 @@ struct homa_out {
  */
 struct homa_socket *homa_open(int family, uint16_t port, size_t pool_bytes);
 void homa_close(struct homa_socket *sock);
+
+/*
+ * Makes a server on the address and port of @fd, a bound Homa socket that was
+ * passed to this process, and closes @fd if that succeeds. @limit is as for
+ * homa_take_large().
+ */
+struct homa_socket *homa_adopt(int fd, size_t pool_bytes, size_t limit);
+
+/*
+ * Leaves new requests to the port's other sockets. Receiving goes on until every
+ * RPC is finished, and then fails with ESHUTDOWN. Safe in a signal handler.
+ */
+int homa_drain(struct homa_socket *sock);
 
 /*
  * Returns the descriptor, for use with poll(), epoll, bind(), getsockname(),
@@ -151,9 +165,24 @@ int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 	      const struct iovec *iov, int iovcnt, struct homa_msg *response,
 	      int timeout_ms);
 
-/* Like homa_call(), for a request that is zero-copy or names its response's buffer. */
+/*
+ * Like homa_call(), with all that a struct homa_out can ask for. It fails with ETIME
+ * at the request's deadline, and with EINTR if a signal cancels it.
+ */
 int homa_invoke(struct homa_socket *sock, struct homa_out *request,
-		struct homa_msg *response, int timeout_ms);
+		struct homa_msg *response);
+
+/*
+ * When a signal interrupts homa_invoke(), or the sending of a large message, the
+ * waiting thread calls @carry_on. Unless that returns nonzero, the RPC is cancelled.
+ */
+void homa_on_signal(struct homa_socket *sock, int (*carry_on)(void *arg), void *arg);
+
+/*
+ * Returns for how many more nanoseconds the caller of @request will wait: 0 if it
+ * has stopped, and HOMA_NO_DEADLINE if it set no limit.
+ */
+int64_t homa_time_left(struct homa_socket *sock, const struct homa_msg *request);
 
 /*
  * Sends *@nout messages, then releases the @nin in @in, waits for a message and

@@ -37,6 +37,7 @@ static __always_inline int prepare(struct homa_send_op *op, uint64_t id, const s
 	op->flags = 0;
 	memset(&op->peer, 0, sizeof(op->peer));
 	op->reserved = 0;
+	op->timeout_ns = 0;
 	if (to->sa_family == AF_INET6)
 		memcpy(&op->peer, to, sizeof(op->peer.in6));
 	else
@@ -56,11 +57,12 @@ static __always_inline int prepare_reply(struct homa_send_op *op, const struct h
 static __always_inline int prepare_out(struct homa_socket *sock, struct homa_send_op *op,
 				       const struct homa_out *out)
 {
-	if (unlikely(out->reserved[0] | out->reserved[1] || (out->to && out->request)))
+	if (unlikely(out->reserved || (out->to && out->request)))
 		return fail(EINVAL);
 	if (out->request ? prepare_reply(op, out->request, out->iov, out->iovcnt) :
 			   prepare(op, 0, out->to, out->iov, out->iovcnt, out->cookie))
 		return -1;
+	op->timeout_ns = out->timeout_ns;
 	if (likely(!(out->flags | out->intocnt)))
 		return 0;
 

@@ -81,7 +81,7 @@ static int64_t time_tensor(const struct iovec *tensor, bool zerocopy)
 	struct homa_msg response = {};
 
 	sleep_until(epoch);
-	must(!homa_invoke(sock, &out, &response, -1), "the tensor's call");
+	must(!homa_invoke(sock, &out, &response), "the tensor's call");
 	return now_ns() - epoch;
 }
 

@@ -44,7 +44,7 @@ static char zerocopy_call(const char *data, size_t length)
 	struct homa_out request = { .to = &peer.sa, .iov = &iov, .iovcnt = 1 };
 
 	request.flags = MSG_ZEROCOPY;
-	must(homa_invoke(sock, &request, &msg, -1), "call");
+	must(homa_invoke(sock, &request, &msg), "call");
 	return answer_in(&msg);
 }
 

@@ -105,6 +105,7 @@ struct homa_send_op {
 	__u32 flags;		/* in and out */
 	union homa_peer_addr peer;
 	__u32 reserved;
+	__u64 timeout_ns;	/* a request fails with ETIME after this; 0: never */
 };
 
 #define HOMA_SEND_PRIVATE	0x01	/* a request whose events come only by name */
@@ -170,6 +171,16 @@ struct homa_accept_args {
 	union homa_peer_addr peer;
 };
 
+/* HOMAIOCTIMELEFT: for how long the caller of a request that was read will wait. */
+struct homa_time_left_args {
+	__u64 id;
+	__s64 left_ns;		/* out: 0 if it has stopped, or HOMA_NO_DEADLINE */
+	union homa_peer_addr peer;
+	__u32 reserved;
+};
+
+#define HOMA_NO_DEADLINE	0x7fffffffffffffffLL
+
 #define HOMA_RPC_BUF_STALL	1	/* waiting for pool space, or to be accepted */
 #define HOMA_RPC_PRIVATE	2
 #define HOMA_RPC_RX_READY	4	/* complete, in the pool, unread */
@@ -221,5 +232,12 @@ struct homa_info {
 
 /* End the RPCs that the calling process has lent buffers to, and wait until those are free. */
 #define HOMAIOCRECALL	_IO('h', 0xa4)
+#define HOMAIOCTIMELEFT	_IOWR('h', 0xa5, struct homa_time_left_args)
+
+/* Take no more requests. Once every RPC is finished, receiving gives ESHUTDOWN. */
+#define HOMAIOCDRAIN	_IO('h', 0xa6)
+
+/* Returns a new socket, close-on-exec and without a pool, that shares this server's name. */
+#define HOMAIOCSIBLING	_IO('h', 0xa7)
 
 #endif /* _UAPI_LINUX_HOMA_H */

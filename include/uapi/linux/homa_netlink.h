@@ -15,6 +15,7 @@ enum {
 	HOMA_CMD_GET_RPCS,
 	HOMA_CMD_GET_PEERS,
 	HOMA_CMD_GET_COUNTERS,
+	HOMA_CMD_GET_HISTOGRAMS,
 };
 
 /* Addresses are struct in6_addr, with IPv4 mapped. Ports are in host order. */
@@ -57,6 +58,19 @@ enum {
 	/* Counters */
 	HOMA_A_NAME,		/* string, as in /proc/net/homa_metrics */
 	HOMA_A_VALUE,		/* u64, summed over CPUs */
+
+	/* Sockets and peers: payload bytes, as u64 */
+	HOMA_A_SENT_BYTES,	/* of the messages that were begun */
+	HOMA_A_RECEIVED_BYTES,	/* of those that were read */
+	HOMA_A_RESENT_BYTES,	/* that we had to send again */
+	HOMA_A_REPAIRED_BYTES,	/* that came only when they were sent again */
+
+	HOMA_A_DRAINING,	/* flag, for a socket */
+	HOMA_A_PATH_MTU,	/* u32, for a peer: a size that was found without ICMP */
+	HOMA_A_TRANSLATED,	/* flag: we call the peer in the way that NAT and firewalls need */
+
+	/* Histograms. They have NAME too, and the sum of their times in VALUE, in ns. */
+	HOMA_A_BUCKETS,		/* u64[]: N counts times below 1024 << N ns; the last, the rest */
 
 	__HOMA_A_MAX,
 };

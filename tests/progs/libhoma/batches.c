@@ -119,7 +119,7 @@ static void a_failed_send_releases_nothing(void)
 		prepare(count);
 		data[2].iov_len = fault != 0;
 		out[2].flags = fault == 1 ? MSG_MORE : 0;
-		out[2].reserved[1] = fault == 2;
+		out[2].reserved = fault == 2;
 		out[2].request = fault == 3 ? in : NULL;
 		CHECK_ERRNO(homa_exchange(client, out, &count, in, 4, 0), EINVAL);
 		CHECK(count == 2 && out[1].id && !out[2].id && !out[3].id);

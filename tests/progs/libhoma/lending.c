@@ -139,12 +139,12 @@ static void invoke_names_the_response_s_buffer(void)
 	for (size_t i = 0; i < 6; i++) {
 		data = *NOISE(i, sizes[i / 2]);
 		out.flags = i % 2 ? MSG_ZEROCOPY : 0;
-		CHECK(!homa_invoke(client, &out, &response, FOREVER));
+		CHECK(!homa_invoke(client, &out, &response));
 		CHECK(out.id && response.id == out.id && response.cookie == 9);
 		expect_placed(&response, &place, i, data.iov_len);
 	}
 	place.iov_len--;
-	CHECK_ERRNO(homa_invoke(client, &out, &response, FOREVER), EMSGSIZE);
+	CHECK_ERRNO(homa_invoke(client, &out, &response), EMSGSIZE);
 }
 
 static void *read_response(void *unused)
@@ -203,7 +203,8 @@ static void a_call_that_times_out_returns_its_buffers(void)
 		out.flags = i & 1 ? MSG_ZEROCOPY : 0;
 		out.into = &place;
 		out.intocnt = i / 2;
-		CHECK_ERRNO(homa_invoke(client, &out, &response, 100), ETIMEDOUT);
+		out.timeout_ns = 100000000;
+		CHECK_ERRNO(homa_invoke(client, &out, &response), ETIME);
 		CHECK(response.error == ETIMEDOUT && response.id == out.id);
 		CHECK_EQ(info(client).num_rpcs, 0);
 	}

@@ -139,7 +139,7 @@ static void make_lending_call(const struct team *team, const union homa_addr *se
 	};
 	struct homa_msg msg = {};
 
-	if (homa_invoke(team->sock, &out, &msg, -1)) {
+	if (homa_invoke(team->sock, &out, &msg)) {
 		FAIL_LATER("call %d failed: %s", number, strerror(errno));
 	} else {
 		struct homa_msg placed = { .length = msg.length, .iovcnt = 1, .iov = { into } };
