@@ -4,23 +4,6 @@
 
 #define STILL_READING	(HOMA_SEND_PIECEMEAL | HOMA_SEND_ZEROCOPY)
 
-static int start(struct homa_socket *sock, struct homa_send_op *op, int64_t deadline)
-{
-	for (;;) {
-		struct homa_exchange_args args = {
-			.num_sends = 1,
-			.flags = HOMA_EXCHANGE_TIMED,
-			.sends = (uintptr_t)op,
-			.timeout_ns = libhoma_time_left(deadline),
-		};
-
-		if (!exchange(sock, &args))
-			return 0;
-		if (errno != EINTR)
-			return -1;
-	}
-}
-
 static int call_error(int error)
 {
 	return error == EAGAIN ? ETIMEDOUT : error;
@@ -36,13 +19,25 @@ static int conclude(struct homa_socket *sock, const struct homa_send_op *op,
 	return outcome_of(response);
 }
 
+/* Returns true if the RPC had a @last event after all. */
+static bool stop(struct homa_socket *sock, const struct homa_send_op *op, int error,
+		 struct homa_event *last)
+{
+	static const struct patience none = {};
+
+	/* An abort would discard a response that came while the signal was handled. */
+	if (error == EINTR && !libhoma_await(sock, op, &none, last) && is_last(last))
+		return true;
+	return libhoma_give_up(sock, op, last);
+}
+
 static int abandon(struct homa_socket *sock, const struct homa_send_op *op, int error,
 		   struct homa_msg *response)
 {
 	struct homa_event last;
 
 	/* The response may have won the race. */
-	if (!libhoma_give_up(sock, op, &last) || last.error)
+	if (!stop(sock, op, error, &last) || last.error)
 		last = (struct homa_event){
 			.id = op->id,
 			.completion_cookie = op->completion_cookie,
@@ -52,16 +47,17 @@ static int abandon(struct homa_socket *sock, const struct homa_send_op *op, int 
 }
 
 /* Follows an RPC to its end. @event is its first, if @has_event. */
-static int follow(struct homa_socket *sock, struct homa_send_op *op, int64_t deadline,
-		  struct homa_event *event, bool has_event, struct homa_msg *response)
+static int follow(struct homa_socket *sock, struct homa_send_op *op,
+		  const struct patience *patience, struct homa_event *event, bool has_event,
+		  struct homa_msg *response)
 {
 	for (;; has_event = false) {
 		/* The request may lie in the response before it. */
 		if (!(op->flags & STILL_READING))
 			homa_release(sock, response);
-		if (!has_event && libhoma_await(sock, op, deadline, event))
+		if (!has_event && libhoma_await(sock, op, patience, event))
 			return abandon(sock, op, errno, response);
-		if (event->error || event->kind <= HOMA_EVENT_PLACED)
+		if (is_last(event))
 			return conclude(sock, op, event, response);
 		if (event->kind == HOMA_EVENT_OFFER)
 			libhoma_intake_offer(sock, event);
@@ -69,37 +65,52 @@ static int follow(struct homa_socket *sock, struct homa_send_op *op, int64_t dea
 	}
 }
 
-static int call_in_steps(struct homa_socket *sock, struct homa_send_op *op, int64_t deadline,
-			 struct homa_msg *response)
+static int call_in_steps(struct homa_socket *sock, struct homa_send_op *op,
+			 const struct patience *patience, struct homa_msg *response)
 {
 	struct homa_event event;
 
 	op->flags |= HOMA_SEND_PIECEMEAL;
-	if (start(sock, op, deadline))
+	if (libhoma_start(sock, op, patience))
 		return fail_without_rpc(sock, response, call_error(errno));
-	return follow(sock, op, deadline, &event, false, response);
+	return follow(sock, op, patience, &event, false, response);
 }
 
 /* Goes on from a first system call that did not bring a response in the pool. */
 static int resume(struct homa_socket *sock, const struct homa_exchange_args *args, int error,
-		  int64_t deadline, struct homa_msg *response)
+		  const struct patience *patience, struct homa_msg *response)
 {
 	struct homa_send_op *op = (void *)(uintptr_t)args->sends;
+	bool failed;
 
+	if (args->num_sends)
+		mark_released(response);
+	errno = error;
+	failed = error && !libhoma_carries_on(sock, patience);
 	if (!args->num_sends)
-		return error == EINTR ? call_in_steps(sock, op, deadline, response) :
-					fail_without_rpc(sock, response, call_error(error));
-	mark_released(response);
-	if (error && error != EINTR)
+		return failed ? fail_without_rpc(sock, response, call_error(error)) :
+				call_in_steps(sock, op, patience, response);
+	if (failed)
 		return abandon(sock, op, error, response);
-	return follow(sock, op, deadline, (void *)(uintptr_t)args->events, !error, response);
+	return follow(sock, op, patience, (void *)(uintptr_t)args->events, !error, response);
 }
 
-static __always_inline int call(struct homa_socket *sock, struct homa_send_op *op, bool simple,
-				struct homa_msg *response, int timeout_ms)
+/* The call has either a @timeout of its own, or a request whose deadline the kernel keeps. */
+static struct patience patience_of(const struct homa_send_op *op, int64_t started, int64_t timeout,
+				   bool heeds_signals)
 {
-	int64_t started = timeout_ms > 0 ? libhoma_roughly_now() : 0;
-	int64_t timeout = timeout_ms * NS_PER_MS;
+	return (struct patience){
+		.deadline = libhoma_deadline(started, timeout),
+		.expiry = started ? libhoma_expiry(started, op->timeout_ns) : NO_DEADLINE,
+		.heeds_signals = heeds_signals,
+	};
+}
+
+/* @started may be 0 if there is no time limit that a second system call would need. */
+static __always_inline int call(struct homa_socket *sock, struct homa_send_op *op, bool simple,
+				struct homa_msg *response, int64_t started, int64_t timeout,
+				bool heeds_signals)
+{
 	uint32_t offsets[HOMA_MAX_BPAGES];
 	int pieces = list_pieces(sock, response, offsets);
 	struct homa_event event;
@@ -114,15 +125,20 @@ static __always_inline int call(struct homa_socket *sock, struct homa_send_op *o
 		.only = (uintptr_t)op,
 		.timeout_ns = timeout,
 	};
+	struct patience patience;
 	int error;
 
 	op->flags |= HOMA_SEND_PRIVATE;
-	if (unlikely(!simple || pieces < 0))
-		return call_in_steps(sock, op, libhoma_deadline(started, timeout), response);
+	if (unlikely(!simple || pieces < 0)) {
+		patience = patience_of(op, started, timeout, heeds_signals);
+		return call_in_steps(sock, op, &patience, response);
+	}
 
 	error = unlikely(exchange(sock, &args)) ? errno : 0;
-	if (unlikely(error || !is_in_pool(&event)))
-		return resume(sock, &args, error, libhoma_deadline(started, timeout), response);
+	if (unlikely(error || !is_in_pool(&event))) {
+		patience = patience_of(op, started, timeout, heeds_signals);
+		return resume(sock, &args, error, &patience, response);
+	}
 	deliver_from_pool(sock, &event, response);
 	return 0;
 }
@@ -135,12 +151,15 @@ int homa_call(struct homa_socket *sock, const struct sockaddr *to,
 
 	if (prepare(&op, 0, to, iov, iovcnt, 0))
 		return fail_without_rpc(sock, response, errno);
-	return call(sock, &op, !is_large(iov, iovcnt), response, timeout_ms);
+	return call(sock, &op, !is_large(iov, iovcnt), response,
+		    timeout_ms > 0 ? libhoma_roughly_now() : 0, timeout_ms * NS_PER_MS, false);
 }
 
 int homa_invoke(struct homa_socket *sock, struct homa_out *request,
 		struct homa_msg *response)
 {
+	/* Only the hook can make us ask a second time for the request to be sent. */
+	int64_t started = sock->carry_on && request->timeout_ns ? libhoma_roughly_now() : 0;
 	struct homa_send_op op;
 	int ret;
 
@@ -149,7 +168,7 @@ int homa_invoke(struct homa_socket *sock, struct homa_out *request,
 	if (prepare_out(sock, &op, request))
 		return fail_without_rpc(sock, response, errno);
 	ret = call(sock, &op, !request->flags && !is_large(request->iov, request->iovcnt),
-		   response, -1);
+		   response, started, -1, true);
 	request->id = response->id;
 	return ret;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Time limits that last for more than one system call. */
+/* Time limits that last for more than one system call, and those of a server's callers. */
 #include <fcntl.h>
 #include <sys/time.h>
 #include <time.h>
@@ -50,6 +50,23 @@ int64_t libhoma_time_left(int64_t deadline)
 	return left > 0 ? left : 0;
 }
 
+/* When a request's @timeout runs out. One of centuries is as good as none. */
+int64_t libhoma_expiry(int64_t rough_start, uint64_t timeout)
+{
+	if (!timeout || timeout > INT64_MAX / 2)
+		return NO_DEADLINE;
+	return libhoma_deadline(rough_start, timeout);
+}
+
+/* The kernel counts from each system call, so a late one must ask for less. */
+void libhoma_shorten(struct homa_send_op *op, int64_t expiry)
+{
+	uint64_t left = libhoma_time_left(expiry);
+
+	if (left < op->timeout_ns)
+		op->timeout_ns = left ? left : 1;
+}
+
 /* How long SO_SNDTIMEO or SO_RCVTIMEO lets a call wait: 0 with O_NONBLOCK, -1 for ever. */
 int64_t libhoma_socket_timeout(const struct homa_socket *sock, int option)
 {
@@ -62,4 +79,16 @@ int64_t libhoma_socket_timeout(const struct homa_socket *sock, int option)
 	if (!timerisset(&limit) || limit.tv_sec >= INT32_MAX)
 		return -1;
 	return limit.tv_sec * NS_PER_SECOND + limit.tv_usec * INT64_C(1000);
+}
+
+int64_t homa_time_left(struct homa_socket *sock, const struct homa_msg *request)
+{
+	struct homa_time_left_args args = { .id = request->id };
+
+	if (!(request->id & 1))
+		return fail(EINVAL);
+	if (sock->fallback)
+		return fail(EOPNOTSUPP);
+	memcpy(&args.peer, &request->peer, sizeof(args.peer));
+	return ioctl(sock->fd, HOMAIOCTIMELEFT, &args) ? -1 : args.left_ns;
 }

@@ -117,10 +117,26 @@ static __always_inline void note_sent(struct homa_out *out, const struct homa_se
 	}
 }
 
+static void shorten_all(struct homa_send_op *ops, int count, int64_t started)
+{
+	for (int i = 0; i < count; i++)
+		libhoma_shorten(&ops[i], libhoma_expiry(started, ops[i].timeout_ns));
+}
+
+static int send_large(struct homa_socket *sock, struct homa_send_op *op,
+		      const struct homa_out *out, int flags, int64_t started)
+{
+	if (prepare_out(sock, op, out))
+		return -1;
+	shorten_all(op, 1, started);
+	return libhoma_send_large(sock, op, flags);
+}
+
 /* Returns how many were sent; if that is not all, errno says why. */
 static int send_in_steps(struct homa_socket *sock, struct homa_send_op *ops,
 			 struct homa_out *out, int count, int flags)
 {
+	int64_t started = libhoma_roughly_now();
 	int sent = 0, failed = 0;
 
 	while (sent < count && !failed) {
@@ -131,10 +147,10 @@ static int send_in_steps(struct homa_socket *sock, struct homa_send_op *ops,
 		};
 
 		if (args.num_sends) {
+			shorten_all(ops, args.num_sends, started);
 			failed = exchange(sock, &args);
 		} else {
-			failed = prepare_out(sock, ops, out + sent) ||
-				 libhoma_send_large(sock, ops, flags);
+			failed = send_large(sock, ops, out + sent, flags, started);
 			args.num_sends = !failed;
 		}
 		note_sent(out + sent, ops, args.num_sends);

@@ -4,17 +4,36 @@
  * serves other implementations, and an older module that stays loaded after an
  * upgrade.
  */
+#include <limits.h>
 #include <poll.h>
+#include <sys/param.h>
 
 #include "internal.h"
 
-/* A wait that ends early looks like a signal, so the caller comes back with the time left. */
-static int wait_for_memory(int fd, int64_t timeout)
+static int send_until(int fd, const struct msghdr *header, int64_t deadline)
 {
 	struct pollfd writable = { .fd = fd, .events = POLLOUT };
-	int ready = poll(&writable, 1, timeout < 0 ? -1 : (timeout + NS_PER_MS - 1) / NS_PER_MS);
 
-	return ready < 0 ? -1 : fail(ready ? EINTR : EAGAIN);
+	for (;;) {
+		int64_t left = libhoma_time_left(deadline);
+
+		if (!left)
+			return fail(EAGAIN);
+		if (poll(&writable, 1, left < 0 ? -1 : MIN(left / NS_PER_MS + 1, INT_MAX)) < 0)
+			return -1;
+		if (sendmsg(fd, header, MSG_DONTWAIT) >= 0)
+			return 0;
+		if (errno != EAGAIN)
+			return -1;
+	}
+}
+
+/* After sendmsg() has failed, waits up to @timeout for send memory if that was the reason. */
+static int send_later(int fd, const struct msghdr *header, int64_t timeout)
+{
+	if (errno != EAGAIN || !timeout)
+		return -1;
+	return send_until(fd, header, timeout < 0 ? NO_DEADLINE : libhoma_now() + timeout);
 }
 
 static int send_one(int fd, struct homa_send_op *op, const struct homa_exchange_args *args)
@@ -33,13 +52,13 @@ static int send_one(int fd, struct homa_send_op *op, const struct homa_exchange_
 		.msg_control = &control,
 	};
 
-	if (op->flags & HOMA_SEND_ZEROCOPY || op->into_count)
+	if (op->flags & HOMA_SEND_ZEROCOPY || op->into_count || op->timeout_ns)
 		return fail(EOPNOTSUPP);
 	if (is_large(header.msg_iov, op->data_count))
 		return fail(EMSGSIZE);
-	if (sendmsg(fd, &header, args->flags ? MSG_DONTWAIT : 0) < 0)
-		return errno == EAGAIN && args->timeout_ns ?
-		       wait_for_memory(fd, args->timeout_ns) : -1;
+	if (sendmsg(fd, &header, args->flags ? MSG_DONTWAIT : 0) < 0 &&
+	    send_later(fd, &header, args->timeout_ns))
+		return -1;
 	op->id = control.id;
 	op->flags &= ~HOMA_SEND_PIECEMEAL;
 	return 0;

@@ -40,6 +40,16 @@ struct homa_socket {
 	atomic_size_t least_offer_above;
 
 	struct intake *_Atomic intake;	/* NULL until offers can come */
+
+	int (*carry_on)(void *arg);	/* see homa_on_signal() */
+	void *carry_on_arg;
+};
+
+/* What ends a wait that may take several system calls */
+struct patience {
+	int64_t deadline;		/* of the wait, which then fails with EAGAIN */
+	int64_t expiry;			/* of a request that has a timeout_ns */
+	bool heeds_signals;		/* unless the socket's hook says to carry on */
 };
 
 /* deadline.c: times are nanoseconds of CLOCK_MONOTONIC. */
@@ -47,6 +57,8 @@ int64_t libhoma_now(void);
 int64_t libhoma_roughly_now(void);
 int64_t libhoma_deadline(int64_t rough_start, int64_t timeout);
 int64_t libhoma_time_left(int64_t deadline);
+int64_t libhoma_expiry(int64_t rough_start, uint64_t timeout);
+void libhoma_shorten(struct homa_send_op *op, int64_t expiry);
 int64_t libhoma_socket_timeout(const struct homa_socket *sock, int option);
 
 /* fallback.c */
@@ -73,8 +85,11 @@ bool libhoma_deliver(struct homa_socket *sock, const struct homa_event *event,
 
 /* send.c */
 int libhoma_send_large(struct homa_socket *sock, struct homa_send_op *op, int flags);
+bool libhoma_carries_on(const struct homa_socket *sock, const struct patience *patience);
+int libhoma_start(const struct homa_socket *sock, struct homa_send_op *op,
+		  const struct patience *patience);
 int libhoma_await(const struct homa_socket *sock, const struct homa_send_op *op,
-		  int64_t deadline, struct homa_event *event);
+		  const struct patience *patience, struct homa_event *event);
 bool libhoma_give_up(const struct homa_socket *sock, const struct homa_send_op *op,
 		     struct homa_event *last);
 
@@ -157,6 +172,11 @@ static inline void mark_released(struct homa_msg *msg)
 static inline bool is_in_pool(const struct homa_event *event)
 {
 	return event->kind == HOMA_EVENT_POOL && !event->error;
+}
+
+static inline bool is_last(const struct homa_event *event)
+{
+	return event->error || event->kind <= HOMA_EVENT_PLACED;
 }
 
 static __always_inline void deliver_from_pool(const struct homa_socket *sock,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Opening and closing a socket, with its pool. */
+/* Opening, draining and closing a socket, with its pool. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -51,6 +51,32 @@ static int bind_port(int fd, int family, uint16_t port)
 	return bind(fd, &addr.sa, address_length(&addr.sa));
 }
 
+static bool lacks_exchange(int fd)
+{
+	return ioctl(fd, HOMAIOCEXCHANGE, &(struct homa_exchange_args){});
+}
+
+/* Takes over @fd, which is the result of the system call that made it. */
+static struct homa_socket *wrap(int fd)
+{
+	struct homa_socket *sock;
+
+	if (fd < 0)
+		return NULL;
+	sock = calloc(1, sizeof(*sock));
+	if (!sock) {
+		close(fd);
+		return NULL;
+	}
+	sock->fd = fd;
+	sock->fallback = lacks_exchange(fd);
+	sock->limit = HOMA_MAX_MESSAGE_LENGTH;
+	sock->memory = SIZE_MAX;
+	sock->offer_above = NO_OFFERS;
+	sock->least_offer_above = NO_OFFERS;
+	return sock;
+}
+
 struct homa_socket *homa_open(int family, uint16_t port, size_t pool_bytes)
 {
 	struct homa_socket *sock;
@@ -59,35 +85,62 @@ struct homa_socket *homa_open(int family, uint16_t port, size_t pool_bytes)
 		errno = EAFNOSUPPORT;
 		return NULL;
 	}
-	sock = calloc(1, sizeof(*sock));
-	if (!sock)
-		return NULL;
-	sock->limit = HOMA_MAX_MESSAGE_LENGTH;
-	sock->memory = SIZE_MAX;
-	sock->offer_above = NO_OFFERS;
-	sock->least_offer_above = NO_OFFERS;
-
-	sock->fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_HOMA);
-	if (sock->fd < 0) {
+	sock = wrap(socket(family, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_HOMA));
+	if (!sock) {
 		/*
 		 * From an RPC, EPROTONOSUPPORT means that the peer lacks Homa,
 		 * so use another error when this host does.
 		 */
 		if (errno == EPROTONOSUPPORT)
 			errno = ENOPKG;
-		goto fail;
+		return NULL;
 	}
 	/* The pool comes first, so that no request finds a server without one. */
-	if (attach_pool(sock, pool_bytes))
-		goto fail;
-	sock->fallback = ioctl(sock->fd, HOMAIOCEXCHANGE, &(struct homa_exchange_args){});
-	if (port && bind_port(sock->fd, family, port))
-		goto fail;
+	if (attach_pool(sock, pool_bytes) || (port && bind_port(sock->fd, family, port))) {
+		homa_close(sock);
+		return NULL;
+	}
 	return sock;
+}
 
-fail:
-	homa_close(sock);
-	return NULL;
+static int socket_option(int fd, int option)
+{
+	socklen_t size = sizeof(int);
+	int value;
+
+	return getsockopt(fd, SOL_SOCKET, option, &value, &size) ? -1 : value;
+}
+
+/* Our ioctls could mean anything to another kind of file. */
+static int make_sibling(int fd)
+{
+	int protocol = socket_option(fd, SO_PROTOCOL);
+
+	if (protocol < 0)
+		return -1;
+	if (protocol != IPPROTO_HOMA || socket_option(fd, SO_TYPE) != SOCK_DGRAM)
+		return fail(EPROTOTYPE);
+	return lacks_exchange(fd) ? fail(EOPNOTSUPP) : ioctl(fd, HOMAIOCSIBLING, NULL);
+}
+
+struct homa_socket *homa_adopt(int fd, size_t pool_bytes, size_t limit)
+{
+	struct homa_socket *sock = wrap(make_sibling(fd));
+
+	if (!sock)
+		return NULL;
+	/* Requests come as soon as there is a pool, and must find the limit in place. */
+	if (homa_take_large(sock, limit) || attach_pool(sock, pool_bytes)) {
+		homa_close(sock);
+		return NULL;
+	}
+	close(fd);
+	return sock;
+}
+
+int homa_drain(struct homa_socket *sock)
+{
+	return sock->fallback ? fail(EOPNOTSUPP) : ioctl(sock->fd, HOMAIOCDRAIN, NULL);
 }
 
 void homa_close(struct homa_socket *sock)
@@ -96,11 +149,9 @@ void homa_close(struct homa_socket *sock)
 
 	if (!sock)
 		return;
-	if (sock->fd >= 0) {
-		/* Other processes may keep the socket open, so take our buffers back first. */
-		ioctl(sock->fd, HOMAIOCRECALL, NULL);
-		close(sock->fd);
-	}
+	/* Other processes may keep the socket open, so take our buffers back first. */
+	ioctl(sock->fd, HOMAIOCRECALL, NULL);
+	close(sock->fd);
 	libhoma_intake_close(sock->intake);
 	if (sock->pool)
 		munmap(sock->pool, sock->pool_bytes);

@@ -17,10 +17,12 @@ const char *homa_strerror(int error)
 	case EPROTONOSUPPORT:
 		return "the peer does not speak Homa: load the homa module there, or "
 		       "let IP protocol 146 through its firewall";
+	case ETIME:
+		return "the deadline passed before the response came: the server is slow or "
+		       "overloaded, or the deadline is too short; the request may have run";
 	case ETIMEDOUT:
-		return "timed out: the peer is down or stuck, a firewall drops IP "
-		       "protocol 146, or the path drops large packets; 'homactl check "
-		       "HOST' tells which";
+		return "timed out: the call's own time limit ran out, or else the peer is down "
+		       "or a firewall drops IP protocol 146; 'homactl check HOST' tests those";
 	case EHOSTUNREACH:
 		return "host unreachable: it is down, or a router or firewall on the "
 		       "way refuses IP protocol 146";
@@ -34,11 +36,12 @@ const char *homa_strerror(int error)
 		       "homa_take_large(), a host's homa module is too old for more than "
 		       "1,000,000 bytes, or a send that may not wait exceeds SO_SNDBUF";
 	case EADDRINUSE:
-		return "another Homa socket has that port; 'homactl sockets' shows its owner";
+		return "another Homa socket has that port; 'homactl sockets' shows its owner, "
+		       "and one user's sockets may share it if all set SO_REUSEPORT";
 	case ECANCELED:
 		return "the RPC was given up by this program, and its buffers are free";
 	case ESHUTDOWN:
-		return "the socket has been shut down";
+		return "the socket has been shut down, or has finished draining";
 	default:
 		return strerror(error);
 	}

@@ -205,7 +205,7 @@ static void a_call_that_times_out_returns_its_buffers(void)
 		out.intocnt = i / 2;
 		out.timeout_ns = 100000000;
 		CHECK_ERRNO(homa_invoke(client, &out, &response), ETIME);
-		CHECK(response.error == ETIMEDOUT && response.id == out.id);
+		CHECK(response.error == ETIME && response.id == out.id);
 		CHECK_EQ(info(client).num_rpcs, 0);
 	}
 	CHECK_ERRNO(homa_recv(client, &response, MSG_DONTWAIT), EAGAIN);
