@@ -21,6 +21,7 @@ int homa_address_write(const struct homa_rpc *rpc, void *name);
 
 /* close.c */
 int homa_shutdown(struct socket *sock, int how);
+void homa_drain(struct homa_sock *hsk);
 void homa_recall(struct homa_sock *hsk);
 void homa_close(struct sock *sk, long timeout);
 void homa_destroy(struct homa_sock *hsk, struct proto *unowned);
@@ -43,6 +44,9 @@ int homa_wait_private(struct homa_sock *hsk, struct homa_wait_args __user *uargs
 
 /* sendmsg.c */
 int homa_sendmsg(struct socket *sock, struct msghdr *msg, size_t length);
+
+/* sibling.c */
+int homa_open_sibling(struct homa_sock *hsk);
 
 /* socket.c */
 int homa_sockets_start(void);

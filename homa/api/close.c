@@ -4,6 +4,7 @@
  */
 #include <linux/wait_bit.h>
 
+#include "../rpc/port.h"
 #include "../rpc/recovery.h"
 #include "../rpc/table.h"
 #include "api.h"
@@ -111,7 +112,9 @@ static void settle_each(struct homa_sock *hsk, enum homa_keep keep, bool own_onl
 static void settle(struct homa_sock *hsk, enum homa_keep keep)
 {
 	mutex_lock(&hsk->name_lock);
-	homa_sock_stop(hsk);
+	if (!hsk->shut_down)
+		homa_port_leave(hsk);
+	homa_sock_stop(hsk, true);
 	settle_each(hsk, keep, false);
 	mutex_unlock(&hsk->name_lock);
 }
@@ -124,6 +127,14 @@ void homa_recall(struct homa_sock *hsk)
 	mutex_lock(&hsk->name_lock);
 	settle_each(hsk, HOMA_KEEP_NONE, true);
 	mutex_unlock(&hsk->name_lock);
+}
+
+void homa_drain(struct homa_sock *hsk)
+{
+	homa_sock_stop(hsk, false);
+	/* A thread that is replying may not have seen that, and then wakes nobody. */
+	synchronize_net();
+	homa_sock_note_finish(hsk);
 }
 
 /* Requests that the application has read may still be answered. */

@@ -4,6 +4,7 @@
 #include <linux/rhashtable.h>
 #include <net/genetlink.h>
 
+#include "../rpc/port.h"
 #include "api.h"
 
 /* In netlink_callback.args: where a dump resumes, and who reads it */
@@ -92,6 +93,7 @@ static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
 	       put_u64(skb, HOMA_A_INODE, inode) ||
 	       nla_put_u32(skb, HOMA_A_UID, uid) ||
 	       (READ_ONCE(hsk->is_server) && nla_put_flag(skb, HOMA_A_SERVER)) ||
+	       (hsk->draining && nla_put_flag(skb, HOMA_A_DRAINING)) ||
 	       put_u64(skb, HOMA_A_POOL_BYTES, homa_pool_size(hsk->inbox.pool)) ||
 	       put_u64(skb, HOMA_A_POOL_FREE, homa_pool_room(hsk->inbox.pool)) ||
 	       nla_put_u32(skb, HOMA_A_POOL_WAITERS, hsk->inbox.num_stalled) ||
@@ -103,17 +105,33 @@ static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
 	return full;
 }
 
+/* Returns true if there is more. */
+static bool dump_port(struct sk_buff *skb, struct netlink_callback *cb, struct homa_port *port)
+{
+	u32 i = cb->args[CURSOR_INDEX];
+	struct homa_sock *hsk;
+
+	while ((hsk = homa_port_next(port, &i))) {
+		if (put_message(skb, cb, put_socket, hsk))
+			return true;
+		cb->args[CURSOR_INDEX] = i;
+	}
+	return false;
+}
+
 static int dump_sockets(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct homa_net *hn = homa_net(sock_net(skb->sk));
-	struct homa_sock *hsk;
-	unsigned long port;
+	struct homa_port *port;
+	unsigned long number;
 
 	rcu_read_lock();
-	xa_for_each_start(&hn->ports, port, hsk, cb->args[CURSOR_PORT]) {
-		if (put_message(skb, cb, put_socket, hsk))
+	xa_for_each_start(&hn->ports, number, port, cb->args[CURSOR_PORT]) {
+		if (number != cb->args[CURSOR_PORT])
+			cb->args[CURSOR_INDEX] = 0;
+		cb->args[CURSOR_PORT] = number;
+		if (dump_port(skb, cb, port))
 			break;
-		cb->args[CURSOR_PORT] = port + 1;
 	}
 	rcu_read_unlock();
 	return skb->len;

@@ -224,6 +224,11 @@ static int own_ioctl(struct homa_sock *hsk, unsigned int cmd, void __user *arg)
 	case HOMAIOCRECALL:
 		homa_recall(hsk);
 		return 0;
+	case HOMAIOCDRAIN:
+		homa_drain(hsk);
+		return 0;
+	case HOMAIOCSIBLING:
+		return homa_open_sibling(hsk);
 	case HOMAIOCFREEZE:
 		return 0;
 	}

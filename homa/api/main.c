@@ -19,6 +19,7 @@ static int __net_init homa_net_init(struct net *net)
 
 	hn->net = net;
 	xa_init_flags(&hn->ports, XA_FLAGS_ALLOC);
+	mutex_init(&hn->ports_lock);
 	err = homa_metrics_init(hn);
 	if (err)
 		return err;

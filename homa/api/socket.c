@@ -6,6 +6,7 @@
 #include <net/protocol.h>
 
 #include "../rpc/events.h"
+#include "../rpc/port.h"
 #include "api.h"
 #include "reader.h"
 
@@ -63,7 +64,7 @@ static int homa_bind(struct socket *sock, struct homa_sockaddr *name,
 	if (!err) {
 		if (homa_address_is_any(&addr))
 			addr = hsk->inet.inet_num ? in6addr_any : hsk->addr;
-		err = homa_sock_rename(hsk, &addr, hsk->inet.inet_num);
+		err = homa_port_bind(hsk, &addr, hsk->inet.inet_num, false);
 	}
 	homa_sock_publish_name(hsk);
 	mutex_unlock(&hsk->name_lock);
@@ -85,7 +86,8 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 
 	sock_poll_wait(file, sock, wait);
 	if (homa_inbox_readable(&hsk->inbox) || READ_ONCE(hsk->shut_down) ||
-	    homa_has_own_work(hsk, true))
+	    homa_has_own_work(hsk, true) || (READ_ONCE(hsk->draining) && homa_is_drained(hsk)) ||
+	    (READ_ONCE(hsk->wanted) && !READ_ONCE(hsk->inbox.pool)))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (homa_is_writable(&hsk->charges) &&
 	    !(READ_ONCE(hsk->charges.large_refused) && atomic_long_read(&hsk->charges.large_bytes)))
@@ -96,7 +98,7 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 static int homa_init_sock(struct sock *sk)
 {
 	homa_claim_sockopts(sk->sk_socket);
-	return homa_sock_init(homa_sk(sk), homa_timer_expired);
+	return homa_sock_init(homa_sk(sk), homa_timer_expired) ?: homa_port_assign(homa_sk(sk));
 }
 
 /* A closed socket is freed through one of these, which do not hold the module. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Socket options. One that Homa would ignore is refused. */
+#include "../rpc/port.h"
 #include "api.h"
 
 /* A pool must have room for two messages of the greatest length. This does not depend on
@@ -45,6 +46,8 @@ static int set_pool(struct homa_sock *hsk, sockptr_t value, unsigned int length)
 		return -EFAULT;
 	mutex_lock(&hsk->name_lock);
 	err = create_pool(hsk, &args);
+	if (!err)
+		homa_port_has_pool(hsk);
 	mutex_unlock(&hsk->name_lock);
 	return err;
 }
@@ -80,7 +83,7 @@ static int set_large(struct homa_sock *hsk, sockptr_t value, unsigned int length
  * always watched.
  */
 static const int homa_honoured[] = {
-	SO_REUSEADDR, SO_KEEPALIVE, SO_LINGER,
+	SO_REUSEADDR, SO_KEEPALIVE, SO_LINGER, SO_REUSEPORT,
 	SO_SNDBUF, SO_SNDBUFFORCE, SO_RCVBUF, SO_RCVBUFFORCE, SO_BUF_LOCK,
 	SO_SNDTIMEO_OLD, SO_SNDTIMEO_NEW, SO_RCVTIMEO_OLD, SO_RCVTIMEO_NEW,
 	SO_PRIORITY, SO_MARK, SO_BINDTODEVICE, SO_BINDTOIFINDEX,

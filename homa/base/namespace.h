@@ -42,7 +42,8 @@ struct homa_net {
 
 	DECLARE_HASHTABLE(links, 8);	/* by ifindex; changed under RTNL */
 
-	struct xarray ports;		/* of struct homa_sock */
+	struct xarray ports;		/* of struct homa_port */
+	struct mutex ports_lock;	/* for changing those, and sockets' names */
 	u32 next_port;
 
 	struct rhashtable peers;

@@ -1,26 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "arrival.h"
+#include "port.h"
 #include "table.h"
-
-/* @addr is the local address that the socket had when this packet's RPC began. */
-static bool is_bound_for(const struct homa_sock *hsk, const struct in6_addr *addr,
-			 const struct homa_inbound *wire)
-{
-	int device = READ_ONCE(hsk->inet.sk.sk_bound_dev_if);
-
-	if (!ipv6_addr_any(&hsk->addr) && !ipv6_addr_equal(addr, &wire->flow.saddr))
-		return false;
-	return !device || device == homa_inbound_device(wire) || device == homa_inbound_slave(wire);
-}
-
-static struct homa_sock *find_socket(const struct homa_inbound *wire)
-{
-	struct homa_sock *hsk = xa_load(&wire->hn->ports, wire->pkt.dport);
-
-	if (!hsk || (homa_flow_is_ipv6(&wire->flow) && hsk->inet.sk.sk_family != AF_INET6))
-		return NULL;
-	return is_bound_for(hsk, &hsk->addr, wire) ? hsk : NULL;
-}
 
 /* Returns NULL if no RPC has the id, and an error if the packet is not from its other end. */
 struct homa_rpc *homa_arrival_find_rpc(const struct homa_arrival *in)
@@ -30,7 +11,7 @@ struct homa_rpc *homa_arrival_find_rpc(const struct homa_arrival *in)
 
 	if (rpc && (!ipv6_addr_equal(&rpc->flow.daddr, &flow->daddr) ||
 		    rpc->flow.dport != flow->dport || rpc->flow.sport != flow->sport ||
-		    !is_bound_for(rpc->hsk, &rpc->flow.saddr, &in->wire)))
+		    !homa_is_bound_for(rpc->hsk, &rpc->flow.saddr, &in->wire)))
 		return ERR_PTR(-EPERM);
 	return rpc;
 }
@@ -47,7 +28,8 @@ enum homa_counter homa_arrival_route(struct homa_arrival *in)
 			return HOMA_C_unknown_rpcs;
 		in->rpc = NULL;
 	}
-	in->hsk = in->rpc ? in->rpc->hsk : find_socket(wire);
+	in->served = in->rpc;
+	in->hsk = in->rpc ? in->rpc->hsk : homa_port_find(wire, &in->served);
 	if (!in->hsk && homa_inbound_slave(wire))
 		wire->flow.scope = homa_inbound_device(wire);
 	if (!homa_inbound_is_allowed(wire, in->hsk ? &in->hsk->inet.sk : NULL))
@@ -65,6 +47,6 @@ bool homa_arrival_reaches(const struct homa_arrival *in, struct homa_rpc *rpc)
 	if (hsk == in->hsk)
 		return true;
 	return !rcu_access_pointer(hsk->inet.sk.sk_filter) &&
-	       is_bound_for(hsk, &rpc->flow.saddr, &in->wire) &&
+	       homa_is_bound_for(hsk, &rpc->flow.saddr, &in->wire) &&
 	       homa_inbound_is_allowed(&in->wire, &hsk->inet.sk);
 }

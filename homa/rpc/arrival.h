@@ -11,6 +11,7 @@ struct homa_arrival {
 	struct homa_rpc *rpc;		/* or NULL; it may end at any time */
 	struct homa_sock *hsk;		/* the RPC's, or else the port's, or else NULL */
 	u64 now;
+	bool served;			/* @hsk has the RPC, or takes requests */
 };
 
 /* Returns a reference to the packet's sender, or NULL if memory is short. */

@@ -13,7 +13,7 @@ static enum homa_counter answer_client(const struct homa_arrival *in, struct hom
 {
 	const struct homa_packet *pkt = &in->wire.pkt;
 	struct homa_packet reply = { .type = HOMA_RPC_UNKNOWN, .id = pkt->id ^ 1 };
-	bool greets = homa_sender_greets(pkt), served = homa_sock_serves(in->hsk);
+	bool greets = homa_sender_greets(pkt), served = in->served;
 	bool greeting = greets && !pkt->incarnation.high;
 
 	if (pkt->extended && homa_report_request(in, peer, &reply))
@@ -29,7 +29,8 @@ static enum homa_counter answer_client(const struct homa_arrival *in, struct hom
 			return HOMA_C_no_socket_drops;
 	} else if (homa_sock_refuses(in->hsk, pkt->message_length)) {
 		reply.flags = HOMA_FLAG_LARGE;
-	} else if (!greeting && !(homa_request_within_limits(in->hsk, peer) &&
+	} else if (!greeting && !(homa_request_has_pool(in->hsk) &&
+				  homa_request_within_limits(in->hsk, peer) &&
 				  homa_request_has_memory(in->hsk))) {
 		reply.type = HOMA_BUSY;
 		reply.flags = greets ? HOMA_FLAG_UNSERVED : 0;

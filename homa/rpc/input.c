@@ -8,6 +8,7 @@
 #include "../net/gro.h"
 #include "../net/udp.h"
 #include "events.h"
+#include "port.h"
 #include "recovery.h"
 #include "spray.h"
 #include "table.h"
@@ -94,6 +95,7 @@ static struct sock *icmp_input(struct sk_buff *skb, struct homa_icmp *icmp)
 	struct homa_sock *hsk = NULL;
 	struct homa_rpc *rpc = NULL;
 	struct homa_hdr h;
+	u32 first = 0;
 
 	if (skb_copy_bits(skb, icmp->offset, &h, offsetofend(struct homa_hdr, dport)))
 		return NULL;
@@ -102,7 +104,7 @@ static struct sock *icmp_input(struct sk_buff *skb, struct homa_icmp *icmp)
 	if (!skb_copy_bits(skb, icmp->offset, &h, sizeof(h)))
 		rpc = homa_rpc_find(hn, be64_to_cpu(h.id), &flow->daddr);
 	else if (!homa_flow_is_ipv6(flow))
-		hsk = xa_load(&hn->ports, flow->sport);
+		hsk = homa_port_next(xa_load(&hn->ports, flow->sport), &first);
 	if (rpc && ipv6_addr_equal(&rpc->flow.daddr, &flow->daddr) &&
 	    rpc->flow.sport == flow->sport && rpc->flow.dport == flow->dport)
 		hsk = rpc->hsk;

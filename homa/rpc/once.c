@@ -171,8 +171,8 @@ int homa_report_request(const struct homa_arrival *in, struct homa_peer *peer,
 	int flags;
 
 	spin_lock(&peer->lock);
-	flags = homa_once_report(&hn->once, &peer->as_server, &in->wire.pkt,
-				 homa_sock_serves(in->hsk), READ_ONCE(hn->num_peers), in->now);
+	flags = homa_once_report(&hn->once, &peer->as_server, &in->wire.pkt, in->served,
+				 READ_ONCE(hn->num_peers), in->now);
 	name = homa_once_name(&hn->once, &peer->as_server, &in->wire.pkt);
 	spin_unlock(&peer->lock);
 	if (flags < 0)

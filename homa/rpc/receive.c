@@ -39,6 +39,9 @@ static enum homa_counter accept_request(struct homa_arrival *in)
 		in->rpc = err == -EEXIST ? homa_arrival_find_rpc(in) : NULL;
 		if (!IS_ERR_OR_NULL(in->rpc) && in->rpc->hsk == in->hsk)
 			return HOMA_ACCEPTED;
+		/* When it comes again, the packet will find another socket. */
+		if (err == -EEXIST || err == -ESHUTDOWN)
+			return HOMA_C_packet_discards;
 		return err == -ENOSPC ? HOMA_C_rpc_limit_drops : HOMA_C_no_memory_drops;
 	}
 	err = homa_rpc_take_request(rpc, in);
@@ -61,7 +64,7 @@ static enum homa_counter admit_request(struct homa_arrival *in)
 		homa_control_unknown(in);
 		return HOMA_C_oversize_refusals;
 	}
-	if (!READ_ONCE(in->hsk->inbox.pool))
+	if (!homa_request_has_pool(in->hsk))
 		return HOMA_C_dropped_data_no_bufs;
 	if (homa_request_has_memory(in->hsk))
 		verdict = accept_request(in);
@@ -211,7 +214,7 @@ enum homa_counter homa_receive(struct homa_arrival *in)
 	if (unlikely(!link))
 		return HOMA_C_packet_discards;
 	if (!in->rpc) {
-		if (homa_is_server_id(in->wire.pkt.id) || !homa_sock_serves(in->hsk))
+		if (homa_is_server_id(in->wire.pkt.id) || !in->served)
 			return homa_control_unknown(in);
 		verdict = admit_request(in);
 		if (verdict != HOMA_ACCEPTED)

@@ -20,10 +20,9 @@ int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct h
 {
 	struct sock *sk = &hsk->inet.sk;
 	struct homa_net *hn = homa_net(sock_net(sk));
-	u32 port;
-	int err;
 
 	hsk->hn = hn;
+	hsk->salt = get_random_u32();
 	/* sk_alloc() has taken a reference to the module. */
 	hsk->outlet = (struct homa_outlet) { hn, sk, homa_route_cache_alloc(), ATOMIC_INIT(1) };
 	hsk->charges = (struct homa_charges) { sk, homa_account_get(sk) };
@@ -38,26 +37,16 @@ int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct h
 	/* Send memory is freed by the end of an RPC, not by that of an skb. */
 	sock_set_flag(sk, SOCK_USE_WRITE_QUEUE);
 
-	if (!hsk->outlet.routes || !hsk->charges.account)
-		return -ENOMEM;
-	err = xa_alloc_cyclic(&hn->ports, &port, hsk,
-			      XA_LIMIT(HOMA_MIN_DEFAULT_PORT, U16_MAX),
-			      &hn->next_port, GFP_KERNEL);
-	if (err < 0)
-		return err == -EBUSY ? -EADDRNOTAVAIL : err;
-	WRITE_ONCE(hsk->port, port);
-	homa_sock_publish_name(hsk);
-	return 0;
+	return hsk->outlet.routes && hsk->charges.account ? 0 : -ENOMEM;
 }
 
-/* Free the port, and take no more RPCs. This may be repeated. */
-void homa_sock_stop(struct homa_sock *hsk)
+/* Take no more requests, and with @fully no more RPCs at all. This may be repeated. */
+void homa_sock_stop(struct homa_sock *hsk, bool fully)
 {
-	lockdep_assert_held(&hsk->name_lock);
-	if (!hsk->shut_down && hsk->port)
-		xa_erase(&hsk->hn->ports, hsk->port);
 	spin_lock_bh(&hsk->lock);
-	WRITE_ONCE(hsk->shut_down, true);
+	WRITE_ONCE(hsk->draining, true);
+	if (fully)
+		WRITE_ONCE(hsk->shut_down, true);
 	spin_unlock_bh(&hsk->lock);
 }
 
@@ -77,27 +66,4 @@ void homa_sock_publish_name(struct homa_sock *hsk)
 		inet->pinet6->saddr = hsk->addr;
 	}
 #endif
-}
-
-/* A @port of 0 keeps the current one. */
-int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr, u16 port)
-{
-	int err;
-
-	lockdep_assert_held(&hsk->name_lock);
-	if (hsk->shut_down)
-		return -ESHUTDOWN;
-	if (port >= HOMA_MIN_DEFAULT_PORT)
-		return -EINVAL;
-	if (port && port != hsk->port) {
-		err = xa_insert(&hsk->hn->ports, port, hsk, GFP_KERNEL);
-		if (err)
-			return err == -EBUSY ? -EADDRINUSE : err;
-		xa_erase(&hsk->hn->ports, hsk->port);
-		WRITE_ONCE(hsk->port, port);
-	}
-	if (port)
-		WRITE_ONCE(hsk->is_server, true);
-	hsk->addr = *addr;
-	return 0;
 }

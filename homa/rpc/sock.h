@@ -18,7 +18,10 @@ struct homa_sock {
 	struct homa_net *hn;
 	struct homa_outlet outlet;
 	bool is_server;
-	bool shut_down;			/* written under @lock */
+	bool draining;			/* or shut down; both are written under @lock */
+	bool shut_down;
+	bool wanted;			/* a request has found that it has no pool */
+	u32 salt;			/* for choosing among the sockets of a port */
 
 	/* These belong to api/close.c. */
 	bool charged_closed;
@@ -53,7 +56,14 @@ static inline struct homa_sock *homa_sk(const struct sock *sk)
 
 static inline bool homa_sock_serves(const struct homa_sock *hsk)
 {
-	return hsk && READ_ONCE(hsk->is_server) && !READ_ONCE(hsk->shut_down);
+	return hsk && READ_ONCE(hsk->is_server) && !READ_ONCE(hsk->draining);
+}
+
+/* An RPC is finished, and may be the last that a draining socket's readers wait for. */
+static inline void homa_sock_note_finish(struct homa_sock *hsk)
+{
+	if (unlikely(READ_ONCE(hsk->draining)))
+		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
 }
 
 static inline bool homa_sock_refuses(const struct homa_sock *hsk, u64 length)
@@ -69,9 +79,8 @@ static inline int homa_error(struct homa_sock *hsk, int err, const char *why)
 }
 
 int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct hrtimer *));
-void homa_sock_stop(struct homa_sock *hsk);
+void homa_sock_stop(struct homa_sock *hsk, bool fully);
 void homa_sock_free(struct homa_sock *hsk);
-int homa_sock_rename(struct homa_sock *hsk, const struct in6_addr *addr, u16 port);
 void homa_sock_publish_name(struct homa_sock *hsk);
 
 #endif /* _HOMA_RPC_SOCK_H */

@@ -123,6 +123,16 @@ homa_fast_path void homa_rpc_free(struct homa_rpc *rpc)
 	homa_store_retire(rpc);
 }
 
+/* A socket without a pool only holds its name. It polls readable, to have a server started. */
+bool homa_request_has_pool(struct homa_sock *hsk)
+{
+	if (likely(READ_ONCE(hsk->inbox.pool)))
+		return true;
+	WRITE_ONCE(hsk->wanted, true);
+	hsk->inet.sk.sk_data_ready(&hsk->inet.sk);
+	return false;
+}
+
 /* Whether the socket may serve one more RPC for @peer, which may be NULL. This is exact under
  * the socket's lock. A peer has a reference for each of its RPCs, so that count clears one
  * that only shares its slot with a greedy peer.
@@ -170,7 +180,7 @@ int homa_rpc_add(struct homa_rpc *rpc, enum homa_rpc_state state)
 
 	homa_rpc_set_state(rpc, state);
 	spin_lock(&hsk->lock);
-	if (hsk->shut_down)
+	if (homa_is_client(rpc) ? hsk->shut_down : hsk->draining)
 		err = -ESHUTDOWN;
 	else if (!homa_is_client(rpc) && !homa_request_within_limits(hsk, rpc->peer))
 		err = -ENOSPC;
@@ -248,8 +258,7 @@ noinline void homa_rpc_disown(struct homa_rpc *rpc)
 	atomic_dec(&hsk->inbox.loans);
 	/* A reader that has seen the shutdown either sees this too, or is woken. */
 	smp_mb__after_atomic();
-	if (READ_ONCE(hsk->shut_down))
-		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
+	homa_sock_note_finish(hsk);
 }
 
 /* Stop all activity, and enter @state. An RPC that has ended also leaves its socket. */
@@ -301,12 +310,10 @@ homa_fast_path void homa_rpc_end(struct homa_rpc *rpc)
 		return;
 	trace_homa_rpc_end(rpc);
 	stop(rpc, HOMA_STATE_ENDED);
-	if (unlikely(rpc->lingering)) {
+	if (unlikely(rpc->lingering))
 		atomic_dec(&rpc->peer->lingering);
-		/* close() may be waiting for the last one. */
-		if (!READ_ONCE(hsk->num_rpcs))
-			hsk->inet.sk.sk_state_change(&hsk->inet.sk);
-	}
+	/* close() may be waiting for the last one too. */
+	homa_sock_note_finish(hsk);
 	homa_rpc_put(rpc);
 }
 

@@ -11,6 +11,7 @@ void homa_rpcs_exit(struct homa_net *hn);
 struct homa_rpc *homa_rpc_alloc(struct homa_sock *hsk, struct homa_peer *peer,
 				const struct homa_flow *flow, u64 now, gfp_t gfp);
 void homa_rpc_free(struct homa_rpc *rpc);
+bool homa_request_has_pool(struct homa_sock *hsk);
 bool homa_request_within_limits(const struct homa_sock *hsk, const struct homa_peer *peer);
 bool homa_request_has_memory(const struct homa_sock *hsk);
 int homa_rpc_add(struct homa_rpc *rpc, enum homa_rpc_state state);

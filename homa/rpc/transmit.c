@@ -114,8 +114,10 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 		homa_rpc_own(rpc);
 	}
 
-	if (!homa_is_client(rpc))
+	if (!homa_is_client(rpc)) {
 		homa_rpc_set_state(rpc, HOMA_STATE_RESPONDING);
+		homa_sock_note_finish(rpc->hsk);
+	}
 	if (likely(rpc->state != HOMA_STATE_GREETING))
 		homa_rpc_open(rpc, now, &message->whole);
 	else
