@@ -51,6 +51,7 @@
 
 #include "rpc/ack.c"
 #include "rpc/arrival.c"
+#include "rpc/cancel.c"
 #include "rpc/control.c"
 #include "rpc/granting.c"
 #include "rpc/input.c"

@@ -4,6 +4,7 @@
  */
 #include <linux/wait_bit.h>
 
+#include "../rpc/cancel.h"
 #include "../rpc/port.h"
 #include "../rpc/recovery.h"
 #include "../rpc/table.h"
@@ -61,7 +62,11 @@ static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
 	if (keep & BIT(rpc->state) && (reported || !rpc->owner.process)) {
 		keep_rpc(rpc);
 	} else if (rpc->state != HOMA_STATE_ENDED) {
-		tell = !homa_is_client(rpc) && READ_ONCE(rpc->peer->dialect) & HOMA_PEER_EXTENDED;
+		tell = READ_ONCE(rpc->peer->dialect) & HOMA_PEER_EXTENDED;
+		if (homa_is_client(rpc)) {
+			tell = homa_rpc_must_cancel(rpc);
+			pkt = (struct homa_packet) { .type = HOMA_ACK };
+		}
 		if (rpc->state == HOMA_STATE_REQUEST_IN)
 			pkt.flags |= HOMA_FLAG_UNSERVED;
 		if (rpc->state == HOMA_STATE_RESPONDING)

@@ -76,6 +76,18 @@ static int put_u64(struct sk_buff *skb, int type, u64 value)
 	return nla_put_u64_64bit(skb, type, value, HOMA_A_PAD);
 }
 
+static_assert(HOMA_A_SENT_BYTES + HOMA_KINDS_OF_BYTES - 1 == HOMA_A_REPAIRED_BYTES);
+
+static bool put_traffic(struct sk_buff *skb, const struct homa_traffic *traffic)
+{
+	int kind;
+
+	for (kind = 0; kind < HOMA_KINDS_OF_BYTES; kind++)
+		if (put_u64(skb, HOMA_A_SENT_BYTES + kind, atomic64_read(&traffic->bytes[kind])))
+			return true;
+	return false;
+}
+
 static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
 		       void *object)
 {
@@ -102,7 +114,7 @@ static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
 	       nla_put_u32(skb, HOMA_A_SEND_LIMIT, READ_ONCE(sk->sk_sndbuf)) ||
 	       nla_put_u32(skb, HOMA_A_RPCS, hsk->num_rpcs);
 	spin_unlock_bh(&hsk->lock);
-	return full;
+	return full || put_traffic(skb, &hsk->traffic);
 }
 
 /* Returns true if there is more. */
@@ -222,7 +234,8 @@ static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
 	       (rtt && nla_put_u32(skb, HOMA_A_RTT_NS, rtt)) ||
 	       (version != HOMA_VERSION_UNKNOWN &&
 		nla_put_u8(skb, HOMA_A_VERSION, version)) ||
-	       nla_put_u32(skb, HOMA_A_IDLE_MS, min_t(u64, idle_ms, U32_MAX));
+	       nla_put_u32(skb, HOMA_A_IDLE_MS, min_t(u64, idle_ms, U32_MAX)) ||
+	       put_traffic(skb, &peer->traffic);
 }
 
 static int start_peers(struct netlink_callback *cb)
@@ -245,12 +258,34 @@ static bool put_counter(struct sk_buff *skb, struct netlink_callback *cb,
 	       put_u64(skb, HOMA_A_VALUE, homa_counter_sum(hn, counter));
 }
 
-static int dump_counters(struct sk_buff *skb, struct netlink_callback *cb)
+static bool put_histogram(struct sk_buff *skb, struct netlink_callback *cb, void *hn)
 {
-	while (cb->args[CURSOR_INDEX] < HOMA_NUM_COUNTERS &&
-	       !put_message(skb, cb, put_counter, homa_net(sock_net(skb->sk))))
+	u8 which = cb->args[CURSOR_INDEX];
+	struct homa_histogram total;
+
+	homa_histogram_sum(hn, which, &total);
+	return nla_put_string(skb, HOMA_A_NAME, homa_histogram_name(which)) ||
+	       put_u64(skb, HOMA_A_VALUE, total.sum) ||
+	       nla_put_64bit(skb, HOMA_A_BUCKETS, sizeof(total.buckets), total.buckets, HOMA_A_PAD);
+}
+
+static int dump_metrics(struct sk_buff *skb, struct netlink_callback *cb, homa_put_fn *put,
+			long count)
+{
+	while (cb->args[CURSOR_INDEX] < count &&
+	       !put_message(skb, cb, put, homa_net(sock_net(skb->sk))))
 		cb->args[CURSOR_INDEX]++;
 	return skb->len;
+}
+
+static int dump_counters(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return dump_metrics(skb, cb, put_counter, HOMA_NUM_COUNTERS);
+}
+
+static int dump_histograms(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return dump_metrics(skb, cb, put_histogram, HOMA_NUM_HISTOGRAMS);
 }
 
 static const struct genl_ops homa_commands[] = {
@@ -260,6 +295,7 @@ static const struct genl_ops homa_commands[] = {
 	{ .cmd = HOMA_CMD_GET_PEERS, .dumpit = dump_peers,
 	  .start = start_peers, .done = end_walk },
 	{ .cmd = HOMA_CMD_GET_COUNTERS, .dumpit = dump_counters },
+	{ .cmd = HOMA_CMD_GET_HISTOGRAMS, .dumpit = dump_histograms },
 };
 
 static struct genl_family homa_family __ro_after_init = {

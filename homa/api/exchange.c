@@ -44,8 +44,8 @@ static int check_op(struct homa_sock *hsk, const struct homa_send_op *op)
 {
 	if (op->flags & ~HOMA_SEND_OP_FLAGS || op->reserved)
 		return homa_error(hsk, -EINVAL, "unknown flag or reserved field");
-	if (op->id && (op->into_count || op->flags & HOMA_SEND_PRIVATE))
-		return homa_error(hsk, -EINVAL, "a reply has no response");
+	if (op->id && (op->into_count || op->flags & HOMA_SEND_PRIVATE || op->timeout_ns))
+		return homa_error(hsk, -EINVAL, "a reply has no response to wait for");
 	return 0;
 }
 
@@ -101,6 +101,8 @@ static int send_one(struct homa_exchange *call, struct homa_send_op __user *uop)
 	send.flags = op.flags;
 	send.companions = call->args.num_sends - 1;
 	send.timeout = send_timeout(call);
+	if (op.timeout_ns)
+		send.deadline = ktime_get_ns() + min(op.timeout_ns, HOMA_MAX_DEADLINE_NS);
 	err = check_op(hsk, &op) ?: homa_address_read(hsk, &op.peer, sizeof(op.peer), &send.flow) ?:
 	      import_data(&send, &op) ?: import_into(&send, &op);
 	if (!err && !msg_data_left(&msg))

@@ -4,6 +4,7 @@
 #include <linux/sockios.h>
 #include <net/inet_common.h>
 
+#include "../rpc/cancel.h"
 #include "../rpc/loan.h"
 #include "../rpc/table.h"
 #include "../rpc/transmit.h"
@@ -106,9 +107,14 @@ static int get_info(struct homa_sock *hsk, struct homa_info __user *uinfo)
 
 static void abort_rpc(struct homa_rpc *rpc, int error)
 {
-	spin_lock_bh(&rpc->lock);
-	homa_rpc_abort(rpc, -error);
-	spin_unlock_bh(&rpc->lock);
+	struct homa_actions actions = {};
+
+	homa_sending_begin();
+	spin_lock(&rpc->lock);
+	homa_rpc_abort(rpc, -error, &actions);
+	spin_unlock(&rpc->lock);
+	homa_rpc_act(rpc, &actions, ktime_get_ns());
+	homa_sending_end();
 }
 
 static void abort_all(struct homa_sock *hsk, int error)
@@ -195,6 +201,44 @@ static int accept_offer(struct homa_sock *hsk, const void __user *uargs)
 	return err;
 }
 
+static s64 ask_time_left(struct homa_rpc *rpc)
+{
+	struct homa_actions actions = {};
+	u64 now = ktime_get_ns();
+	s64 left;
+
+	homa_sending_begin();
+	spin_lock(&rpc->lock);
+	left = homa_request_time_left(rpc, now, &actions);
+	spin_unlock(&rpc->lock);
+	homa_rpc_act(rpc, &actions, now);
+	homa_sending_end();
+	return left;
+}
+
+static int get_time_left(struct homa_sock *hsk, struct homa_time_left_args __user *uargs)
+{
+	struct homa_time_left_args args;
+	struct homa_flow flow;
+	struct homa_rpc *rpc;
+	s64 left = 0;
+	int err;
+
+	if (copy_from_user(&args, uargs, sizeof(args)))
+		return -EFAULT;
+	if (!homa_is_server_id(args.id) || args.reserved)
+		return homa_error(hsk, -EINVAL, "not a request, or a reserved field");
+	err = homa_address_read(hsk, &args.peer, sizeof(args.peer), &flow);
+	if (err)
+		return err;
+	rpc = homa_rpc_get(hsk, args.id, &flow.daddr);
+	if (rpc) {
+		left = ask_time_left(rpc);
+		homa_rpc_put(rpc);
+	}
+	return put_user(left, &uargs->left_ns);
+}
+
 static int release_buffers(struct homa_sock *hsk, const void __user *uargs)
 {
 	struct homa_release_args args;
@@ -224,6 +268,8 @@ static int own_ioctl(struct homa_sock *hsk, unsigned int cmd, void __user *arg)
 	case HOMAIOCRECALL:
 		homa_recall(hsk);
 		return 0;
+	case HOMAIOCTIMELEFT:
+		return get_time_left(hsk, arg);
 	case HOMAIOCDRAIN:
 		homa_drain(hsk);
 		return 0;

@@ -3,6 +3,7 @@
 #include <linux/sched/stat.h>
 #include <net/busy_poll.h>
 
+#include "../rpc/cancel.h"
 #include "../rpc/table.h"
 #include "api.h"
 #include "reader.h"
@@ -189,6 +190,23 @@ static int pause_between_visits(struct homa_reader *reader, unsigned int visits)
 	return ktime_get() >= reader->deadline ? -EAGAIN : 0;
 }
 
+static struct homa_rpc *first_on(struct list_head *list)
+{
+	return list_first_entry_or_null(list, struct homa_rpc, ready_node);
+}
+
+static struct homa_rpc *first_ready(struct homa_sock *hsk)
+{
+	struct homa_rpc *rpc = first_on(&hsk->inbox.ready);
+
+	lockdep_assert_held(&hsk->lock);
+	if (rpc && unlikely(rpc->deadline)) {
+		__homa_requests_put_off_late(hsk);
+		rpc = first_on(&hsk->inbox.ready);
+	}
+	return rpc ?: first_on(&hsk->inbox.later);
+}
+
 /* With @own_first, owned RPCs get their turn however many other messages are ready. */
 static struct homa_rpc *take_ready(struct homa_reader *reader, bool own_first)
 {
@@ -202,10 +220,7 @@ static struct homa_rpc *take_ready(struct homa_reader *reader, bool own_first)
 	spin_lock_bh(&hsk->lock);
 	if (unlikely(owned) && (own_first || !homa_inbox_readable(inbox)))
 		rpc = find_owned(hsk, true);
-	if (!rpc)
-		rpc = list_first_entry_or_null(list_empty(&inbox->ready) ? &inbox->partial :
-									   &inbox->ready,
-					       struct homa_rpc, ready_node);
+	rpc = rpc ?: first_ready(hsk);
 	if (rpc)
 		__homa_rpc_unlist(homa_rpc_hold(rpc));
 	spin_unlock_bh(&hsk->lock);

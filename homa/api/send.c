@@ -2,6 +2,7 @@
 #include <linux/sched/signal.h>
 
 #include "../rpc/ack.h"
+#include "../rpc/cancel.h"
 #include "../rpc/loan.h"
 #include "../rpc/once.h"
 #include "../rpc/spray.h"
@@ -19,14 +20,22 @@ static bool has_memory(struct homa_sock *hsk, size_t large)
 	       (likely(!large) || homa_large_may_go(&hsk->charges, large));
 }
 
-static noinline int wait_for_memory(struct homa_sock *hsk, size_t large, long left)
+static noinline int wait_for_memory(struct homa_send *send, size_t large)
 {
+	struct homa_sock *hsk = send->hsk;
+	long left = send->timeout;
+
+	if (send->deadline)
+		left = min_t(u64, left,
+			     nsecs_to_jiffies(max_t(s64, send->deadline - ktime_get_ns(), 0)) + 2);
 	if (left && !READ_ONCE(hsk->shut_down))
 		left = wait_event_interruptible_timeout(*sk_sleep(&hsk->inet.sk),
 							has_memory(hsk, large) ||
 							READ_ONCE(hsk->shut_down), left);
 	if (READ_ONCE(hsk->shut_down) && !has_memory(hsk, large))
 		return homa_error(hsk, -ESHUTDOWN, "the socket is shut down");
+	if (send->deadline && ktime_get_ns() >= send->deadline)
+		return homa_error(hsk, -ETIME, "send memory was full until the deadline");
 	return left > 0 ? 0 : homa_error(hsk, left ? -EINTR : -EAGAIN, "send memory is full");
 }
 
@@ -63,7 +72,7 @@ static int take_message(struct homa_send *send, const struct homa_flow *flow,
 		send->flags &= ~HOMA_SEND_PIECEMEAL;
 	}
 	if (!err && unlikely(!has_memory(hsk, large)))
-		err = wait_for_memory(hsk, large, send->timeout);
+		err = wait_for_memory(send, large);
 	if (err)
 		return err;
 	message->lent = send->flags & HOMA_SEND_LENDS;
@@ -168,6 +177,8 @@ static int launch(struct homa_rpc *rpc, struct homa_outgoing *message)
 		err = homa_rpc_start(homa_rpc_hold(rpc), message, &route, rpc->birth);
 		if (err)
 			homa_rpc_end(rpc);
+		else if (unlikely(rpc->deadline) && homa_rpc_live(rpc))
+			homa_rpc_set_alarm(rpc, rpc->deadline);
 	}
 	spin_unlock(&rpc->lock);
 	if (err)
@@ -192,6 +203,7 @@ static int start_request(struct homa_send *send, struct homa_outgoing *message)
 	homa_rpc_address(rpc);
 	homa_rpc_choose_lane(rpc);
 	rpc->cookie = send->cookie;
+	rpc->deadline = send->deadline;
 	rpc->recovery.companions = send->companions;
 	rpc->private = send->flags & HOMA_SEND_PRIVATE;
 	rpc->flow.ecn = READ_ONCE(rpc->peer->version);
@@ -254,6 +266,12 @@ static int launch_reply(struct homa_rpc *rpc, struct homa_outgoing *message, u64
 		route = NULL;
 	spin_lock(&rpc->lock);
 	ret = check_answerable(rpc);
+	if (ret > 0 && unlikely(rpc->deadline)) {
+		if (homa_request_expire(rpc, now))
+			ret = 0;
+		else
+			homa_service_sample(&rpc->hsk->service, now - min(now, rpc->wait_began));
+	}
 	if (ret > 0) {
 		rpc->cookie = cookie;
 		ret = homa_rpc_start(rpc, message, route, now) ?: 1;

@@ -10,6 +10,7 @@ struct homa_send {
 	struct homa_flow flow;		/* has the destination */
 	u64 id;				/* of the request to answer, or 0 */
 	u64 cookie;
+	u64 deadline;			/* or 0 */
 	__u64 __user *user_id;		/* gets a new request's */
 	long timeout;			/* for send memory */
 	u32 flags;			/* HOMA_SEND_*; those that had no effect are cleared */

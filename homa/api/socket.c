@@ -19,6 +19,7 @@ static_assert(sizeof(struct homa_rpc_info) == 184 && offsetof(struct homa_rpc_in
 static_assert(sizeof(struct homa_info) == 136 && offsetof(struct homa_info, error_msg) == 32);
 static_assert(sizeof(struct homa_send_op) == 80 && sizeof(struct homa_event) == 184);
 static_assert(sizeof(struct homa_exchange_args) == 64 && sizeof(struct homa_accept_args) == 56);
+static_assert(sizeof(struct homa_time_left_args) == 48);
 static_assert(HOMA_MAX_MESSAGE_LENGTH == HOMA_WIRE_MAX_MESSAGE);
 
 /* inet_bind() checks the address and the privilege, and runs the cgroup hooks.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "../rpc/ack.h"
+#include "../rpc/cancel.h"
 #include "../rpc/granting.h"
 #include "../rpc/loan.h"
 #include "../rpc/recovery.h"
@@ -64,11 +65,13 @@ static bool deliver(struct homa_reader *reader, struct homa_rpc *rpc)
 	spin_unlock(&hsk->lock);
 	trace_homa_rpc_deliver(rpc);
 	homa_add(hsk->hn, HOMA_C_received_msg_bytes, sink->length);
+	homa_rpc_count_bytes(rpc, HOMA_RECEIVED, sink->length);
 	if (homa_is_client(rpc)) {
 		homa_rpc_end(rpc);
 		homa_watch_retry_held(rpc);
 	} else {
 		homa_rpc_set_state(rpc, HOMA_STATE_SERVING);
+		homa_rpc_wait_for(rpc, HOMA_WAIT_REPLY, ktime_get_ns());
 		homa_charge_unread(&hsk->charges, -(int)sizeof(*rpc));
 		if (buffer) {
 			homa_rpc_disown(rpc);
@@ -185,6 +188,8 @@ homa_fast_path bool homa_visit(struct homa_reader *reader, struct homa_rpc *rpc)
 	int err = 0;
 
 	spin_lock_bh(&rpc->lock);
+	if (unlikely(rpc->deadline))
+		homa_request_expire(rpc, ktime_get_ns());
 	WRITE_ONCE(rpc->attention, false);
 	if (unlikely(rpc->owner.process)) {
 		if (!homa_may_take_owned(reader, rpc)) {

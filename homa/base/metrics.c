@@ -42,6 +42,37 @@ u64 homa_counter_sum(const struct homa_net *hn, enum homa_counter counter)
 	return sum;
 }
 
+const char *homa_histogram_name(u8 which)
+{
+	static const char *const names[HOMA_NUM_HISTOGRAMS] = {
+		[HOMA_WAIT_LINK] = "link",
+		[HOMA_WAIT_GRANT] = "grant",
+		[HOMA_WAIT_RESPONSE] = "response",
+		[HOMA_WAIT_DATA] = "data",
+		[HOMA_WAIT_SCHEDULER] = "scheduler",
+		[HOMA_WAIT_POOL] = "pool",
+		[HOMA_WAIT_READ] = "read",
+		[HOMA_WAIT_REPLY] = "reply",
+		[HOMA_H_LATENCY] = "latency",
+	};
+
+	return names[which];
+}
+
+void homa_histogram_sum(const struct homa_net *hn, u8 which, struct homa_histogram *total)
+{
+	const struct homa_histogram *part;
+	int cpu, i;
+
+	*total = (struct homa_histogram) {};
+	for_each_possible_cpu(cpu) {
+		part = &per_cpu_ptr(hn->metrics, cpu)->histograms[which];
+		total->sum += READ_ONCE(part->sum);
+		for (i = 0; i < HOMA_NUM_BUCKETS; i++)
+			total->buckets[i] += READ_ONCE(part->buckets[i]);
+	}
+}
+
 static void show_line(struct seq_file *seq, const char *name, u64 value,
 		      const char *text)
 {

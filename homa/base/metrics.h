@@ -3,6 +3,7 @@
 #ifndef _HOMA_METRICS_H
 #define _HOMA_METRICS_H
 
+#include <linux/homa_netlink.h>
 #include <linux/percpu.h>
 
 #include "namespace.h"
@@ -19,6 +20,8 @@
 	X(rpcs_created, "RPCs created, as client or server") \
 	X(rpcs_freed, "RPCs freed") \
 	X(rpc_timeouts, "RPCs whose peer fell silent") \
+	X(expired_rpcs, "Calls that reached their deadline") \
+	X(abandoned_requests, "Requests whose caller left before the reply") \
 	X(rpc_resets, "RPCs failed because repeating them was not safe") \
 	X(icmp_errors, "ICMP errors about our packets") \
 	X(unsent_responses, "Responses given up after their socket closed") \
@@ -58,8 +61,28 @@ enum homa_counter {
 /* The verdict on a packet is this, or else the counter of the reason to drop it. */
 #define HOMA_ACCEPTED HOMA_NUM_COUNTERS
 
+/* Each kind of wait has a histogram. Nobody waits for an ack, so latency takes that place. */
+#define HOMA_H_LATENCY		HOMA_WAIT_ACK
+#define HOMA_NUM_HISTOGRAMS	(HOMA_H_LATENCY + 1)
+#define HOMA_NUM_BUCKETS	27
+
+/* Bucket N counts the times below 1024 << N ns that no earlier one does; the last, the rest. */
+struct homa_histogram {
+	u64 sum;
+	u64 buckets[HOMA_NUM_BUCKETS];
+};
+
 struct homa_metrics {
 	u64 values[HOMA_NUM_COUNTERS];
+	struct homa_histogram histograms[HOMA_NUM_HISTOGRAMS];
+};
+
+/* These are in the order of their netlink attributes, which have their meanings. */
+enum homa_bytes { HOMA_SENT, HOMA_RECEIVED, HOMA_RESENT, HOMA_REPAIRED, HOMA_KINDS_OF_BYTES };
+
+/* Of one socket or peer */
+struct homa_traffic {
+	atomic64_t bytes[HOMA_KINDS_OF_BYTES];
 };
 
 static inline void homa_add(struct homa_net *hn, enum homa_counter counter,
@@ -70,9 +93,19 @@ static inline void homa_add(struct homa_net *hn, enum homa_counter counter,
 
 #define homa_count(hn, name) homa_add(hn, HOMA_C_##name, 1)
 
+static inline void homa_observe(struct homa_net *hn, u8 which, u64 time)
+{
+	struct homa_histogram __percpu *histogram = &hn->metrics->histograms[which];
+
+	this_cpu_add(histogram->sum, time);
+	this_cpu_inc(histogram->buckets[min(fls64(time >> 10), HOMA_NUM_BUCKETS - 1)]);
+}
+
 int homa_metrics_init(struct homa_net *hn);
 void homa_metrics_exit(struct homa_net *hn);
 const char *homa_counter_name(enum homa_counter counter);
 u64 homa_counter_sum(const struct homa_net *hn, enum homa_counter counter);
+const char *homa_histogram_name(u8 which);
+void homa_histogram_sum(const struct homa_net *hn, u8 which, struct homa_histogram *total);
 
 #endif /* _HOMA_METRICS_H */

@@ -19,7 +19,7 @@ void homa_inbox_init(struct homa_inbox *inbox, struct homa_charges *charges,
 	INIT_LIST_HEAD(&inbox->owned);
 	INIT_LIST_HEAD(&inbox->chores);
 	init_waitqueue_head(&inbox->callers);
-	INIT_LIST_HEAD(&inbox->partial);
+	INIT_LIST_HEAD(&inbox->later);
 	inbox->limit = HOMA_MAX_MESSAGE_LENGTH;
 	inbox->offer_above = HOMA_MAX_MESSAGE_LENGTH;
 }

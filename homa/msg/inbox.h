@@ -33,7 +33,7 @@ struct homa_inbox {
 	struct list_head ready;		/* messages that are complete, failed or paused */
 	struct list_head owned;		/* events that only one process may take */
 	struct list_head chores;	/* copying or feeding that only one may do */
-	struct list_head partial;	/* messages that are worth copying already */
+	struct list_head later;		/* parts that are worth copying, and late requests */
 	u32 num_stalled;
 	struct homa_srpt stalled;	/* messages that wait for space */
 	struct homa_turn turn;		/* of the oldest of those */
@@ -60,7 +60,7 @@ struct homa_space {
 
 static inline bool homa_inbox_readable(const struct homa_inbox *inbox)
 {
-	return !list_empty(&inbox->ready) || !list_empty(&inbox->partial);
+	return !list_empty(&inbox->ready) || !list_empty(&inbox->later);
 }
 
 void homa_inbox_init(struct homa_inbox *inbox, struct homa_charges *charges,

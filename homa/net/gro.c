@@ -43,7 +43,9 @@ static __always_inline bool same_service(const void *a, const void *b)
 static_assert(offsetof(struct homa_data_hdr, offset) ==
 	      offsetof(struct homa_data_hdr, message_length) + 3 * sizeof(u64));
 
-/* This covers all that a receiver reads, except the ports, the id and the offset. */
+/* This covers all that a receiver reads, except the ports, the id and the offset. The first
+ * packet's time left does for all.
+ */
 static __always_inline bool same_fields(const struct homa_data_hdr *a,
 					const struct homa_data_hdr *b)
 {

@@ -144,8 +144,10 @@ static int decode_data(struct homa_packet *pkt, const struct homa_data_hdr *h,
 	if (pkt->offset == HOMA_OFFSET_IN_SEQUENCE && !large)
 		pkt->offset = be32_to_cpu(h->common.sequence);
 	decode_ack(pkt, &h->ack);
-	if (homa_sender_greets(pkt))
+	if (homa_sender_greets(pkt)) {
 		pkt->incarnation.low = be16_to_cpu(h->incarnation_low);
+		pkt->time_left = be16_to_cpu(h->common.time_left);
+	}
 
 	/* In the newer format, a message that needs grants announces itself. */
 	pkt->newer = !pkt->extended && !h->incoming;
@@ -358,7 +360,7 @@ void homa_wire_encode(void *buf, const struct homa_packet *pkt)
 	h->type = pkt->type;
 	h->tcp_flags = 0x06;
 	h->check = 0;
-	h->tcp_check = 0;
+	h->time_left = cpu_to_be16(pkt->time_left);
 	h->tcp_urgent = cpu_to_be16(0xb97d);
 	h->id = cpu_to_be64(pkt->id);
 	if (pkt->type == HOMA_DATA)

@@ -51,7 +51,7 @@ struct homa_hdr {
 	u8 doff_version;
 	u8 tcp_flags;
 	__sum16 check;
-	__be16 tcp_check;
+	__be16 time_left;
 	__be16 tcp_urgent;
 	__be64 id;
 } __packed;
@@ -95,6 +95,7 @@ struct homa_packet {
 	u16 dport;
 	struct homa_incarnation incarnation;
 	u16 cutoff_version;
+	u16 time_left;		/* of a request, as deadline.h codes it; 0 for no limit */
 	u8 type;
 	u8 flags;
 	u8 version;

@@ -13,6 +13,7 @@ void homa_rpc_unstall(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 	sink->state = HOMA_SINK_FLOWING;
 	homa_watch_leave(rpc, true);
 	homa_recovery_progress(&rpc->recovery, now);
+	homa_rpc_wait_for(rpc, homa_rpc_waits_for(rpc), now);
 	if (homa_sink_complete(sink))
 		homa_space_filled(&sink->space);
 	else
@@ -56,11 +57,6 @@ int homa_rpc_accept(struct homa_rpc *rpc, struct homa_buffer **buffer, u64 cooki
 	return 0;
 }
 
-static bool has_loan(const struct homa_rpc *rpc)
-{
-	return rpc->rx.sink.buffer || homa_source_is_zerocopy(&rpc->tx.source);
-}
-
 /* Give up an RPC, and tell the other end. Another implementation's client is not told, since
  * it would send the request again.
  */
@@ -71,7 +67,7 @@ void homa_rpc_refuse(struct homa_rpc *rpc, struct homa_actions *actions)
 
 	if (!homa_rpc_live(rpc)) {
 		/* An offer that is turned down has no further event, even if it had failed. */
-		if (rpc->rx.sink.offer && !has_loan(rpc))
+		if (rpc->rx.sink.offer && !homa_rpc_has_loan(rpc))
 			homa_rpc_end(rpc);
 		return;
 	}
@@ -89,18 +85,8 @@ void homa_rpc_refuse(struct homa_rpc *rpc, struct homa_actions *actions)
 		homa_once_too_long(&peer->as_server, rpc->key.id);
 		spin_unlock(&peer->lock);
 	}
-	if (has_loan(rpc))
+	if (homa_rpc_has_loan(rpc))
 		homa_rpc_fail(rpc, -ECANCELED);
-	else
-		homa_rpc_end(rpc);
-}
-
-/* With an @error of 0, a client's RPC is reported only if something has to be handed back. */
-void homa_rpc_abort(struct homa_rpc *rpc, int error)
-{
-	lockdep_assert_held(&rpc->lock);
-	if (error || has_loan(rpc) || rpc->rx.sink.offer == HOMA_OFFER_MADE)
-		homa_rpc_fail(rpc, error ?: -ECANCELED);
 	else
 		homa_rpc_end(rpc);
 }

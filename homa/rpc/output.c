@@ -24,6 +24,8 @@ noinline struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset)
 	if (offset <= tx->granted)
 		return NULL;
 	tx->granted = offset;
+	if (rpc->wait != HOMA_WAIT_LINK)
+		homa_rpc_wait_for(rpc, HOMA_WAIT_LINK, ktime_get_ns());
 	homa_sendq_offer(&tx->link->sendq, &tx->node, tx->source.length - tx->sent);
 	return tx->link;
 }
@@ -65,6 +67,10 @@ void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_a
 	};
 	if (!offset)
 		burst->pkt.acks[0] = tx->ack;
+	if (unlikely(rpc->deadline) && homa_is_client(rpc))
+		burst->pkt.time_left = homa_time_encode(rpc->deadline - ktime_get_ns());
+	if (attempt != HOMA_FIRST_ATTEMPT)
+		homa_rpc_count_bytes(rpc, HOMA_RESENT, length);
 	homa_cursor_open(&burst->cursor, &tx->source, offset);
 	burst->label = homa_rpc_burst_label(rpc, offset, length, attempt);
 }

@@ -3,7 +3,7 @@
 #ifndef _HOMA_RPC_PEER_H
 #define _HOMA_RPC_PEER_H
 
-#include "../base/namespace.h"
+#include "../base/metrics.h"
 #include "../msg/inbox.h"
 #include "../policy/acks.h"
 #include "../policy/dialect.h"
@@ -35,6 +35,7 @@ struct homa_peer {
 	atomic_t outstanding;		/* bytes granted to it, on all links */
 	atomic_t lingering;		/* its RPCs on sockets that are shut down */
 	struct homa_sender sender;
+	struct homa_traffic traffic;
 
 	/* These are hints, which are read and written without a lock. */
 	u32 unsched_limit;

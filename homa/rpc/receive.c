@@ -28,6 +28,8 @@ static enum homa_counter accept_request(struct homa_arrival *in)
 		return HOMA_C_no_memory_drops;
 	rpc->key.id = in->wire.pkt.id ^ 1;
 	rpc->key.client = in->wire.flow.daddr;
+	if (unlikely(in->wire.pkt.time_left))
+		rpc->deadline = in->now + homa_time_decode(in->wire.pkt.time_left);
 	homa_rpc_choose_lane(rpc);
 
 	spin_lock(&rpc->lock);
@@ -170,6 +172,8 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 		verdict = add_data(rpc, in);
 	else
 		homa_recovery_heard(&rpc->recovery, in->now);
+	if (unlikely(pkt->retransmit))
+		homa_rpc_count_bytes(rpc, HOMA_REPAIRED, sink->received - before);
 	if (verdict == HOMA_ACCEPTED && homa_rate_times(&link->grantq.intake.rate, pkt, before))
 		homa_grantq_time(&link->grantq, pkt, homa_rtt_unloaded(&rpc->peer->delays.network),
 				 in->now);
@@ -179,10 +183,12 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 				     grants);
 	/* A message that is whole waits only for its reader, which takes no timer. */
 	if (verdict == HOMA_ACCEPTED && homa_sink_complete(sink) &&
-	    sink->state == HOMA_SINK_FLOWING)
+	    sink->state == HOMA_SINK_FLOWING) {
 		homa_watch_leave(rpc, false);
-	else
+		homa_rpc_wait_for(rpc, HOMA_WAIT_READ, in->now);
+	} else {
 		homa_rpc_rearm(rpc);
+	}
 	homa_rpc_notify(rpc);
 	return verdict;
 }

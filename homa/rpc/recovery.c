@@ -30,12 +30,13 @@ static __always_inline struct homa_wait wait_of(const struct homa_rpc *rpc)
 	};
 }
 
-/* Call this after any change that may bring the next probe forward. */
+/* Call this after any change that may bring the next probe forward, once its time is noted. */
 homa_fast_path void homa_rpc_rearm(struct homa_rpc *rpc)
 {
 	struct homa_wait wait = wait_of(rpc);
 	u64 delay = homa_recovery_delay(&rpc->recovery, &wait);
 
+	homa_rpc_wait_for(rpc, wait.reason, max(rpc->recovery.heard, rpc->recovery.quiet_since));
 	homa_watch_leave(rpc, false);
 	/* Another RPC may soon measure the round trip, so a guess is looked at again early. */
 	if (unlikely(delay == HOMA_FIRST_TIMEOUT))
@@ -146,6 +147,8 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	actions->answer.pkt.type = HOMA_BUSY;
 	actions->ping = true;
 	if (!tx->source.length) {
+		if (rpc->state == HOMA_STATE_SERVING)
+			homa_recovery_heard(&rpc->recovery, in->now);
 		actions->answer.pkt.flags = ask_to_wait(rpc, pkt);
 		return;
 	}

@@ -128,7 +128,7 @@ static struct list_head *list_for(struct homa_rpc *rpc)
 		return &inbox->ready;
 	/* With several copies of the pool, copying early would mean copying twice. */
 	if (sink->queued_truesize >= HOMA_COPY_TRUESIZE && !READ_ONCE(inbox->mapping.forked))
-		return &inbox->partial;
+		return &inbox->later;
 	return NULL;
 }
 

@@ -83,6 +83,7 @@ struct homa_rpc {
 	struct homa_peer *peer;
 	struct homa_flow flow;
 	u64 birth;
+	u64 deadline;		/* or 0 */
 	refcount_t refs;
 
 	/* Under @lock, unless noted */
@@ -91,9 +92,11 @@ struct homa_rpc {
 	bool piecemeal;		/* likewise, until its sender has copied all the message */
 	bool lingering;		/* it is counted in the peer's @lingering */
 	bool attention;		/* news for @waiter, who reads this unlocked */
+	u8 wait;		/* what it has waited for since @wait_began */
 	spinlock_t lock;
 	int error;		/* why it failed; negative */
 	u64 cookie;
+	u64 wait_began;
 	struct task_struct *waiter;
 	struct homa_owner owner;	/* see loan.h; constant while on the owned list */
 	struct homa_server_name server;	/* the only one that may run the request */
@@ -137,6 +140,29 @@ static inline struct homa_rpc *homa_rpc_hold(struct homa_rpc *rpc)
 {
 	refcount_inc(&rpc->refs);
 	return rpc;
+}
+
+static inline void homa_rpc_count_bytes(struct homa_rpc *rpc, enum homa_bytes kind, u64 bytes)
+{
+	atomic64_add(bytes, &rpc->hsk->traffic.bytes[kind]);
+	atomic64_add(bytes, &rpc->peer->traffic.bytes[kind]);
+}
+
+/* A wait for an ack delays nobody, so it also stands for no wait at all. */
+#define HOMA_WAIT_UNTIMED	HOMA_WAIT_ACK
+
+/* Record the wait that ends @now, unless it goes on for the same @reason. */
+static inline void homa_rpc_wait_for(struct homa_rpc *rpc, enum homa_wait_reason reason, u64 now)
+{
+	lockdep_assert_held(&rpc->lock);
+	if (reason == rpc->wait)
+		return;
+	/* The caller may have read the clock before it got the lock. */
+	now = max(now, rpc->wait_began);
+	if (rpc->wait != HOMA_WAIT_UNTIMED)
+		homa_observe(rpc->hsk->hn, rpc->wait, now - rpc->wait_began);
+	rpc->wait = reason;
+	rpc->wait_began = now;
 }
 
 static inline void homa_rpc_set_alarm(struct homa_rpc *rpc, u64 when)

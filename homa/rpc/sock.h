@@ -8,6 +8,7 @@
 #include "../msg/inbox.h"
 #include "../net/output.h"
 #include "../policy/allowance.h"
+#include "../policy/deadline.h"
 
 /* Packets find a socket under RCU, without a reference, by its port or by one of its RPCs.
  * So the port and each RPC hold a reference until a grace period after they go. Responses
@@ -37,6 +38,8 @@ struct homa_sock {
 	/* Every RPC writes to what follows, and most only read what is above. */
 	struct homa_charges charges ____cacheline_aligned_in_smp;
 	struct homa_allowance allowance;
+	struct homa_traffic traffic;
+	struct homa_service service;
 	const char *last_error;
 
 	spinlock_t lock ____cacheline_aligned_in_smp;	/* a leaf; for the rest */

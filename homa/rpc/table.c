@@ -91,6 +91,7 @@ struct homa_rpc *homa_rpc_alloc(struct homa_sock *hsk, struct homa_peer *peer,
 	rpc->peer = peer;
 	rpc->flow = *flow;
 	rpc->birth = now;
+	rpc->wait = HOMA_WAIT_UNTIMED;
 	rpc->recovery.heard = now;
 	rpc->recovery.quiet_since = now;
 	refcount_set(&rpc->refs, 1);
@@ -261,6 +262,15 @@ noinline void homa_rpc_disown(struct homa_rpc *rpc)
 	homa_sock_note_finish(hsk);
 }
 
+static void stop_timing(struct homa_rpc *rpc)
+{
+	u64 now = ktime_get_ns();
+
+	homa_rpc_wait_for(rpc, HOMA_WAIT_UNTIMED, now);
+	if (homa_is_client(rpc) && homa_rpc_live(rpc))
+		homa_observe(rpc->hsk->hn, HOMA_H_LATENCY, now - rpc->birth);
+}
+
 /* Stop all activity, and enter @state. An RPC that has ended also leaves its socket. */
 static void stop(struct homa_rpc *rpc, enum homa_rpc_state state)
 {
@@ -268,6 +278,8 @@ static void stop(struct homa_rpc *rpc, enum homa_rpc_state state)
 
 	if (rpc->state == HOMA_STATE_REQUEST_IN)
 		homa_charge_unread(&hsk->charges, -(int)sizeof(*rpc));
+	if (rpc->wait != HOMA_WAIT_UNTIMED)
+		stop_timing(rpc);
 	homa_rpc_set_state(rpc, state);
 	if (rpc->tx.source.stock)
 		homa_source_trim(&rpc->tx.source, rpc->tx.source.length);
@@ -331,9 +343,18 @@ noinline void homa_rpc_fail(struct homa_rpc *rpc, int error)
 		homa_rpc_end(rpc);
 }
 
+static noinline void note_abandoned(struct homa_rpc *rpc)
+{
+	homa_count(rpc->hsk->hn, abandoned_requests);
+	if (rpc->deadline && rpc->state == HOMA_STATE_SERVING)
+		homa_service_cut_short(&rpc->hsk->service, ktime_get_ns() - rpc->wait_began);
+}
+
 /* The client has let go of a server's RPC. If it @acked all of a response, that is no failure. */
 void homa_rpc_finish(struct homa_rpc *rpc, bool acked)
 {
+	if (unlikely(rpc->state < HOMA_STATE_RESPONDING))
+		note_abandoned(rpc);
 	if (likely(!rpc->owner.process))
 		homa_rpc_end(rpc);
 	else if (acked && rpc->state == HOMA_STATE_RESPONDING &&

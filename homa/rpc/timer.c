@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The handler of a socket's timer. */
+#include "cancel.h"
 #include "events.h"
 #include "loan.h"
 #include "recovery.h"
@@ -20,6 +21,8 @@ static void check_rpc(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 
 	if (unlikely(rpc->owner.process))
 		homa_rpc_check_owner(rpc, now);
+	if (unlikely(rpc->deadline))
+		homa_rpc_check_deadline(rpc, now, actions);
 	if (!homa_rpc_live(rpc))
 		return;
 	if (unlikely(linger_until)) {

@@ -123,6 +123,7 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	else
 		begin_to_wait(rpc, now);
 	homa_add(hn, HOMA_C_sent_msg_bytes, length);
+	homa_rpc_count_bytes(rpc, HOMA_SENT, length);
 	trace_homa_rpc_send(rpc);
 	return 0;
 }
