@@ -19,14 +19,14 @@
 
 FABRIC_TRACING=/sys/kernel/tracing
 
-# fabric_down: also ends every process on the fabric.
+# fabric_down: also ends every process on the fabric, except in the first namespace.
 fabric_down() {
 	local names=(/run/netns/*) process name
 
 	[[ -e ${names[0]} ]] || return 0
 	for process in /proc/[0-9]*; do
 		for name in "${names[@]}"; do
-			[[ $process/ns/net -ef $name ]] || continue
+			[[ $process/ns/net -ef $name && ! $name -ef /proc/1/ns/net ]] || continue
 			disown "${process#/proc/}"
 			kill -9 "${process#/proc/}"
 		done

@@ -178,20 +178,24 @@ net_shape_port() {
 	done
 }
 
+# net_apply: may be used again, to add to a topology.
 net_apply() {
-	local name script jobs=() status=0
+	local name script enter jobs=() status=0
 
 	mkdir -p /run/uts
 	ip -batch - <<<"$net_links" || return
-	for name in "${!net_id[@]}"; do
+	for name in "${!net_ip[@]}"; do
 		script="${net_sh[$name]}ip -batch - <<.
 ${net_ip[$name]}."
 		[[ ${net_tc[$name]-} ]] && script+="
 tc -batch - <<.
 ${net_tc[$name]}."
-		: >"/run/uts/$name"
-		unshare --uts="/run/uts/$name" nsenter --net="/run/netns/$name" \
-			sh -ec "$script" &
+		enter=(nsenter --uts="/run/uts/$name")
+		if [[ ! -e /run/uts/$name ]]; then
+			: >"/run/uts/$name"
+			enter=(unshare --uts="/run/uts/$name" nsenter)
+		fi
+		"${enter[@]}" --net="/run/netns/$name" sh -ec "$script" &
 		jobs+=("$!")
 	done
 	for name in "${jobs[@]}"; do
