@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-PROGRAMS := echo_client echo_server epoll_server bulk_server
+PROGRAMS := echo_client echo_server epoll_server bulk_server kv_client kv_server
 ARCHIVES = $(LIBHOMA)
 DATA := $(PROGRAMS:=.c)
 DATA_DIR = $(DATADIR)/doc/homa/examples
