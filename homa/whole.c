@@ -8,6 +8,7 @@
 #include "policy/grant.c"
 #include "policy/history.c"
 #include "policy/intake.c"
+#include "policy/mtu.c"
 #include "policy/once.c"
 #include "policy/pool.c"
 #include "policy/ranges.c"
@@ -56,6 +57,7 @@
 #include "rpc/granting.c"
 #include "rpc/input.c"
 #include "rpc/loan.c"
+#include "rpc/mtu.c"
 #include "rpc/once.c"
 #include "rpc/output.c"
 #include "rpc/peer.c"
@@ -71,6 +73,7 @@
 #include "rpc/timer.c"
 #include "rpc/transmit.c"
 #include "rpc/watch.c"
+#include "rpc/way.c"
 
 #include "api/address.c"
 #include "api/close.c"

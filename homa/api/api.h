@@ -59,6 +59,7 @@ int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
 
 /* sysctl.c */
 int homa_sysctl_init(struct homa_net *hn);
+void homa_sysctl_use(struct homa_net *hn);
 void homa_sysctl_exit(struct homa_net *hn);
 
 #endif /* _HOMA_API_API_H */

@@ -5,6 +5,7 @@
 #include <net/genetlink.h>
 
 #include "../rpc/port.h"
+#include "../rpc/way.h"
 #include "api.h"
 
 /* In netlink_callback.args: where a dump resumes, and who reads it */
@@ -76,16 +77,14 @@ static int put_u64(struct sk_buff *skb, int type, u64 value)
 	return nla_put_u64_64bit(skb, type, value, HOMA_A_PAD);
 }
 
-static_assert(HOMA_A_SENT_BYTES + HOMA_KINDS_OF_BYTES - 1 == HOMA_A_REPAIRED_BYTES);
-
-static bool put_traffic(struct sk_buff *skb, const struct homa_traffic *traffic)
+/* @loss may be NULL. */
+static bool put_traffic(struct sk_buff *skb, const struct homa_traffic *traffic,
+			const struct homa_traffic *loss)
 {
-	int kind;
-
-	for (kind = 0; kind < HOMA_KINDS_OF_BYTES; kind++)
-		if (put_u64(skb, HOMA_A_SENT_BYTES + kind, atomic64_read(&traffic->bytes[kind])))
-			return true;
-	return false;
+	return put_u64(skb, HOMA_A_SENT_BYTES, atomic64_read(&traffic->out)) ||
+	       put_u64(skb, HOMA_A_RECEIVED_BYTES, atomic64_read(&traffic->in)) ||
+	       put_u64(skb, HOMA_A_RESENT_BYTES, loss ? atomic64_read(&loss->out) : 0) ||
+	       put_u64(skb, HOMA_A_REPAIRED_BYTES, loss ? atomic64_read(&loss->in) : 0);
 }
 
 static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
@@ -114,7 +113,7 @@ static bool put_socket(struct sk_buff *skb, struct netlink_callback *cb,
 	       nla_put_u32(skb, HOMA_A_SEND_LIMIT, READ_ONCE(sk->sk_sndbuf)) ||
 	       nla_put_u32(skb, HOMA_A_RPCS, hsk->num_rpcs);
 	spin_unlock_bh(&hsk->lock);
-	return full || put_traffic(skb, &hsk->traffic);
+	return full || put_traffic(skb, &hsk->traffic, &hsk->loss);
 }
 
 /* Returns true if there is more. */
@@ -228,14 +227,19 @@ static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
 	u64 last_used = READ_ONCE(peer->last_used);
 	u64 idle_ms = div_u64(ktime_get_ns() - last_used, NSEC_PER_MSEC);
 	u32 rtt = READ_ONCE(peer->delays.network.smoothed);
+	struct homa_trouble *trouble = READ_ONCE(peer->trouble);
 	u8 version = READ_ONCE(peer->version);
+	u16 mtu = homa_peer_mtu(peer);
 
 	return nla_put_in6_addr(skb, HOMA_A_PEER_ADDR, &peer->addr) ||
 	       (rtt && nla_put_u32(skb, HOMA_A_RTT_NS, rtt)) ||
 	       (version != HOMA_VERSION_UNKNOWN &&
 		nla_put_u8(skb, HOMA_A_VERSION, version)) ||
 	       nla_put_u32(skb, HOMA_A_IDLE_MS, min_t(u64, idle_ms, U32_MAX)) ||
-	       put_traffic(skb, &peer->traffic);
+	       (mtu && nla_put_u32(skb, HOMA_A_PATH_MTU, mtu)) ||
+	       (homa_peer_is_translated(homa_net(sock_net(skb->sk)), peer) &&
+		nla_put_flag(skb, HOMA_A_TRANSLATED)) ||
+	       put_traffic(skb, &peer->traffic, trouble ? &trouble->loss : NULL);
 }
 
 static int start_peers(struct netlink_callback *cb)

@@ -9,6 +9,7 @@
 #include "../rpc/table.h"
 #include "../rpc/transmit.h"
 #include "../rpc/watch.h"
+#include "../rpc/way.h"
 #include "send.h"
 
 #define HOMA_SEND_LENDS	(HOMA_SEND_ZEROCOPY | HOMA_SEND_PIECEMEAL)
@@ -162,6 +163,7 @@ static int launch(struct homa_rpc *rpc, struct homa_outgoing *message)
 	err = find_route(rpc->hsk, &rpc->flow, homa_rpc_steady_label(rpc), &route);
 	if (err)
 		return err;
+	homa_rpc_limit_route(rpc, &route);
 	homa_rpc_check_source(rpc);
 
 	spin_lock(&rpc->lock);
@@ -201,6 +203,8 @@ static int start_request(struct homa_send *send, struct homa_outgoing *message)
 	if (IS_ERR(rpc))
 		return PTR_ERR(rpc);
 	homa_rpc_address(rpc);
+	if (unlikely(READ_ONCE(rpc->peer->trouble)))
+		homa_rpc_recall_way(rpc);
 	homa_rpc_choose_lane(rpc);
 	rpc->cookie = send->cookie;
 	rpc->deadline = send->deadline;
@@ -262,7 +266,7 @@ static int launch_reply(struct homa_rpc *rpc, struct homa_outgoing *message, u64
 	u64 now = ktime_get_ns();
 	int ret;
 
-	if (homa_sock_route(rpc->hsk, &rpc->flow, homa_rpc_steady_label(rpc), route, NULL))
+	if (homa_rpc_route(rpc, homa_rpc_steady_label(rpc), route))
 		route = NULL;
 	spin_lock(&rpc->lock);
 	ret = check_answerable(rpc);

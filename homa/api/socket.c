@@ -99,6 +99,7 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 static int homa_init_sock(struct sock *sk)
 {
 	homa_claim_sockopts(sk->sk_socket);
+	homa_sysctl_use(homa_net(sock_net(sk)));
 	return homa_sock_init(homa_sk(sk), homa_timer_expired) ?: homa_port_assign(homa_sk(sk));
 }
 

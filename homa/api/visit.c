@@ -65,7 +65,7 @@ static bool deliver(struct homa_reader *reader, struct homa_rpc *rpc)
 	spin_unlock(&hsk->lock);
 	trace_homa_rpc_deliver(rpc);
 	homa_add(hsk->hn, HOMA_C_received_msg_bytes, sink->length);
-	homa_rpc_count_bytes(rpc, HOMA_RECEIVED, sink->length);
+	homa_rpc_count_received(rpc, sink->length);
 	if (homa_is_client(rpc)) {
 		homa_rpc_end(rpc);
 		homa_watch_retry_held(rpc);

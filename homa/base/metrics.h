@@ -77,12 +77,10 @@ struct homa_metrics {
 	struct homa_histogram histograms[HOMA_NUM_HISTOGRAMS];
 };
 
-/* These are in the order of their netlink attributes, which have their meanings. */
-enum homa_bytes { HOMA_SENT, HOMA_RECEIVED, HOMA_RESENT, HOMA_REPAIRED, HOMA_KINDS_OF_BYTES };
-
-/* Of one socket or peer */
+/* Payload bytes of one socket or peer */
 struct homa_traffic {
-	atomic64_t bytes[HOMA_KINDS_OF_BYTES];
+	atomic64_t out;
+	atomic64_t in;
 };
 
 static inline void homa_add(struct homa_net *hn, enum homa_counter counter,

@@ -32,6 +32,11 @@ struct homa_settings {
 
 #define homa_setting(hn, name) READ_ONCE((hn)->settings.name)
 
+struct homa_udp_port {
+	struct socket *sock;
+	u16 number;		/* 0 while it is closed; read without a lock */
+};
+
 #define HOMA_RPC_TABLES	16
 
 /* Sockets pin their namespace, so this outlives them and their RPCs. */
@@ -39,6 +44,8 @@ struct homa_net {
 	struct net *net;
 	struct homa_metrics __percpu *metrics;
 	struct homa_settings settings;
+	struct homa_udp_port server_port;	/* udp_port, once it is needed */
+	struct homa_udp_port client_port;	/* see rpc/way.h */
 
 	DECLARE_HASHTABLE(links, 8);	/* by ifindex; changed under RTNL */
 
@@ -54,9 +61,11 @@ struct homa_net {
 	struct homa_once_host once;
 	struct delayed_work peers_work;	/* forgets idle peers */
 
-	struct mutex config_lock;	/* for sysctl writers, and @udp */
+	struct mutex config_lock;	/* for the settings, the UDP ports and the next 2 */
+	unsigned long own_settings;	/* those that no longer follow the host's */
+	bool used;			/* it has had a socket */
 	struct ctl_table_header *sysctls;
-	struct socket *udp;
+	struct list_head heir_node;
 
 	/* There are several, so that CPUs serving different peers seldom share a table. Each
 	 * ends in its count, which must not share a line with the start of the next.

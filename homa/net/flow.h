@@ -9,7 +9,7 @@
 #include <net/ip6_checksum.h>
 #include <net/ipv6.h>
 
-#include "../policy/wire.h"
+#include "../policy/spray.h"
 
 /* How to reach another socket. The source is always our end, and IPv4 is mapped. */
 struct homa_flow {
@@ -21,6 +21,7 @@ struct homa_flow {
 	u16 udp_sport;
 	u16 udp_dport;		/* 0 for native packets */
 	u8 lane;		/* see policy/spray.h */
+	u8 way;			/* the wire flags that say how it is carried */
 	bool spray;
 	bool ecn;
 };
@@ -29,6 +30,14 @@ struct homa_flow {
 static inline u32 homa_id_hash(u64 id)
 {
 	return hash_64(id | 1, 32) ?: 1;
+}
+
+/* Returns the XOR of the address's 16-bit words. Both ends have to agree on this. */
+static inline u16 homa_address_fold(const struct in6_addr *addr)
+{
+	u32 folded = ipv6_addr_hash(addr);
+
+	return ntohs((__force __be16)(folded ^ folded >> 16));
 }
 
 static inline bool homa_flow_is_ipv6(const struct homa_flow *flow)
@@ -46,6 +55,11 @@ static inline bool homa_header_is_ipv6(const void *ip_header)
 static inline u8 homa_flow_protocol(const struct homa_flow *flow)
 {
 	return flow->udp_dport ? IPPROTO_UDP : IPPROTO_HOMA;
+}
+
+static inline u16 homa_flow_udp_source(const struct homa_flow *flow, u16 label)
+{
+	return label ? homa_spray_port(label) : READ_ONCE(flow->udp_sport);
 }
 
 /* Inside UDP the label is the source port, and one varying field is enough. */
@@ -82,6 +96,29 @@ static inline __sum16 homa_checksum(const void *ip_header, u32 length,
 		return csum_ipv6_magic(&ip6h->saddr, &ip6h->daddr, length,
 				       protocol, sum);
 	return csum_tcpudp_magic(iph->saddr, iph->daddr, length, protocol, sum);
+}
+
+/* Likewise for the native packet @h. A masked one leaves out its client's address, which NAT
+ * may change. It keeps the server's, or NAT could hand a request to another host unnoticed.
+ * Either end may send a ping, so those leave out both.
+ */
+static inline __sum16 homa_native_checksum(const struct homa_hdr *h, const void *ip_header,
+					   u32 length, __wsum sum)
+{
+	const struct ipv6hdr *ip6h = ip_header;
+	const struct iphdr *iph = ip_header;
+	u64 id = be64_to_cpu(h->id);
+	bool from_server = homa_is_server_id(id);
+
+	if (likely(!(h->flags & HOMA_FLAG_MASKED)))
+		return homa_checksum(ip_header, length, IPPROTO_HOMA, sum);
+	if (id >> 32 == HOMA_PING_STREAM)
+		return csum_tcpudp_magic(0, 0, length, IPPROTO_HOMA, sum);
+	if (homa_header_is_ipv6(ip_header))
+		return csum_ipv6_magic(from_server ? &ip6h->saddr : &ip6h->daddr, &in6addr_any,
+				       length, IPPROTO_HOMA, sum);
+	return csum_tcpudp_magic(from_server ? iph->saddr : iph->daddr, 0, length, IPPROTO_HOMA,
+				 sum);
 }
 
 #endif /* _HOMA_NET_FLOW_H */

@@ -10,19 +10,20 @@
 #include "gro.h"
 #include "gso.h"
 
-/* Check the bytes from @offset on, using the NIC's sum if there is one. */
+/* Check the bytes from @h on, which is at @offset, using the NIC's sum if there is one. */
 static bool gro_checksum_holds(struct sk_buff *skb, unsigned int offset,
-			       const void *iph)
+			       const struct homa_data_hdr *h, unsigned int below)
 {
+	const void *iph = (const void *)h - below;
 	u32 length = skb->len - offset;
 
 	if (skb->ip_summed == CHECKSUM_PARTIAL &&
 	    skb_checksum_start_offset(skb) >= (int)offset)
 		return true;
 	if (NAPI_GRO_CB(skb)->csum_valid &&
-	    !homa_checksum(iph, length, IPPROTO_HOMA, NAPI_GRO_CB(skb)->csum))
+	    !homa_native_checksum(&h->common, iph, length, NAPI_GRO_CB(skb)->csum))
 		return true;
-	return !homa_checksum(iph, length, IPPROTO_HOMA, homa_sum_from(skb, offset));
+	return !homa_native_checksum(&h->common, iph, length, homa_sum_from(skb, offset));
 }
 
 /* The bytes of @type that start at @field. A call of memcmp() would cost three times as much. */
@@ -236,9 +237,9 @@ static __always_inline struct sk_buff *gro_receive(struct list_head *head, struc
 		     so_far + length > HOMA_MAX_BURST || !continues(first, so_far, h) ||
 		     !same_service((const void *)first - below, (const void *)h - below)))
 		goto alone;
-	if (native && (!gro_checksum_holds(skb, offset, (const void *)h - below) ||
+	if (native && (!gro_checksum_holds(skb, offset, h, below) ||
 		       (NAPI_GRO_CB(batch)->count == 1 &&
-			!gro_checksum_holds(batch, offset, (const void *)first - below))))
+			!gro_checksum_holds(batch, offset, first, below))))
 		goto alone;
 
 	/* Going by the lower bits alone, we at worst end a batch early. */

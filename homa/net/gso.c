@@ -68,13 +68,18 @@ u32 homa_segment_size(const struct sk_buff *skb)
 void homa_defer_checksum(struct sk_buff *skb, const void *ip_header,
 			 unsigned int offset, u8 protocol)
 {
+	struct homa_hdr *h = (void *)skb->data + offset;
+	struct udphdr *uh = (void *)h;
+
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_headroom(skb) + offset;
-	skb->csum_offset = protocol == IPPROTO_UDP ?
-			   offsetof(struct udphdr, check) :
-			   offsetof(struct homa_hdr, check);
-	*(__sum16 *)(skb->data + offset + skb->csum_offset) =
-		~homa_checksum(ip_header, skb->len - offset, protocol, 0);
+	if (protocol == IPPROTO_UDP) {
+		skb->csum_offset = offsetof(struct udphdr, check);
+		uh->check = ~homa_checksum(ip_header, skb->len - offset, protocol, 0);
+	} else {
+		skb->csum_offset = offsetof(struct homa_hdr, check);
+		h->check = ~homa_native_checksum(h, ip_header, skb->len - offset, 0);
+	}
 }
 
 /* Whether skb_segment() may skip summing the payload. It may for UDP whenever the tunnel

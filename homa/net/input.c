@@ -53,14 +53,15 @@ static bool decode(struct homa_inbound *in, struct sk_buff *skb)
 /* No NIC knows our checksum, so CHECKSUM_UNNECESSARY is a mistake, and we ignore it. */
 static bool checksum_holds(const struct sk_buff *skb)
 {
+	const struct homa_hdr *h = (const void *)skb->data;
 	const void *iph = skb_network_header(skb);
 
 	if (skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_start_offset(skb) >= 0)
 		return true;
 	if (skb->ip_summed == CHECKSUM_COMPLETE &&
-	    !homa_checksum(iph, skb->len, IPPROTO_HOMA, skb->csum))
+	    !homa_native_checksum(h, iph, skb->len, skb->csum))
 		return true;
-	return !homa_checksum(iph, skb->len, IPPROTO_HOMA, homa_sum_from(skb, 0));
+	return !homa_native_checksum(h, iph, skb->len, homa_sum_from(skb, 0));
 }
 
 /* skb->data is at the Homa header, and @uh is NULL for a native packet. */

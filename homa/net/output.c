@@ -54,9 +54,9 @@ static struct sk_buff *alloc_packet(const struct homa_flow *flow, const struct h
 	skb_reserve(skb, headroom);
 	pkt->sport = flow->sport;
 	pkt->dport = flow->dport;
-	if (!flow->udp_dport)
-		pkt->flags |= HOMA_FLAG_CHECKSUM;
-	else if (flow->spray)
+	pkt->flags |= READ_ONCE(flow->way);
+	/* The flow may have changed its way since the label was chosen. */
+	if (route->label && flow->udp_dport)
 		pkt->flags |= HOMA_FLAG_SPRAYED;
 	homa_wire_encode(__skb_put(skb, length), pkt);
 	return skb;
@@ -76,8 +76,8 @@ static void push_udp(struct sk_buff *skb, const struct homa_flow *flow, u16 labe
 {
 	struct udphdr *uh = __skb_push(skb, sizeof(*uh));
 
-	uh->source = htons(label ?: flow->udp_sport);
-	uh->dest = htons(flow->udp_dport);
+	uh->source = htons(homa_flow_udp_source(flow, label));
+	uh->dest = htons(READ_ONCE(flow->udp_dport));
 	uh->len = htons(skb->len);
 }
 
@@ -122,8 +122,7 @@ static void add_checksum(struct sk_buff *skb, const struct homa_flow *flow)
 	if (flow->udp_dport || skb_is_gso(skb) || skb_dst(skb)->dev->flags & IFF_LOOPBACK)
 		homa_defer_checksum(skb, skb->data, start, homa_flow_protocol(flow));
 	else
-		h->check = homa_checksum(skb->data, length, IPPROTO_HOMA,
-					 homa_sum_from(skb, start));
+		h->check = homa_native_checksum(h, skb->data, length, homa_sum_from(skb, start));
 }
 
 /* skb->data is at the Homa header. */
@@ -283,7 +282,9 @@ void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u1
 		err = PTR_ERR_OR_ZERO(route.dst);
 	}
 	if (!err)
-		skb = alloc_packet(flow, &route, pkt, 0);
+		skb = alloc_packet(flow, &route, pkt, pkt->padding);
+	if (skb && pkt->padding)
+		__skb_put_zero(skb, pkt->padding);
 	if (skb && sk)
 		set_owner(skb, outlet);
 	if (skb)

@@ -65,7 +65,7 @@ static struct dst_entry *find_ipv4(struct net *net, struct sock *sk, const struc
 struct dst_entry *homa_route_find(struct net *net, struct sock *sk, const struct homa_flow *flow,
 				  u16 label, struct in6_addr *saddr)
 {
-	__be16 sport = htons(flow->udp_dport ? label ?: flow->udp_sport : flow->sport);
+	__be16 sport = htons(flow->udp_dport ? homa_flow_udp_source(flow, label) : flow->sport);
 	__be16 dport = htons(flow->udp_dport ?: flow->dport);
 	struct dst_entry *dst;
 	struct flowi6 fl6;

@@ -38,19 +38,37 @@ static struct socket *open_port(struct net *net, u16 port, struct udp_tunnel_soc
 	return ERR_PTR(err);
 }
 
-/* Move to @port, or stop if it is 0. On failure the old port stays open. */
+static void replace_port(struct homa_udp_port *port, struct socket *sock)
+{
+	WRITE_ONCE(port->number, sock ? inet_sk(sock->sk)->inet_num : 0);
+	if (port->sock)
+		sock_release(port->sock);
+	port->sock = sock;
+}
+
+/* Move to @port, or stop if it is 0. On failure the old port stays open. The client's port is
+ * chosen last, so that it cannot take the other's number, and then kept.
+ */
 int homa_udp_listen(struct homa_net *hn, u16 port, struct udp_tunnel_sock_cfg *hooks)
 {
-	struct socket *sock = NULL;
+	struct socket *server = NULL, *client = NULL;
 
-	if (port == hn->settings.udp_port)
+	if (port == hn->server_port.number)
 		return 0;
 	if (port)
-		sock = open_port(hn->net, port, hooks);
-	if (IS_ERR(sock))
-		return PTR_ERR(sock);
-	if (hn->udp)
-		sock_release(hn->udp);
-	hn->udp = sock;
+		server = open_port(hn->net, port, hooks);
+	if (IS_ERR(server))
+		return PTR_ERR(server);
+	if (port && !hn->client_port.sock) {
+		client = open_port(hn->net, 0, hooks);
+		if (IS_ERR(client)) {
+			sock_release(server);
+			return PTR_ERR(client);
+		}
+		replace_port(&hn->client_port, client);
+	}
+	replace_port(&hn->server_port, server);
+	if (!port)
+		replace_port(&hn->client_port, NULL);
 	return 0;
 }

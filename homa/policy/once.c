@@ -37,11 +37,14 @@ static int excess_of(const struct homa_once_server *server)
 
 void homa_once_host_init(struct homa_once_host *host, unsigned long ram_pages, u64 now)
 {
+	u32 stream = get_random_u32();
+
 	*host = (struct homa_once_host) {
 		.identity = get_random_u64() ?: 1,
 		.started = now,
 		.max_excess = min_t(unsigned long, ram_pages, HOMA_HOST_HISTORY),
-		.next_stream = ATOMIC_INIT(get_random_u32()),
+		.first_stream = stream,
+		.next_stream = ATOMIC_INIT(stream),
 		.incarnation = new_incarnation(),
 		.remembers_since = now,
 	};
@@ -76,6 +79,13 @@ u64 homa_once_next_id(struct homa_once_host *host, struct homa_once_client *clie
 	}
 	client->next_id += 2;
 	return client->next_id - 2;
+}
+
+/* Whether this host has ever used the stream of @id. */
+bool homa_once_issued(const struct homa_once_host *host, u64 id)
+{
+	return upper_32_bits(id) - host->first_stream <=
+	       (u32)atomic_read(&host->next_stream) - host->first_stream;
 }
 
 /* Whether a request may go without a greeting. It may not if ICMP has lately refused its
@@ -143,6 +153,19 @@ int homa_once_judge_repeat(const struct homa_once_request *request,
 	return pkt->flags & HOMA_FLAG_UNSERVED && !request->responding ? -ENOTCONN : -ECONNRESET;
 }
 
+/* NAT may give a client a new address, under which we remember nothing of it. So that a request
+ * cannot then run again, the incarnation depends on the address.
+ */
+static struct homa_incarnation incarnation_for(const struct homa_once_server *server,
+					       const struct homa_packet *pkt)
+{
+	struct homa_incarnation incarnation = server->incarnation;
+
+	if (homa_version_knows_nat(pkt->version))
+		incarnation.low ^= server->salt;
+	return incarnation;
+}
+
 /* Our name for the sender of @pkt. An earlier version gets only the part that it knows. */
 struct homa_server_name homa_once_name(const struct homa_once_host *host,
 				       const struct homa_once_server *server,
@@ -155,7 +178,7 @@ struct homa_server_name homa_once_name(const struct homa_once_host *host,
 
 	if (homa_sender_greets(pkt)) {
 		name.identity = host->identity;
-		name.incarnation.low = server->incarnation.low;
+		name.incarnation = incarnation_for(server, pkt);
 	}
 	return name;
 }
@@ -189,7 +212,7 @@ static bool is_for_us(const struct homa_once_host *host, const struct homa_once_
 		      const struct homa_packet *pkt, u64 now)
 {
 	if (homa_sender_greets(pkt))
-		return homa_same_incarnation(pkt->incarnation, server->incarnation);
+		return homa_same_incarnation(pkt->incarnation, incarnation_for(server, pkt));
 	if (pkt->incarnation.high)
 		return pkt->incarnation.high == server->incarnation.high;
 	return server->history.since == host->started ||

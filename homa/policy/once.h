@@ -17,7 +17,7 @@
 struct homa_server_name {
 	u64 identity;
 	struct homa_incarnation incarnation;
-	u16 source;		/* a hash of our address, to which it gave this name */
+	u16 source;		/* our address, folded, to which it gave this name */
 	bool known;
 	u8 version;		/* of the other end's extensions */
 };
@@ -34,6 +34,7 @@ struct homa_once_server {
 	struct homa_history history;
 	u64 last_refused;	/* a request that did not run; plus 1 if too long */
 	struct homa_incarnation incarnation;
+	u16 salt;		/* its address, folded; see incarnation_for() */
 };
 
 struct homa_once_host {
@@ -41,6 +42,7 @@ struct homa_once_host {
 	u64 started;
 	u32 max_excess;
 	atomic_t excess;	/* history records beyond each client's first */
+	u32 first_stream;
 	atomic_t next_stream;
 
 	/* These two stand for every client of which there is no record. */
@@ -63,6 +65,7 @@ void homa_once_forget(struct homa_once_host *host, const struct homa_once_server
 		      u64 last_used);
 
 u64 homa_once_next_id(struct homa_once_host *host, struct homa_once_client *client);
+bool homa_once_issued(const struct homa_once_host *host, u64 id);
 bool homa_once_has_lease(const struct homa_once_client *client, u64 refused_at, u64 now);
 bool homa_once_is_from(const struct homa_server_name *server, const struct homa_packet *pkt);
 int homa_once_judge_repeat(const struct homa_once_request *request,

@@ -22,12 +22,12 @@
 /* An id holds 32 bits of the time at which its ping left, so later answers are ambiguous. */
 #define HOMA_MAX_PING_NS	(2 * NSEC_PER_SEC)
 
-/* All zeros is the initial state. */
+/* All zeros is the initial state. This is packed, since every peer has one. */
 struct homa_pings {
 	u64 sent;
 	u8 count;		/* up to the longest gap */
 	bool answered;		/* the latest, at the highest priority */
-};
+} __packed __aligned(4);
 
 static inline bool homa_is_ping(const struct homa_packet *pkt)
 {
@@ -49,13 +49,27 @@ static inline bool homa_ping_due(struct homa_pings *pings, const struct homa_rtt
 
 static inline struct homa_packet homa_ping(struct homa_pings *pings, u8 flags, u64 now)
 {
-	WRITE_ONCE(pings->sent, now & ~1ULL);
+	WRITE_ONCE(pings->sent, now & ~3ULL);
 	WRITE_ONCE(pings->answered, false);
 	return (struct homa_packet) {
 		.type = HOMA_NEED_ACK,
 		.flags = flags,
-		.id = (u64)HOMA_PING_STREAM << 32 | (u32)now | 1,
+		.id = (u64)HOMA_PING_STREAM << 32 | ((u32)now & ~3U) | 1,
 	};
+}
+
+/* A ping that tries a size has that in its id, in place of the time. */
+#define HOMA_PING_SIZED		2
+
+static inline u64 homa_sized_ping_id(u16 size)
+{
+	return (u64)HOMA_PING_STREAM << 32 | (u32)size << 16 | HOMA_PING_SIZED | 1;
+}
+
+/* Returns 0 for a ping that measures time. */
+static inline u16 homa_ping_size(const struct homa_packet *answer)
+{
+	return answer->id & HOMA_PING_SIZED ? (u32)answer->id >> 16 : 0;
 }
 
 /* Returns the round trip that @answer shows, or 0 if it shows none. */

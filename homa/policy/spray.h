@@ -41,6 +41,16 @@ struct homa_spray {
 	u16 steady;		/* of lane 0 */
 };
 
+/* Each port takes an entry in every firewall on the way, in each direction. With this many,
+ * 1,000 peers fill half of Linux's table.
+ */
+#define HOMA_SPRAY_PORTS	64
+
+static inline u16 homa_spray_port(u16 label)
+{
+	return HOMA_FIRST_LABEL + label % HOMA_SPRAY_PORTS;
+}
+
 /* Each label in use costs an entry in firewalls. So there are only as many lanes as the
  * peer has @rpcs, counting this one.
  */

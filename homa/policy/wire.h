@@ -21,7 +21,8 @@
 
 #define HOMA_FLAG_CHECKSUM	0x01
 #define HOMA_FLAG_FINISHED	0x02
-#define HOMA_FLAG_SPRAYED	0x04
+#define HOMA_FLAG_SPRAYED	0x04	/* in UDP */
+#define HOMA_FLAG_MASKED	0x04	/* in a native packet */
 #define HOMA_FLAG_UNSERVED	0x08
 #define HOMA_FLAG_LARGE		0x10
 #define HOMA_FLAG_SERVING	0x20
@@ -96,6 +97,7 @@ struct homa_packet {
 	struct homa_incarnation incarnation;
 	u16 cutoff_version;
 	u16 time_left;		/* of a request, as deadline.h codes it; 0 for no limit */
+	u16 padding;		/* zeros to send after a control packet */
 	u8 type;
 	u8 flags;
 	u8 version;
@@ -146,6 +148,11 @@ static inline bool homa_is_large(u64 length)
 }
 
 static inline bool homa_version_knows_large(u8 version)
+{
+	return version >= 3;
+}
+
+static inline bool homa_version_knows_nat(u8 version)
 {
 	return version >= 3;
 }

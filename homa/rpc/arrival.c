@@ -16,11 +16,21 @@ struct homa_rpc *homa_arrival_find_rpc(const struct homa_arrival *in)
 	return rpc;
 }
 
+/* Nobody has asked for that port to be open, so it takes only what a client needs. */
+static bool calls_client_port(const struct homa_inbound *wire)
+{
+	return wire->flow.udp_sport && !homa_is_server_id(wire->pkt.id) &&
+	       wire->flow.udp_sport == READ_ONCE(wire->hn->client_port.number) &&
+	       !homa_is_ping(&wire->pkt);
+}
+
 /* We look for the RPC first, since its socket may have closed or changed its port. */
 enum homa_counter homa_arrival_route(struct homa_arrival *in)
 {
 	struct homa_inbound *wire = &in->wire;
 
+	if (unlikely(calls_client_port(wire)))
+		return HOMA_C_filtered_drops;
 	in->rpc = homa_arrival_find_rpc(in);
 	if (IS_ERR(in->rpc)) {
 		/* These two are about more than the RPC that they name. */

@@ -7,6 +7,7 @@
 #include "recovery.h"
 #include "table.h"
 #include "transmit.h"
+#include "way.h"
 
 /* Tell a client where its request stands. Only a plain packet may lack a @peer. */
 static enum homa_counter answer_client(const struct homa_arrival *in, struct homa_peer *peer)
@@ -41,12 +42,26 @@ static enum homa_counter answer_client(const struct homa_arrival *in, struct hom
 	return greeting && pkt->type == HOMA_RESEND ? HOMA_ACCEPTED : HOMA_C_unknown_rpcs;
 }
 
+/* NAT delivers to the host what it cannot match to a container. Its server must not hear from
+ * us that the RPC is over.
+ */
+static bool is_astray(const struct homa_arrival *in)
+{
+	const struct homa_packet *pkt = &in->wire.pkt;
+
+	return (in->wire.flow.udp_dport || pkt->flags & HOMA_FLAG_MASKED) &&
+	       homa_version_knows_nat(pkt->version) && !homa_is_ping(pkt) &&
+	       !homa_once_issued(&in->wire.hn->once, pkt->id);
+}
+
 static enum homa_counter answer_server(const struct homa_arrival *in)
 {
 	const struct homa_packet *pkt = &in->wire.pkt;
 	struct homa_packet reply = { .type = HOMA_RPC_UNKNOWN, .id = pkt->id ^ 1 };
 	struct homa_peer *peer = homa_arrival_find_peer(in);
 
+	if (is_astray(in))
+		return HOMA_C_unknown_rpcs;
 	if (!in->hsk && !homa_sender_greets(pkt))
 		return HOMA_C_no_socket_drops;
 	if (pkt->type == HOMA_NEED_ACK && pkt->flags & HOMA_FLAG_TWICE && homa_is_ping(pkt) &&
@@ -164,6 +179,7 @@ static void handle_for_rpc(struct homa_rpc *rpc, const struct homa_arrival *in,
 	lockdep_assert_held(&rpc->lock);
 	if (homa_is_client(rpc) && !homa_rpc_check_sender(rpc, &in->wire.pkt))
 		return;
+	homa_rpc_heed_way(rpc, in);
 	if (type == HOMA_RPC_UNKNOWN)
 		handle_rpc_unknown(rpc, in, actions);
 	else if (type == HOMA_BUSY)

@@ -24,10 +24,10 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 	}
 	if (pkt->type != HOMA_DATA ||
 	    pkt->cutoff_version == READ_ONCE(link->grantq.cutoffs.version) ||
-	    now < READ_ONCE(peer->cutoffs_sent) +
-		  (u64)HOMA_CUTOFFS_TIMEOUTS * homa_rtt_timeout(&peer->delays.network))
+	    (u64)((u32)(now >> 10) - READ_ONCE(peer->cutoffs_sent)) << 10 <
+	    (u64)HOMA_CUTOFFS_TIMEOUTS * homa_rtt_timeout(&peer->delays.network))
 		return false;
-	WRITE_ONCE(peer->cutoffs_sent, now);
+	WRITE_ONCE(peer->cutoffs_sent, now >> 10);
 	return true;
 }
 

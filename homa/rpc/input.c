@@ -10,8 +10,8 @@
 #include "events.h"
 #include "port.h"
 #include "recovery.h"
-#include "spray.h"
 #include "table.h"
+#include "way.h"
 
 static enum homa_counter dispatch(struct homa_arrival *in)
 {
@@ -70,11 +70,12 @@ static int homa_input_udp(struct sock *sk, struct sk_buff *skb)
 static void report_error(struct homa_net *hn, struct homa_rpc *rpc, const struct homa_icmp *icmp)
 {
 	struct homa_peer *peer = homa_peer_find(hn, &icmp->flow.daddr);
+	struct homa_trouble *trouble = peer ? homa_peer_trouble(peer) : NULL;
 
-	if (peer) {
+	if (trouble) {
 		spin_lock_bh(&peer->lock);
-		peer->icmp = (struct homa_icmp_report) { ktime_get_ns(), icmp->error,
-							 icmp->flow.sport, icmp->flow.dport };
+		trouble->icmp = (struct homa_icmp_report) { ktime_get_ns(), icmp->error,
+							    icmp->flow.sport, icmp->flow.dport };
 		spin_unlock_bh(&peer->lock);
 	}
 	if (rpc) {

@@ -8,11 +8,13 @@
 void homa_rpc_address(struct homa_rpc *rpc)
 {
 	struct homa_peer *peer = rpc->peer;
-	u64 refused_at;
+	struct homa_trouble *trouble = READ_ONCE(peer->trouble);
+	u64 refused_at = 0;
 
 	spin_lock_bh(&peer->lock);
 	rpc->key.id = homa_once_next_id(&rpc->hsk->hn->once, &peer->as_client);
-	refused_at = peer->icmp.dport == rpc->flow.dport ? peer->icmp.time : 0;
+	if (unlikely(trouble) && trouble->icmp.dport == rpc->flow.dport)
+		refused_at = trouble->icmp.time;
 	if (homa_once_has_lease(&peer->as_client, refused_at, rpc->birth))
 		rpc->server = peer->as_client.server;
 	rpc->tx.ack = homa_acks_take(&peer->acks);
@@ -21,17 +23,22 @@ void homa_rpc_address(struct homa_rpc *rpc)
 
 static u16 source_of(const struct homa_rpc *rpc)
 {
-	return hash_32(ipv6_addr_hash(&rpc->flow.saddr), 16);
+	return homa_address_fold(&rpc->flow.saddr);
 }
 
-/* A server remembers each of our addresses apart, and once it has forgotten some client
- * their incarnations may differ. A request from another address then has to greet it.
+/* A server remembers each of our addresses apart. We can work out its incarnation for another,
+ * unless it has forgotten some client or sees us through NAT. The request then has to greet it.
  */
 void homa_rpc_check_source(struct homa_rpc *rpc)
 {
-	if (unlikely(READ_ONCE(rpc->peer->by_source)) &&
-	    rpc->server.source != source_of(rpc))
+	u16 change = rpc->server.source ^ source_of(rpc);
+
+	if (likely(!change))
+		return;
+	if (READ_ONCE(rpc->peer->by_source))
 		rpc->server = (struct homa_server_name) {};
+	else if (homa_version_knows_nat(rpc->server.version))
+		rpc->server.incarnation.low ^= change;
 }
 
 /* Address this request, and later ones, to the sender of the packet. */

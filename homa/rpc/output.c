@@ -70,7 +70,7 @@ void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_a
 	if (unlikely(rpc->deadline) && homa_is_client(rpc))
 		burst->pkt.time_left = homa_time_encode(rpc->deadline - ktime_get_ns());
 	if (attempt != HOMA_FIRST_ATTEMPT)
-		homa_rpc_count_bytes(rpc, HOMA_RESENT, length);
+		homa_rpc_count_loss(rpc, length, 0);
 	homa_cursor_open(&burst->cursor, &tx->source, offset);
 	burst->label = homa_rpc_burst_label(rpc, offset, length, attempt);
 }
@@ -82,7 +82,7 @@ homa_fast_path void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst 
 	struct homa_route found;
 
 	lockdep_assert_not_held(&rpc->lock);
-	if (!route && !homa_sock_route(rpc->hsk, &rpc->flow, burst->label, &found, NULL)) {
+	if (!route && !homa_rpc_route(rpc, burst->label, &found)) {
 		WRITE_ONCE(rpc->tx.node.mss, found.mss);
 		route = &found;
 	}

@@ -17,6 +17,7 @@ struct homa_actions {
 	bool announce;			/* send START_MSG again */
 	bool push;			/* the message may begin */
 	bool ping;			/* a probe has cast doubt on the round trip */
+	bool doubt_mtu;			/* @answer may be lost for its size */
 	struct homa_link *transmit;	/* a send queue to run */
 	struct homa_burst answer;	/* DATA or a control packet, unless its type is 0 */
 	struct homa_probes probes;
@@ -29,6 +30,24 @@ static inline int homa_sock_route(struct homa_sock *hsk, const struct homa_flow 
 				  struct homa_route *route, struct in6_addr *saddr)
 {
 	return homa_route_get(route, hsk->outlet.routes, &hsk->inet.sk, flow, label, saddr);
+}
+
+static inline void homa_rpc_limit_route(const struct homa_rpc *rpc, struct homa_route *route)
+{
+	u16 mtu = homa_peer_mtu(rpc->peer);
+
+	if (mtu)
+		route->mss = min(route->mss, mtu - homa_flow_overhead(&rpc->flow));
+}
+
+/* The route for the RPC's DATA */
+static inline int homa_rpc_route(struct homa_rpc *rpc, u16 label, struct homa_route *route)
+{
+	int err = homa_sock_route(rpc->hsk, &rpc->flow, label, route, NULL);
+
+	if (!err)
+		homa_rpc_limit_route(rpc, route);
+	return err;
 }
 
 void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt);

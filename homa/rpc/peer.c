@@ -5,6 +5,7 @@
 
 #include "../base/hash.h"
 #include "../base/metrics.h"
+#include "../net/flow.h"
 #include "peer.h"
 
 /* The table is a cache, and never refuses a peer. A peer that has RPCs stays, and their
@@ -59,6 +60,7 @@ static void peer_free_rcu(struct rcu_head *rcu)
 
 	homa_history_clear(&peer->as_server.history);
 	homa_spray_free(&peer->spray);
+	kfree(peer->trouble);
 	kmem_cache_free(homa_peer_cache, peer);
 }
 
@@ -148,6 +150,19 @@ void homa_peers_exit(struct homa_net *hn)
 		call_rcu(&peer->rcu, peer_free_rcu);
 }
 
+/* Returns NULL only if memory is short. */
+noinline struct homa_trouble *homa_peer_trouble(struct homa_peer *peer)
+{
+	struct homa_trouble *trouble = READ_ONCE(peer->trouble);
+
+	if (trouble)
+		return trouble;
+	trouble = kzalloc(sizeof(*trouble), GFP_ATOMIC | __GFP_NOWARN);
+	if (cmpxchg(&peer->trouble, NULL, trouble))
+		kfree(trouble);
+	return READ_ONCE(peer->trouble);
+}
+
 /* The caller holds RCU, and gets no reference. */
 struct homa_peer *homa_peer_find(struct homa_net *hn, const struct in6_addr *addr)
 {
@@ -180,6 +195,7 @@ static int insert(struct homa_net *hn, struct homa_peer *peer, const struct in6_
 	refcount_set(&peer->refs, 2);
 	spin_lock_init(&peer->lock);
 	homa_once_meet(&hn->once, &peer->as_server);
+	peer->as_server.salt = homa_address_fold(addr);
 	homa_spray_init(&peer->spray, get_random_u32());
 	err = rhashtable_insert_fast(&hn->peers, &peer->hash, homa_peer_params);
 	if (err)

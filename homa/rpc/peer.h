@@ -6,7 +6,9 @@
 #include "../base/metrics.h"
 #include "../msg/inbox.h"
 #include "../policy/acks.h"
+#include "../policy/detour.h"
 #include "../policy/dialect.h"
+#include "../policy/mtu.h"
 #include "../policy/ping.h"
 #include "../policy/spray.h"
 #include "../policy/window.h"
@@ -19,6 +21,14 @@ struct homa_icmp_report {
 	int error;
 	u16 sport;
 	u16 dport;
+};
+
+/* Most peers never need this, and a server may have very many. It is under the peer's lock. */
+struct homa_trouble {
+	struct homa_traffic loss;
+	struct homa_icmp_report icmp;	/* the latest */
+	struct homa_detour detour;
+	struct homa_mtu mtu;
 };
 
 /* The table holds one reference and each RPC another. A peer that only the table holds
@@ -35,13 +45,14 @@ struct homa_peer {
 	atomic_t outstanding;		/* bytes granted to it, on all links */
 	atomic_t lingering;		/* its RPCs on sockets that are shut down */
 	struct homa_sender sender;
+	u32 unsched_limit;		/* a hint, as below */
 	struct homa_traffic traffic;
+	struct homa_trouble *trouble;	/* NULL, or else constant */
 
 	/* These are hints, which are read and written without a lock. */
-	u32 unsched_limit;
 	u64 last_used;
-	u64 cutoffs_sent;
 	struct homa_pings pings;
+	u32 cutoffs_sent;		/* in units of 1,024 ns */
 	u32 cutoffs[HOMA_PRIORITIES];
 	u16 cutoff_version;
 	u8 version;			/* of its extensions */
@@ -55,7 +66,6 @@ struct homa_peer {
 	struct homa_delays delays;
 	struct homa_once_client as_client;
 	struct homa_once_server as_server;
-	struct homa_icmp_report icmp;	/* the latest */
 	struct homa_congestion congestion;
 	struct homa_spray spray;
 };
@@ -65,6 +75,7 @@ void homa_peer_cache_exit(void);
 int homa_peers_init(struct homa_net *hn);
 void homa_peers_exit(struct homa_net *hn);
 void homa_peers_plan_sweep(struct homa_net *hn);
+struct homa_trouble *homa_peer_trouble(struct homa_peer *peer);
 struct homa_peer *homa_peer_find(struct homa_net *hn, const struct in6_addr *addr);
 struct homa_peer *homa_peer_hold(struct homa_net *hn, const struct in6_addr *addr, u64 now);
 struct homa_peer *homa_peer_add(struct homa_net *hn, const struct in6_addr *addr, u64 now,
@@ -74,6 +85,14 @@ static inline void homa_peer_touch(struct homa_peer *peer, u64 time)
 {
 	WRITE_ONCE(peer->last_used, time);
 	WRITE_ONCE(peer->used, true);
+}
+
+/* Returns the largest packet that reaches the peer, or 0 if its route knows best. */
+static inline u16 homa_peer_mtu(const struct homa_peer *peer)
+{
+	const struct homa_trouble *trouble = READ_ONCE(peer->trouble);
+
+	return unlikely(trouble) ? READ_ONCE(trouble->mtu.limit) : 0;
 }
 
 static inline void homa_peer_put(struct homa_peer *peer)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "output.h"
+#include "mtu.h"
 #include "ping.h"
 #include "spray.h"
 
@@ -48,6 +48,10 @@ noinline void homa_ping_answered(const struct homa_arrival *in)
 
 	if (!peer || !link)
 		return;
+	if (homa_ping_size(&in->wire.pkt)) {
+		homa_peer_carried(peer, homa_ping_size(&in->wire.pkt), in->now);
+		return;
+	}
 	took = homa_ping_round_trip(&peer->pings, &in->wire.pkt, &peer->delays.network,
 				    &link->grantq.intake.overtaking, in->now);
 	if (!took)

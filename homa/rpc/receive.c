@@ -11,6 +11,7 @@
 #include "table.h"
 #include "trace.h"
 #include "transmit.h"
+#include "way.h"
 
 #define HOMA_MIN_MSS		256
 
@@ -173,7 +174,7 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 	else
 		homa_recovery_heard(&rpc->recovery, in->now);
 	if (unlikely(pkt->retransmit))
-		homa_rpc_count_bytes(rpc, HOMA_REPAIRED, sink->received - before);
+		homa_rpc_count_loss(rpc, 0, sink->received - before);
 	if (verdict == HOMA_ACCEPTED && homa_rate_times(&link->grantq.intake.rate, pkt, before))
 		homa_grantq_time(&link->grantq, pkt, homa_rtt_unloaded(&rpc->peer->delays.network),
 				 in->now);
@@ -244,6 +245,7 @@ enum homa_counter homa_receive(struct homa_arrival *in)
 		homa_control_unknown(in);
 		return HOMA_C_oversize_refusals;
 	}
+	homa_rpc_heed_way(rpc, in);
 	grants.count = 0;
 	verdict = receive(rpc, in, link, &grants, &send_cutoffs);
 	spin_unlock(&rpc->lock);

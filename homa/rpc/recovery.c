@@ -6,6 +6,7 @@
 #include "table.h"
 #include "trace.h"
 #include "watch.h"
+#include "way.h"
 
 static bool needs_ack(const struct homa_rpc *rpc)
 {
@@ -170,6 +171,7 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		actions->answer.pkt.type = 0;
 		return;
 	}
+	actions->doubt_mtu = rpc->recovery.resent;
 	rpc->recovery.resent = true;
 	homa_rpc_describe(rpc, start, length, HOMA_REPEAT, &actions->answer);
 	/* A last packet that stands for the others must not overtake them. */
@@ -202,6 +204,7 @@ void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 	recovery->quiet_since = in->now;
 	actions->announce = tx->announced;
 	if (length) {
+		actions->doubt_mtu = recovery->resent;
 		recovery->resent = true;
 		homa_rpc_describe(rpc, start, length, HOMA_RESTART, &actions->answer);
 	}
@@ -209,12 +212,19 @@ void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 	homa_rpc_rearm(rpc);
 }
 
+/* A firewall or NAT may refuse one way to a client, which will then try the other. */
+static bool client_may_move(const struct homa_rpc *rpc)
+{
+	return !homa_is_client(rpc) && homa_version_knows_nat(rpc->server.version) &&
+	       (rpc->flow.udp_dport || homa_flow_is_translated(&rpc->flow));
+}
+
 /* A message that has arrived whole is delivered, whatever has become of its sender. */
 void homa_rpc_icmp_error(struct homa_rpc *rpc, int error)
 {
 	lockdep_assert_held(&rpc->lock);
-	if (error == -EHOSTUNREACH)
-		rpc->recovery.soft_error = error;
+	if (error == -EHOSTUNREACH || client_may_move(rpc))
+		rpc->recovery.soft_error = -EHOSTUNREACH;
 	else if (!homa_sink_complete(&rpc->rx.sink) || rpc->state == HOMA_STATE_RESPONDING)
 		homa_rpc_refused(rpc, error);
 }
@@ -225,10 +235,13 @@ void homa_rpc_icmp_error(struct homa_rpc *rpc, int error)
  */
 static void heed_icmp(struct homa_rpc *rpc)
 {
+	struct homa_trouble *trouble = READ_ONCE(rpc->peer->trouble);
 	struct homa_icmp_report icmp;
 
+	if (!trouble)
+		return;
 	spin_lock(&rpc->peer->lock);
-	icmp = rpc->peer->icmp;
+	icmp = trouble->icmp;
 	spin_unlock(&rpc->peer->lock);
 	if (icmp.time > rpc->recovery.heard && icmp.sport == rpc->flow.sport &&
 	    (icmp.error != -ENOTCONN || icmp.dport == rpc->flow.dport))
@@ -300,6 +313,8 @@ static bool probe(struct homa_rpc *rpc, const struct homa_wait *wait, u64 now,
 				    rpc->recovery.probes, now, &actions->grants);
 	homa_recovery_probe(&rpc->recovery, wait, &rx->expected, rx->sink.ranges.end, now,
 			    &actions->probes);
+	if (wait->is_client)
+		homa_rpc_doubt_way(rpc);
 	if (wait->reason == HOMA_WAIT_RESPONSE && rpc->tx.unsched_limit &&
 	    homa_allowance_is_short(&rpc->hsk->allowance, rx->reply_limit))
 		actions->probes.probe[0].flags = HOMA_FLAG_DEFER;

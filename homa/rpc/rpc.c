@@ -56,6 +56,19 @@ enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc)
 	return rpc->state == HOMA_STATE_SERVING ? HOMA_WAIT_REPLY : HOMA_WAIT_READ;
 }
 
+/* We have @resent bytes, or the peer has @repaired a loss with some. */
+noinline void homa_rpc_count_loss(struct homa_rpc *rpc, u32 resent, u32 repaired)
+{
+	struct homa_trouble *trouble = homa_peer_trouble(rpc->peer);
+
+	atomic64_add(resent, &rpc->hsk->loss.out);
+	atomic64_add(repaired, &rpc->hsk->loss.in);
+	if (!trouble)
+		return;
+	atomic64_add(resent, &trouble->loss.out);
+	atomic64_add(repaired, &trouble->loss.in);
+}
+
 /* Whether the RPC's last event has to wait, because it would say that a buffer is free while
  * skbs still point into it. A response is no proof that they have left: it may be forged.
  */

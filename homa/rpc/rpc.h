@@ -76,7 +76,7 @@ struct homa_rpc_key {
  * send a control packet about it.
  */
 struct homa_rpc {
-	/* These are constant once it is added, except that a greeting sets @flow.ecn. */
+	/* These are constant once it is added, except for @flow.ecn and its way; see way.h. */
 	struct homa_rpc_key key;
 	struct rhash_head hash;
 	struct homa_sock *hsk;
@@ -93,6 +93,7 @@ struct homa_rpc {
 	bool lingering;		/* it is counted in the peer's @lingering */
 	bool attention;		/* news for @waiter, who reads this unlocked */
 	u8 wait;		/* what it has waited for since @wait_began */
+	u8 trial;		/* enum homa_trial */
 	spinlock_t lock;
 	int error;		/* why it failed; negative */
 	u64 cookie;
@@ -142,10 +143,16 @@ static inline struct homa_rpc *homa_rpc_hold(struct homa_rpc *rpc)
 	return rpc;
 }
 
-static inline void homa_rpc_count_bytes(struct homa_rpc *rpc, enum homa_bytes kind, u64 bytes)
+static inline void homa_rpc_count_sent(struct homa_rpc *rpc, u64 bytes)
 {
-	atomic64_add(bytes, &rpc->hsk->traffic.bytes[kind]);
-	atomic64_add(bytes, &rpc->peer->traffic.bytes[kind]);
+	atomic64_add(bytes, &rpc->hsk->traffic.out);
+	atomic64_add(bytes, &rpc->peer->traffic.out);
+}
+
+static inline void homa_rpc_count_received(struct homa_rpc *rpc, u64 bytes)
+{
+	atomic64_add(bytes, &rpc->hsk->traffic.in);
+	atomic64_add(bytes, &rpc->peer->traffic.in);
 }
 
 /* A wait for an ack delays nobody, so it also stands for no wait at all. */
@@ -188,6 +195,7 @@ static inline void __homa_rpc_unlist(struct homa_rpc *rpc)
 void homa_rpc_set_state(struct homa_rpc *rpc, enum homa_rpc_state state);
 enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc);
 bool homa_rpc_is_draining(const struct homa_rpc *rpc);
+void homa_rpc_count_loss(struct homa_rpc *rpc, u32 resent, u32 repaired);
 void homa_rpc_notify(struct homa_rpc *rpc);
 
 #endif /* _HOMA_RPC_RPC_H */

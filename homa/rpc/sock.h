@@ -39,6 +39,7 @@ struct homa_sock {
 	struct homa_charges charges ____cacheline_aligned_in_smp;
 	struct homa_allowance allowance;
 	struct homa_traffic traffic;
+	struct homa_traffic loss;
 	struct homa_service service;
 	const char *last_error;
 

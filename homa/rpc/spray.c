@@ -1,27 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "spray.h"
 
-/* Set up a request's flow. Native IPv4 has no field for a label, so it cannot spray. */
-void homa_flow_choose_way(const struct homa_net *hn, struct homa_flow *flow)
-{
-	flow->udp_dport = homa_setting(hn, udp_port);
-	flow->udp_sport = flow->udp_dport;
-	flow->spray = (flow->udp_dport || homa_flow_is_ipv6(flow)) && homa_setting(hn, spray);
-}
-
-/* Answer in the way that a packet with these @flags came. Nothing listens on the source
- * port of a sprayed one. An unsprayed one may have crossed NAT, so we keep to its ports.
- */
-void homa_flow_choose_way_back(const struct homa_net *hn, struct homa_flow *flow, u8 flags)
-{
-	bool sprayed = flags & HOMA_FLAG_SPRAYED;
-
-	if (flow->udp_dport && sprayed)
-		flow->udp_dport = flow->udp_sport;
-	flow->spray = (flow->udp_dport ? sprayed : homa_flow_is_ipv6(flow)) &&
-		      homa_setting(hn, spray);
-}
-
 /* Only the asker can tell that an answer was lost, and all that it can do is ask again. So
  * each answer tries another path. @peer may be NULL.
  */
@@ -29,7 +8,7 @@ u16 homa_flow_answer_label(const struct homa_flow *flow, struct homa_peer *peer)
 {
 	u16 label;
 
-	if (!flow->spray)
+	if (!READ_ONCE(flow->spray))
 		return 0;
 	if (!peer)
 		return HOMA_FIRST_LABEL + get_random_u32() % HOMA_LABELS;

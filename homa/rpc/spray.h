@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Applies policy/spray.h: chooses how a flow is carried, and the label of each packet. */
+/* Applies policy/spray.h: chooses the label of each packet. */
 #ifndef _HOMA_RPC_SPRAY_H
 #define _HOMA_RPC_SPRAY_H
 
@@ -17,7 +17,7 @@ static inline void homa_rpc_choose_lane(struct homa_rpc *rpc)
 /* A lane's lone packets keep to one path for as long as it works. */
 static inline u16 homa_flow_steady_label(const struct homa_flow *flow, const struct homa_peer *peer)
 {
-	return flow->spray ? homa_spray_steady(&peer->spray, flow->lane) : 0;
+	return READ_ONCE(flow->spray) ? homa_spray_steady(&peer->spray, flow->lane) : 0;
 }
 
 static inline u16 homa_rpc_steady_label(const struct homa_rpc *rpc)
@@ -25,8 +25,6 @@ static inline u16 homa_rpc_steady_label(const struct homa_rpc *rpc)
 	return homa_flow_steady_label(&rpc->flow, rpc->peer);
 }
 
-void homa_flow_choose_way(const struct homa_net *hn, struct homa_flow *flow);
-void homa_flow_choose_way_back(const struct homa_net *hn, struct homa_flow *flow, u8 flags);
 u16 homa_flow_answer_label(const struct homa_flow *flow, struct homa_peer *peer);
 u16 *homa_flow_alloc_trail(const struct homa_flow *flow, u64 length);
 void homa_rpc_change_path(struct homa_rpc *rpc);

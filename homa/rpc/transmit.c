@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "../base/switches.h"
 #include "granting.h"
+#include "mtu.h"
 #include "once.h"
 #include "ping.h"
 #include "recovery.h"
@@ -123,7 +124,7 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	else
 		begin_to_wait(rpc, now);
 	homa_add(hn, HOMA_C_sent_msg_bytes, length);
-	homa_rpc_count_bytes(rpc, HOMA_SENT, length);
+	homa_rpc_count_sent(rpc, length);
 	trace_homa_rpc_send(rpc);
 	return 0;
 }
@@ -191,6 +192,7 @@ static noinline void push(struct homa_rpc *rpc, u64 now)
 	if (unlikely(rpc->tx.announced))
 		announce(rpc);
 	homa_rpc_ping(rpc, now);
+	homa_rpc_search_mtu(rpc, now);
 	WRITE_ONCE(rpc->tx.node.quantum, homa_rtt_quantum(&rpc->peer->delays.network));
 	transmit(rpc->tx.link);
 }
@@ -267,6 +269,8 @@ noinline void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u
 		announce(rpc);
 	if (actions->push)
 		push(rpc, now);
+	if (actions->doubt_mtu)
+		homa_rpc_doubt_mtu(rpc, now);
 	if (pkt->type == HOMA_DATA) {
 		homa_rpc_send_burst(rpc, &actions->answer, NULL, NULL);
 	} else if (pkt->type) {
@@ -287,6 +291,8 @@ noinline void homa_rpc_act(struct homa_rpc *rpc, struct homa_actions *actions, u
 	if (actions->ping)
 		homa_rpc_ping(rpc, now);
 	homa_send_grants(&actions->grants, now);
-	if (actions->transmit)
+	if (actions->transmit) {
+		homa_rpc_search_mtu(rpc, now);
 		transmit(actions->transmit);
+	}
 }

@@ -6,6 +6,12 @@
 
 #define watched(ptr) rb_entry_safe(ptr, struct homa_rpc, watch.node)
 
+/* Behind NAT, clients with the same address and port differ in their streams. */
+static u32 client_stream(const struct homa_rpc *rpc)
+{
+	return homa_is_client(rpc) ? 0 : upper_32_bits(rpc->key.id);
+}
+
 static int compare_lines(const void *key, const struct rb_node *node)
 {
 	const struct homa_rpc *a = key, *b = watched(node);
@@ -13,9 +19,10 @@ static int compare_lines(const void *key, const struct rb_node *node)
 
 	if (a->peer != b->peer)
 		return a->peer < b->peer ? -1 : 1;
-	/* Behind NAT, clients with the same address and Homa port differ in their UDP ports. */
+	if (client_stream(a) != client_stream(b))
+		return client_stream(a) < client_stream(b) ? -1 : 1;
 	order = a->flow.dport - b->flow.dport ?: a->flow.sport - b->flow.sport ?:
-		a->flow.udp_dport - b->flow.udp_dport ?: a->watch.line - b->watch.line;
+		a->watch.line - b->watch.line;
 	if (!order && a->flow.scope != b->flow.scope)
 		return a->flow.scope < b->flow.scope ? -1 : 1;
 	return order ?: ipv6_addr_cmp(&a->flow.saddr, &b->flow.saddr);

@@ -7,6 +7,7 @@
 #include "homa/policy/grant.c"
 #include "homa/policy/history.c"
 #include "homa/policy/intake.c"
+#include "homa/policy/mtu.c"
 #include "homa/policy/once.c"
 #include "homa/policy/pool.c"
 #include "homa/policy/ranges.c"
