@@ -20,7 +20,7 @@ struct homa_service {
 	u64 deviation;
 };
 
-/* Returns the wire's code for @time. It is 0.1% to 0.2% more, so that a server whose clock
+/* Returns the wire's code for @time. It is up to 0.2% more, so that a server whose clock
  * runs fast does not give up before its client.
  */
 static inline u16 homa_time_encode(s64 time)

@@ -103,8 +103,25 @@ static void a_new_incarnation_gets_only_a_first_transmission(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, homa_once_judge_repeat(&request, &answer, 99 * MS), -ENOTCONN);
 }
 
+static void a_copy_from_another_address_does_not_run(struct kunit *test)
+{
+	struct homa_packet pkt = data(2, (struct homa_incarnation) {});
+	struct homa_once_server moved = { .salt = 2 };
+	struct server server;
+
+	start(&server, 0);
+	server.client.salt = 1;
+	homa_once_meet(&server.host, &moved);
+	pkt.incarnation = homa_once_name(&server.host, &server.client, &pkt).incarnation;
+	KUNIT_EXPECT_EQ(test, homa_once_take(&server.host, &server.client, &pkt, 2, MS), 0);
+	KUNIT_EXPECT_EQ(test, homa_once_take(&server.host, &moved, &pkt, 2, MS), -EEXIST);
+	homa_history_clear(&server.client.history);
+	homa_history_clear(&moved.history);
+}
+
 static struct kunit_case once_cases[] = {
 	KUNIT_CASE(copies_run_once_whatever_the_server_forgets),
+	KUNIT_CASE(a_copy_from_another_address_does_not_run),
 	KUNIT_CASE(a_refused_request_never_runs),
 	KUNIT_CASE(a_new_incarnation_gets_only_a_first_transmission),
 	{}

@@ -61,14 +61,15 @@ decodes_all() {
 
 # packet TYPE BYTES_4_TO_10 ID_BYTE BODY: from port 32768 to 4000, extended.
 packet() {
-	echo "80000fa0 $2 $1 5306 beef 0000 b97d 01020304000000$3 ${4-}" |
+	echo "80000fa0 $2 $1 5306 beef ${time_left-0000} b97d 01020304000000$3 ${4-}" |
 		sed 's/ //g; s/../ &/g; s/^/0/; s/^/00000/'
 }
 
 make_packets() {
 	local plain='00000000 abcd 01'
 
-	packet 10 "$plain" 06 '00002710 00000578 0000000000000002 0fa1 0003 01 5c 0000 00000064 aabbcc'
+	time_left=2801 packet 10 "$plain" 06 \
+		'00002710 00000578 0000000000000002 0fa1 0003 01 5c 0000 00000064 aabbcc'
 	packet 10 '000000c8 abcd 04' 07 '00002710 00000578 0000000000000000 0000 0003 00 00 0000 ffffffff aa'
 	packet 11 "$plain" 07 '00001000 05'
 	packet 12 '00000bb8 abcd 01' 07 '00000010 00000020 07'
@@ -156,6 +157,8 @@ check "the fields read right inside UDP" reads "$work/udp" \
 	1 0xabcd 0xbeef 1 0 0 8,7,6,5,4,3,2,1
 	0 0xabcd 0xbeef 1 0 0 10,12 1,2
 EOF
+check "a request shows its time left" reads "$work/native" homa.time_left homa.time_left \
+	<<<1049600
 check "options are found, past unknown ones" reads "$work/native" homa.identity \
 	homa.flags.unserved homa.incarnation_low homa.identity <<-EOF
 	1 0x1234 0x0123456789abcdef

@@ -46,7 +46,7 @@ field("uint64", "identity", "Server's identity", base.HEX)
 field("uint8", "flags", "Flags", base.HEX)
 field("bool", "flags.checksum", "Checksum present", 8, nil, 0x01)
 field("bool", "flags.finished", "Finished", 8, nil, 0x02)
-field("bool", "flags.sprayed", "Sprayed", 8, nil, 0x04)
+field("bool", "flags.sprayed", "Sprayed (in UDP), or masked (native)", 8, nil, 0x04)
 field("bool", "flags.unserved", "Unserved", 8, nil, 0x08)
 field("bool", "flags.large", "Large", 8, nil, 0x10)
 field("bool", "flags.serving", "Serving", 8, nil, 0x20)
@@ -61,6 +61,7 @@ field("uint64", "message_length", "Message length")
 field("uint32", "incoming", "Bytes sent without a grant")
 field("bool", "retransmit", "Retransmission")
 field("uint64", "unsched_limit", "Unscheduled limit (bytes)")
+field("uint64", "time_left", "Time left (ns)")
 field("uint32", "payload_length", "Payload length")
 field("bytes", "payload", "Payload")
 field("uint32", "resend_length", "Length to resend")
@@ -217,7 +218,13 @@ local function version_2(packet, tree, kind, body)
 			tree:add(f.identity, option:range(4, 8))
 		end
 	elseif packet:len() >= 52 then
+		local code = packet(16, 2):uint()
+
 		tree:add(f.incarnation_low, packet(50, 2))
+		if code ~= 0 then
+			tree:add(f.time_left, packet(16, 2),
+				UInt64(1024 + code % 1024):lshift(math.min(math.floor(code / 1024), 50)))
+		end
 	end
 end
 

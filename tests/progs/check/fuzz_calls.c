@@ -125,12 +125,16 @@ static long call_ioctl(int i)
 		maybe_awkward(0),
 	};
 	struct homa_info info = { (uintptr_t)arena + roll(PAGE), awkward_number() };
+	struct homa_time_left_args left = {
+		maybe_awkward(last[i].args.id), .peer.in6 = last[i].from.in6, !roll(30),
+	};
 	const struct {
 		unsigned long command;
 		void *arg;
 	} choices[] = {
 		{ HOMAIOCWAIT, &wait }, { HOMAIOCRELEASE, &wait.recv.num_bpages },
 		{ HOMAIOCABORT, &abort }, { HOMAIOCINFO, &info }, { HOMAIOCRECALL },
+		{ HOMAIOCTIMELEFT, &left },
 		{ SIOCINQ, arena }, { SIOCOUTQ, arena }, { _IOWR('h', roll(256), u64), arena },
 	};
 	int n = roll(ARRAY_SIZE(choices));
@@ -166,6 +170,7 @@ static struct homa_send_op some_op(int i, struct iovec data[2], struct iovec int
 		.flags = maybe_awkward(roll(8) & ~(replying || roll(2) ? HOMA_SEND_PRIVATE : 0)),
 		.peer.in6 = replying ? last_event[i].peer.in6 : some_address(i).in6,
 		.reserved = !roll(30),
+		.timeout_ns = roll(replying ? 30 : 3) ? 0 : maybe_awkward(roll(10000000)),
 	};
 
 	return op;

@@ -122,16 +122,27 @@ static u16 add_words(u32 sum, const u8 *bytes, int size)
 	return sum;
 }
 
+static bool is_ping(const struct header *h)
+{
+	return h->id >> 32 == ALL_ONES;
+}
+
 /* Zero if the frame holds a correct checksum already. */
 static u16 transport_checksum(const struct frame *frame)
 {
-	int start = ip_size(frame), addresses = is_ipv4(frame) ? 8 : 32;
-	int size = frame->size - start;
+	int start = ip_size(frame), each = is_ipv4(frame) ? 4 : 16, size = frame->size - start;
+	const struct header *h = (const struct header *)(frame->bytes + start);
+	const u8 *source = frame->bytes + start - 2 * each;
+	bool masked = protocol_of(frame) == IPPROTO_HOMA && size >= header_size(0) &&
+		      h->flags & FLAG_MASKED;
+	u32 sum = add_words(0, frame->bytes + start, size);
 
 	if (protocol_of(frame) == IPPROTO_ICMP)
-		return ~add_words(0, frame->bytes + start, size);
-	return ~add_words(protocol_of(frame) + size, frame->bytes + start - addresses,
-			  addresses + size);
+		return ~sum;
+	sum += protocol_of(frame) + size;
+	if (!masked)
+		return ~add_words(sum, source, 2 * each);
+	return ~add_words(sum, h->id % 2 ? source : source + each, is_ping(h) ? 0 : each);
 }
 
 static void seal(struct frame *frame, int at)
@@ -234,7 +245,7 @@ static void check_header(const struct packet *packet)
 	CHECK(!(h->flags & FLAG_LARGE) || h->type == DATA || h->type == RPC_UNKNOWN);
 	CHECK_EQ(h->flags & FLAG_CHECKSUM, !packet->udp);
 	CHECK_EQ(h->tcp_flags, 6);
-	CHECK_EQ(h->zero, 0);
+	CHECK(!h->time_left || (h->type == DATA && h->id % 2 == 0));
 	CHECK_EQ(h->urgent, 0xb97d);
 	if (packet->udp)
 		CHECK_EQ(h->checksum, 0);
@@ -244,7 +255,9 @@ static void check_header(const struct packet *packet)
 	}
 	CHECK(!server.kind || (h->id % 2 && server.identity));
 	CHECK(!progress.kind || h->type == GRANT || h->type == RESEND);
-	CHECK_EQ(packet->size, header_size(h->type) + server.length + progress.length);
+	/* A ping may be padded. */
+	if (h->type != NEED_ACK || !is_ping(h))
+		CHECK_EQ(packet->size, header_size(h->type) + server.length + progress.length);
 	if (h->type != RESEND && h->type != RPC_UNKNOWN)
 		CHECK_EQ(h->sequence, 0);
 	if (h->type == GRANT)

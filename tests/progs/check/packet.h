@@ -15,6 +15,7 @@ enum {
 
 #define FLAG_CHECKSUM	0x01
 #define FLAG_FINISHED	0x02
+#define FLAG_MASKED	0x04	/* in a native packet */
 #define FLAG_UNSERVED	0x08
 #define FLAG_LARGE	0x10	/* in DATA */
 #define FLAG_TOO_LONG	0x10	/* in RPC_UNKNOWN */
@@ -40,7 +41,7 @@ struct header {
 	};
 	u16 incarnation;
 	u8 flags, type, version, tcp_flags;
-	u16 checksum, zero, urgent;
+	u16 checksum, time_left, urgent;
 	u64 id;
 	union {
 		struct {

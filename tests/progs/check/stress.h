@@ -5,7 +5,7 @@
 #include "host.h"
 
 #define STRESS_NODES	2
-#define STRESS_ACTIONS	16
+#define STRESS_ACTIONS	20
 
 /* In memory that the supervisor shares with its workers */
 struct tally {

@@ -91,6 +91,7 @@ static struct shared *create(int slot)
 		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_memory, sizeof(send_memory));
 	if (roll(4))
 		set_large(&sock->end, LARGE_BYTES, roll(2) ? OFFER_ABOVE : HOMA_MAX_MESSAGE_LENGTH);
+	setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){ roll(2) }, sizeof(int));
 	/* Its predecessor may still hold the port. */
 	for (int i = 0; i < 5 && bind(fd, &any.any, sizeof(any)); i++)
 		sleep_ms(WAIT_MS);
@@ -158,6 +159,9 @@ static void handle(struct shared *sock, const struct message *message)
 	}
 	pthread_mutex_unlock(&sock->pool_lock);
 	give_back(&sock->end, message);
+	if (!roll(4))
+		ioctl(sock->end.fd, HOMAIOCTIMELEFT,
+		      &(struct homa_time_left_args){ args.id, .peer.in6 = message->from.in6 });
 	if (args.id % 2 && roll(20))
 		send_args(&sock->end, &message->from, pattern(length), length, &args, 0);
 }
@@ -274,6 +278,7 @@ static void do_lend(struct shared *sock)
 	op.completion_cookie = cookie;
 	op.into = cookie ? (uintptr_t)&sock->landings[cookie - 1] : 0;
 	op.into_count = !!cookie;
+	op.timeout_ns = roll(2) * roll(5 * WAIT_MS * 1000000);
 	if (!lend(sock, &op)) {
 		if (cookie)
 			sock->lent[cookie - 1] = false;
@@ -355,6 +360,21 @@ static void do_recall(struct shared *sock)
 	sock->spoiled = true;
 }
 
+static void do_drain(struct shared *sock)
+{
+	ioctl(sock->end.fd, HOMAIOCDRAIN);
+	sock->spoiled = true;
+}
+
+static void do_sibling(struct shared *sock)
+{
+	int fd = ioctl(sock->end.fd, HOMAIOCSIBLING);
+
+	sleep_ms(roll(WAIT_MS));
+	if (fd >= 0)
+		close(fd);
+}
+
 static void do_shutdown(struct shared *sock)
 {
 	shutdown(sock->end.fd, SHUT_RDWR);
@@ -386,6 +406,8 @@ static const struct action {
 	{ "fork", do_fork, 2 },
 	{ "unmap", do_unmap, 2 },
 	{ "recall", do_recall, 2 },
+	{ "drain", do_drain, 2 },
+	{ "sibling", do_sibling, 2 },
 	{ "shutdown", do_shutdown, 2 },
 	{ "close", do_close, 2 },
 };

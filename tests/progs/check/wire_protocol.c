@@ -27,7 +27,7 @@ TEST_FAMILIES(a_plain_client_is_served)
 	for (u32 offset = 0; offset < call.length; offset += MSS) {
 		packet = data_packet(&call, offset, MSS);
 		packet.h.data.offset = ALL_ONES;
-		packet.h.zero = 0x5555;
+		packet.h.time_left = 0x5555;
 		inject(packet);
 	}
 	message = take(&server, call.length, call.length);
