@@ -70,9 +70,11 @@ static inline void homa_sock_note_finish(struct homa_sock *hsk)
 		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
 }
 
+/* A socket without a pool leaves that to the server for which it holds its name. */
 static inline bool homa_sock_refuses(const struct homa_sock *hsk, u64 length)
 {
-	return unlikely(homa_is_large(length)) && length > READ_ONCE(hsk->inbox.limit);
+	return unlikely(homa_is_large(length)) && length > READ_ONCE(hsk->inbox.limit) &&
+	       READ_ONCE(hsk->inbox.pool);
 }
 
 /* Keep @why for HOMAIOCINFO, and return @err. */

@@ -39,7 +39,7 @@ TEST_FAMILIES(bind_replaces_the_port)
 
 	host_bare(1);
 	end = open_bare(variant);
-	other = open_bare(other_family);
+	other = open_bare(variant);
 	port = local_port(&end);
 	OK(bind_to(&end, LOOPBACK, 0));
 	CHECK_ERRNO(bind(end.fd, &wrong.any, sizeof(wrong)), EAFNOSUPPORT);
