@@ -11,6 +11,7 @@
 /* A lossy path is not asked again for this long once it has carried the size in use. */
 #define HOMA_MTU_TRUST_NS	(100 * NSEC_PER_MSEC)
 
+#define HOMA_LONGEST_DOUBT_GAP	NSEC_PER_SEC
 #define HOMA_LONGEST_SEARCH_GAP	(30ULL * NSEC_PER_SEC)
 
 /* What networks are commonly set to. The search finds whatever lies between. */
@@ -30,17 +31,20 @@ static void set_limit(struct homa_mtu *mtu, u16 size)
 	mtu->next_search = 0;
 }
 
-/* Bytes are being sent yet again. The first doubt costs one ping, which usually settles it. */
+/* Bytes are being sent yet again. The first doubt costs one ping, which usually settles it. The
+ * pings may only be in a long queue, so the gaps between rounds grow fast.
+ */
 void homa_mtu_doubt(struct homa_mtu *mtu, u16 route, u32 timeout, u64 now, struct homa_sizes *out)
 {
 	size_t i;
 
 	if (now < mtu->next_doubt)
 		return;
-	mtu->next_doubt = now + timeout;
+	mtu->next_doubt = now + min_t(u64, (u64)timeout << 2 * mtu->doubts, HOMA_LONGEST_DOUBT_GAP);
 	mtu->route = route;
-	if (mtu->doubts == HOMA_MOST_DOUBTS && mtu->best) {
+	if (mtu->doubts >= HOMA_MOST_DOUBTS && mtu->best) {
 		set_limit(mtu, mtu->best);
+		mtu->next_doubt = now + timeout;
 		return;
 	}
 	out->size[out->count++] = size_in_use(mtu);
@@ -50,7 +54,7 @@ void homa_mtu_doubt(struct homa_mtu *mtu, u16 route, u32 timeout, u64 now, struc
 				out->size[out->count++] = homa_common_mtus[i];
 		out->size[out->count++] = size_in_use(mtu);
 	}
-	mtu->doubts += mtu->doubts < HOMA_MOST_DOUBTS;
+	mtu->doubts += mtu->doubts < 15;
 }
 
 /* Look for a size above the limit. Each round that finds one gains a bit of the true size. */

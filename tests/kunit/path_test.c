@@ -48,16 +48,17 @@ static void the_exact_size_is_found_as_a_path_changes(struct kunit *test)
 	}
 }
 
-static void neither_silence_nor_a_forged_answer_sets_a_limit(struct kunit *test)
+static void silence_draws_few_pings_and_a_forged_answer_sets_no_limit(struct kunit *test)
 {
 	struct test_path path = { .dice = seeded(1) };
 	int i;
 
-	for (i = 0; i < 20; i++) {
+	for (i = 0; i < 10000; i++) {
 		step(&path, true, TIMEOUT);
 		homa_mtu_answered(&path.mtu, 40, path.now);
 	}
 	KUNIT_EXPECT_EQ(test, path.mtu.limit, 0);
+	KUNIT_EXPECT_LE(test, path.pings, 50);
 }
 
 static void pings_are_rare_once_they_have_their_answer(struct kunit *test)
@@ -99,7 +100,7 @@ static void a_detour_is_retested_ever_more_seldom(struct kunit *test)
 
 static struct kunit_case path_cases[] = {
 	KUNIT_CASE(the_exact_size_is_found_as_a_path_changes),
-	KUNIT_CASE(neither_silence_nor_a_forged_answer_sets_a_limit),
+	KUNIT_CASE(silence_draws_few_pings_and_a_forged_answer_sets_no_limit),
 	KUNIT_CASE(pings_are_rare_once_they_have_their_answer),
 	KUNIT_CASE(a_detour_is_retested_ever_more_seldom),
 	{}
