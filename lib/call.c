@@ -159,7 +159,7 @@ int homa_invoke(struct homa_socket *sock, struct homa_out *request,
 		struct homa_msg *response)
 {
 	/* Only the hook can make us ask a second time for the request to be sent. */
-	int64_t started = sock->carry_on && request->timeout_ns ? libhoma_roughly_now() : 0;
+	int64_t started = sock->carry_on && request->timeout_ns ? libhoma_now() : 0;
 	struct homa_send_op op;
 	int ret;
 

@@ -21,7 +21,7 @@ int64_t libhoma_now(void)
 	return to_ns(&now);
 }
 
-/* Up to a tick behind, but it reads no hardware. Most calls never use the result. */
+/* Up to two ticks behind, but it reads no hardware. Most calls never use the result. */
 int64_t libhoma_roughly_now(void)
 {
 	struct timespec now;
@@ -37,7 +37,7 @@ int64_t libhoma_deadline(int64_t rough_start, int64_t timeout)
 	if (timeout <= 0)
 		return timeout ? NO_DEADLINE : 0;
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-	return rough_start + to_ns(&tick) + timeout;
+	return rough_start + 2 * to_ns(&tick) + timeout;
 }
 
 int64_t libhoma_time_left(int64_t deadline)
@@ -51,11 +51,11 @@ int64_t libhoma_time_left(int64_t deadline)
 }
 
 /* When a request's @timeout runs out. One of centuries is as good as none. */
-int64_t libhoma_expiry(int64_t rough_start, uint64_t timeout)
+int64_t libhoma_expiry(int64_t start, uint64_t timeout)
 {
 	if (!timeout || timeout > INT64_MAX / 2)
 		return NO_DEADLINE;
-	return libhoma_deadline(rough_start, timeout);
+	return start + timeout;
 }
 
 /* The kernel counts from each system call, so a late one must ask for less. */

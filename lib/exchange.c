@@ -136,7 +136,7 @@ static int send_large(struct homa_socket *sock, struct homa_send_op *op,
 static int send_in_steps(struct homa_socket *sock, struct homa_send_op *ops,
 			 struct homa_out *out, int count, int flags)
 {
-	int64_t started = libhoma_roughly_now();
+	int64_t started = libhoma_now();
 	int sent = 0, failed = 0;
 
 	while (sent < count && !failed) {

@@ -57,7 +57,7 @@ int64_t libhoma_now(void);
 int64_t libhoma_roughly_now(void);
 int64_t libhoma_deadline(int64_t rough_start, int64_t timeout);
 int64_t libhoma_time_left(int64_t deadline);
-int64_t libhoma_expiry(int64_t rough_start, uint64_t timeout);
+int64_t libhoma_expiry(int64_t start, uint64_t timeout);
 void libhoma_shorten(struct homa_send_op *op, int64_t expiry);
 int64_t libhoma_socket_timeout(const struct homa_socket *sock, int option);
 

@@ -105,7 +105,7 @@ int libhoma_send_large(struct homa_socket *sock, struct homa_send_op *op, int fl
 	int64_t timeout = flags ? 0 : libhoma_socket_timeout(sock, SO_SNDTIMEO);
 	struct patience patience = {
 		.deadline = timeout > 0 ? libhoma_now() + timeout : timeout,
-		.expiry = libhoma_expiry(libhoma_roughly_now(), op->timeout_ns),
+		.expiry = libhoma_expiry(libhoma_now(), op->timeout_ns),
 		.heeds_signals = sock->carry_on,
 	};
 	struct homa_event event;

@@ -161,10 +161,9 @@ static const char *stall_cause(struct client *client)
 	if (rpc.flags & HOMA_RPC_BUF_STALL)
 		return "this socket's buffer pool is full; lower --concurrency";
 	if (rpc.rx_length >= 0)
-		return "the response stopped arriving; 'homactl check HOST' tests the "
-		       "path and its MTU";
-	return "the server does not reply, its buffer pool is full, or packets are "
-	       "lost; run 'homactl check' there and 'homactl check HOST' here";
+		return "the response stopped arriving; 'homactl check HOST' tests the path";
+	return "the server does not reply or needs a longer --timeout, its buffer pool is full, "
+	       "or packets are lost; run 'homactl check' there and 'homactl check HOST' here";
 }
 
 static void check_response(struct client *client, size_t size)
