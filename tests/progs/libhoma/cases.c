@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What libhoma(3) promises. Lists its cases, or runs the one that is named. */
+/*
+ * What libhoma(3) promises. Lists its cases, or runs the one that is named. Those
+ * behind --service measure time, and so need the instruction clock.
+ */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -326,6 +329,11 @@ int main(int argc, char **argv)
 	const struct test_case *tables[] = {
 		cases, large_cases, lending_cases, batch_cases, intake_cases, ioctl_cases, NULL
 	};
+	const struct test_case *service[] = {
+		deadline_cases, signal_cases, drain_cases, activation_cases, NULL
+	};
 
+	if (argc > 1 && !strcmp(argv[1], "--service"))
+		return run_case(service, set_up, argv[2]);
 	return run_case(tables, set_up, argv[1]);
 }

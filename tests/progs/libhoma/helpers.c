@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "cases.h"
 
@@ -129,4 +133,72 @@ void expect_silence(struct homa_socket *sock)
 	CHECK_ERRNO(homa_recv(sock, &none, 0), EAGAIN);
 	CHECK(!none.id);
 	set_timeout(sock, SO_RCVTIMEO, 0);
+}
+
+pid_t fork_dependent(void)
+{
+	pid_t child = OK(fork());
+
+	if (!child)
+		OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	return child;
+}
+
+int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64_C(1000) + now.tv_nsec / MS;
+}
+
+struct homa_out request_by(int way, int timeout_ms)
+{
+	static char room[MAX + 1];
+	static const struct iovec place = { room, sizeof(room) };
+	static const struct iovec data[] = { { words, 100 }, { words, MAX + 1 } };
+
+	noise(0);
+	return (struct homa_out){
+		.to = &to.sa, .iov = &data[!!(way & LONG)], .iovcnt = 1,
+		.into = &place, .intocnt = !!(way & PLACED),
+		.flags = way & ZERO_COPY ? MSG_ZEROCOPY : 0,
+		.cookie = 100 + way, .timeout_ns = timeout_ms * MS,
+	};
+}
+
+void expect_echo(const struct homa_msg *msg, const struct homa_out *out)
+{
+	CHECK(msg->id == out->id && msg->cookie == out->cookie);
+	if (!out->intocnt) {
+		expect_noise(msg, 0, out->iov->iov_len);
+		return;
+	}
+	expect_placed(msg, out->into, 0, out->iov->iov_len);
+	memset(out->into->iov_base, 0, out->iov->iov_len);
+}
+
+/* The wait is too short for the server to find out by asking. */
+void expect_caller_gone(const struct homa_msg *msg)
+{
+	usleep(SLACK_MS * 1000);
+	CHECK_EQ(homa_time_left(server, msg), 0);
+	CHECK(!homa_reply(server, msg, BYTES(0, 1), 1, 0));
+}
+
+int count_down(void *signals)
+{
+	errno = EDOM;	/* as any real hook may */
+	return --*(int *)signals;
+}
+
+void *stall_a_response(void *length)
+{
+	struct homa_out out = {
+		.request = &request, .iov = NOISE(0, (uintptr_t)length), .iovcnt = 1,
+		.flags = MSG_ZEROCOPY,
+	};
+
+	CHECK(!homa_recv(server, &request, 0) && !send_out(server, &out));
+	return NULL;
 }

@@ -172,22 +172,12 @@ static void a_quiet_abort_stays_quiet(void)
 	CHECK_EQ(mapped_bytes(), LIMIT);
 }
 
-static void *stall_a_response(void *unused)
-{
-	struct homa_out out = {
-		.request = &request, .iov = NOISE(0, LIMIT), .iovcnt = 1, .flags = MSG_ZEROCOPY
-	};
-
-	CHECK(!homa_recv(server, &request, 0) && !send_out(server, &out));
-	return NULL;
-}
-
 static void a_call_times_out_halfway(void)
 {
 	take_large(0);
 	noise(0);
 	for (int i = 0; i < 2; i++) {
-		pthread_t thread = start(stall_a_response, NULL);
+		pthread_t thread = start(stall_a_response, (void *)LIMIT);
 
 		CHECK_ERRNO(homa_call(client, &to.sa, BYTES(0, 1), 1, &response, 1000), ETIMEDOUT);
 		pthread_join(thread, NULL);

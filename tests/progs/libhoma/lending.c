@@ -196,8 +196,10 @@ static void a_call_that_times_out_returns_its_buffers(void)
 {
 	struct iovec place = new_buffer(LARGE);
 	struct homa_out out = { .to = &to.sa, .iov = NOISE(0, LONGEST), .iovcnt = 1 };
+	int signals = INT32_MAX;
 
 	take_large(0);
+	homa_on_signal(client, count_down, &signals);
 	signal_often();
 	for (int i = 0; i < 4; i++) {
 		out.flags = i & 1 ? MSG_ZEROCOPY : 0;
