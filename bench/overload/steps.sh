@@ -10,7 +10,7 @@ set -eu
 hosts() {
 	local setting
 
-	fabric_pair
+	fabric_pair mtu=1500
 	for setting; do
 		on node0 sysctl -q "net.homa.$setting"
 		on node1 sysctl -q "net.homa.$setting"

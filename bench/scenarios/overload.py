@@ -7,7 +7,7 @@ from statistics import mean
 
 from harness import Bench, BenchError, scenario
 
-# The calls that a run lasts for, at capacity. Random times need more to settle.
+# How many calls a run lasts for. Random times need more to settle.
 CALLS = {"fixed": 500, "exponential": 2000}
 LEAST_SECONDS = 4
 

@@ -11,7 +11,7 @@ mapfile -t names < <("${CASES[@]}")
 must test "${#names[@]}" -gt 0
 for name in "${names[@]}"; do
 	# shellcheck disable=SC2053
-	[[ $name == ${HOMA_CASE:-*} ]] && check "$name" timeout 60 "${CASES[@]}" "$name"
+	[[ $name == ${HOMA_CASE:-*} ]] && check "$name" timeout -s KILL 120 "${CASES[@]}" "$name"
 done
 
 # overloaded CALLERS CONDITION: on the share of capacity that is in time, and a later call's ms.

@@ -21,7 +21,8 @@ static void invoke_ends_at_its_deadline(void)
 		expect_silence(server);
 		CHECK_EQ(info(server).num_rpcs, 0);
 	}
-	CHECK(strstr(homa_strerror(ETIME), "deadline") && !strstr(homa_strerror(ETIME), "firewall"));
+	CHECK(strstr(homa_strerror(ETIME), "deadline"));
+	CHECK(!strstr(homa_strerror(ETIME), "firewall"));
 	CHECK(strstr(homa_strerror(ETIMEDOUT), "own time limit"));
 }
 
@@ -60,7 +61,7 @@ static void each_of_a_batch_has_its_own(void)
 
 static void *read_late(void *unused)
 {
-	usleep(2000000);
+	sleep(2);
 	CHECK(!homa_recv(server, &request, 0));
 	return NULL;
 }
@@ -183,7 +184,7 @@ static void and_that_its_caller_has_left(void)
 		if (killed)
 			OK(kill(child, SIGKILL));
 		else
-			usleep(1000000);
+			sleep(1);
 		expect_caller_gone(&request);
 		OK(kill(child, SIGKILL));
 		OK(waitpid(child, NULL, 0));

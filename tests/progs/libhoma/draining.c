@@ -151,7 +151,8 @@ static void so_do_its_own_calls(void)
 	CHECK(backend && !homa_send(server, &to.sa, BYTES(0, 1), 1, 3, NULL, 0));
 	CHECK(!homa_drain(server));
 	expect_silence(server);
-	CHECK(!homa_recv(backend, &request, 0) && !homa_reply(backend, &request, BYTES(0, 9), 1, 0));
+	CHECK(!homa_recv(backend, &request, 0));
+	CHECK(!homa_reply(backend, &request, BYTES(0, 9), 1, 0));
 	CHECK(!homa_recv(server, &response, 0) && response.cookie == 3);
 	expect_drained();
 }

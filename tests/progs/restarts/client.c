@@ -42,7 +42,7 @@ static void call(const struct caller *caller, struct homa_socket *sock, struct h
 
 	CHECK(number < MOST_CALLS);
 	if (homa_invoke(sock, &out, response)) {
-		printf("call %u of %u bytes: %s\n", number, length, homa_strerror(errno));
+		printf("RPC %u of %u bytes: %s\n", number, length, homa_strerror(errno));
 		ledger->failures++;
 		return;
 	}
