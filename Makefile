@@ -6,7 +6,7 @@ MAKEFLAGS += --no-print-directory
 
 folders = $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,$(1))))
 PROGRAMS := $(call folders,lib tools tools/* util/* examples provider man)
-TEST_PROGRAMS := $(call folders,bench bench/* tests/progs tests/progs/*)
+TEST_PROGRAMS := $(call folders,python bench bench/* tests/progs tests/progs/*)
 
 .PHONY: all module tools test-tools install modules_install clean headers
 .PHONY: $(addsuffix .all,$(PROGRAMS) $(TEST_PROGRAMS))

@@ -9,7 +9,7 @@ programs:
 	@$(MAKE) -s tools
 
 test-programs:
-	@tests/rig/install guest tools test
+	@tests/rig/install guest tools test python
 	@$(MAKE) -s test-tools
 
 test: test-programs
