@@ -16,6 +16,6 @@ deb:
 	@ls build/deb/*.deb
 
 test-packages:
-	@tests/rig/install guest tools deb test-packages
+	@tests/rig/install guest tools deb python test-packages
 	@$(MAKE) deb
 	tests/packages/run

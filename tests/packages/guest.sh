@@ -4,7 +4,7 @@
 # shellcheck source=tests/rig/tap.sh
 . rig/tap.sh
 export PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive
-PACKAGES=(homa-dkms homa-tools libhoma1 libhoma-dev libfabric-homa)
+PACKAGES=(homa-dkms homa-tools libhoma1 libhoma-dev libfabric-homa python3-homa)
 
 # The signing key, the lists and the logs belong to dkms and apt themselves.
 list_files() {
@@ -39,6 +39,18 @@ example_reaches_server() {
 	wait "$server" && return "$status"
 }
 
+python_examples_talk() {
+	local examples=/usr/share/doc/python3-homa/examples server status=0
+
+	mkdir store
+	"$examples/kv_server.py" 4000 store &
+	server=$!
+	wait_for "$examples/kv_client.py" localhost 4000 put key </etc/passwd &&
+		"$examples/kv_client.py" localhost 4000 get key | cmp - /etc/passwd || status=1
+	kill "$server"
+	wait "$server" && return "$status"
+}
+
 blacklisting_is_explained() {
 	local status=0
 
@@ -64,6 +76,7 @@ check "an IPv6 socket loads the module too" loads_module homa_test -6 -s 1
 check "so does homactl" loads_module homactl sockets
 check "libfabric finds the provider" fi_info -p homa
 check "the example builds with pkg-config and runs" example_reaches_server
+check "the Python examples run" python_examples_talk
 check "homactl explains a module that is barred" blacklisting_is_explained
 
 check "the module loads again" loads_module homactl check
