@@ -10,21 +10,29 @@
 #include "cli.h"
 #include "options.h"
 #include "ping.h"
+#include "prometheus.h"
 #include "show.h"
+#include "totals.h"
 
 static const char usage[] =
-	"Usage: homactl [-j] COMMAND\n"
+	"Usage: homactl [-j] [-A] COMMAND\n"
 	"\n"
 	"  sockets               sockets and their processes (the default)\n"
 	"  rpcs                  live RPCs and what each is waiting for\n"
 	"  peers                 other hosts and their round-trip times\n"
 	"  counters [PATTERN...] totals or, with -i, what each interval adds\n"
+	"  histograms [NAME...]  how long RPCs took, and what they waited for\n"
+	"  namespaces            what -A covers, and whose each one is\n"
+	"  prometheus            all figures, in Prometheus's text format\n"
 	"  ping HOST[:PORT]      time RPCs to a host, or to a server on it\n"
 	"  check [HOST[:PORT]]   look for faults, and say what to change\n"
 	"\n"
 	"  -j, --json\n"
-	"  -i, --interval S      seconds between pings (1) or counter readings\n"
-	"  -c, --count N         how many of those (ping: 3)\n"
+	"  -A, --all-namespaces  cover containers too (needs root)\n"
+	"  -w, --wide            add each socket's or peer's traffic and loss\n"
+	"  -i, --interval S      seconds between pings (1) or readings; check watches (2)\n"
+	"  -c, --count N         how many of those (ping: 3); for prometheus, the most\n"
+	"                        sockets and peers to list in a namespace (100)\n"
 	"  -s, --size BYTES      of a ping's request (1)\n"
 	"  -t, --timeout S       longest wait for an answer (3)\n"
 	"  -z, --zeros           show counters that are zero too\n"
@@ -41,6 +49,9 @@ static const struct command {
 	{ "rpcs", show_rpcs, 0, 0 },
 	{ "peers", show_peers, 0, 0 },
 	{ "counters", show_counters, 0, INT32_MAX },
+	{ "histograms", show_histograms, 0, INT32_MAX },
+	{ "namespaces", show_namespaces, 0, 0 },
+	{ "prometheus", show_prometheus, 0, 0 },
 	{ "ping", run_ping, 1, 1 },
 	{ "check", run_check, 0, 1 },
 };
@@ -54,6 +65,8 @@ static int run_command(const struct command *command, int count, char **words)
 	if (count > command->most_words)
 		errx(EXIT_USAGE, "unexpected argument '%s'",
 		     words[command->most_words]);
+	if (count && command->most_words == 1 && options.all_namespaces)
+		errx(EXIT_USAGE, "a HOST is probed from one namespace: use nsenter, not -A");
 	status = command->run(words);
 	if (fflush(stdout) || ferror(stdout))
 		errx(EXIT_FAILURE, "cannot write the output");

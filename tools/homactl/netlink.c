@@ -15,8 +15,6 @@
 #include "netlink.h"
 #include "rows.h"
 
-#define BUFFER_SIZE	32768
-
 /* These keys appear in the output of -j, so scripts depend on them. */
 static const char * const keys[HOMA_A_MAX + 1] = {
 	[HOMA_A_FAMILY]		= "family",
@@ -47,6 +45,14 @@ static const char * const keys[HOMA_A_MAX + 1] = {
 	[HOMA_A_IDLE_MS]	= "idle_ms",
 	[HOMA_A_NAME]		= "name",
 	[HOMA_A_VALUE]		= "value",
+	[HOMA_A_SENT_BYTES]	= "sent_bytes",
+	[HOMA_A_RECEIVED_BYTES]	= "received_bytes",
+	[HOMA_A_RESENT_BYTES]	= "resent_bytes",
+	[HOMA_A_REPAIRED_BYTES]	= "repaired_bytes",
+	[HOMA_A_DRAINING]	= "draining",
+	[HOMA_A_PATH_MTU]	= "path_mtu",
+	[HOMA_A_TRANSLATED]	= "translated",
+	[HOMA_A_BUCKETS]	= "buckets",
 };
 
 static const char * const wait_reasons[] = {
@@ -61,7 +67,6 @@ static const char * const wait_reasons[] = {
 	[HOMA_WAIT_ACK]		= "ack",
 };
 
-static struct mnl_socket *netlink;
 static uint16_t family_id;
 
 static uint64_t attr_number(const struct nlattr *attr)
@@ -116,6 +121,19 @@ static const char *attr_text(const struct nlattr *attr,
 	}
 }
 
+static json_object *attr_numbers(const struct nlattr *attr)
+{
+	json_object *numbers = json_object_new_array();
+	const char *payload = mnl_attr_get_payload(attr);
+	uint64_t number;
+
+	for (size_t i = 0; i < mnl_attr_get_payload_len(attr) / sizeof(number); i++) {
+		memcpy(&number, payload + i * sizeof(number), sizeof(number));
+		json_object_array_add(numbers, json_object_new_uint64(number));
+	}
+	return numbers;
+}
+
 static int parse_field(const struct nlattr *attr, void *row)
 {
 	uint16_t type = mnl_attr_get_type(attr);
@@ -127,6 +145,10 @@ static int parse_field(const struct nlattr *attr, void *row)
 	text = attr_text(attr, buffer);
 	if (text)
 		set_text(row, keys[type], text);
+	else if (type == HOMA_A_BUCKETS)
+		json_object_object_add(row, keys[type], attr_numbers(attr));
+	else if (!mnl_attr_get_payload_len(attr))
+		json_object_object_add(row, keys[type], json_object_new_boolean(true));
 	else
 		set_number(row, keys[type], attr_number(attr));
 	return MNL_CB_OK;
@@ -167,47 +189,53 @@ static struct nlmsghdr *start_request(void *buffer, uint16_t family,
 	return request;
 }
 
-/* @request must start a buffer of BUFFER_SIZE, which the answers overwrite. */
-static int exchange(struct nlmsghdr *request, mnl_cb_t parse, void *data)
+/* A netlink socket stays in the namespace where it was made, so each request has its own. */
+int netlink_exchange(int bus, struct nlmsghdr *request, mnl_cb_t parse, void *data)
 {
-	ssize_t result = mnl_socket_sendto(netlink, request, request->nlmsg_len);
+	struct mnl_socket *netlink = mnl_socket_open2(bus, SOCK_CLOEXEC);
+	ssize_t result;
+	int error;
 
+	if (!netlink)
+		return errno;
+	result = mnl_socket_sendto(netlink, request, request->nlmsg_len);
 	while (result > 0) {
-		result = mnl_socket_recvfrom(netlink, request, BUFFER_SIZE);
+		result = mnl_socket_recvfrom(netlink, request, NETLINK_BUFFER_SIZE);
 		if (result > 0)
 			result = mnl_cb_run(request, result, 0, 0, parse, data);
 	}
-	return result;
+	error = result ? errno : 0;
+	mnl_socket_close(netlink);
+	return error;
 }
 
 /* Asking for the netlink family makes the kernel load the module, if it can. */
 bool netlink_open(void)
 {
-	uint32_t buffer[BUFFER_SIZE / 4];
+	uint32_t buffer[NETLINK_BUFFER_SIZE / 4];
 	struct nlmsghdr *request;
 
 	if (family_id)
 		return true;
-	if (!netlink)
-		netlink = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
-	if (!netlink)
-		err(EXIT_FAILURE, "cannot open a netlink socket");
 	request = start_request(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
 	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, HOMA_GENL_NAME);
-	if (exchange(request, parse_family, NULL) && errno != ENOENT)
+	errno = netlink_exchange(NETLINK_GENERIC, request, parse_family, NULL);
+	if (errno && errno != ENOENT)
 		err(EXIT_FAILURE, "cannot ask the kernel about Homa");
 	return family_id;
 }
 
 json_object *netlink_dump(uint8_t command)
 {
-	uint32_t buffer[BUFFER_SIZE / 4];
+	uint32_t buffer[NETLINK_BUFFER_SIZE / 4];
 	json_object *rows = json_object_new_array();
+	struct nlmsghdr *request;
 
 	if (!netlink_open())
 		errx(EXIT_FAILURE, "%s", why_no_module());
-	if (exchange(start_request(buffer, family_id, command, NLM_F_DUMP),
-		     parse_row, rows))
+	request = start_request(buffer, family_id, command, NLM_F_DUMP);
+	errno = netlink_exchange(NETLINK_GENERIC, request, parse_row, rows);
+	if (errno && errno != EOPNOTSUPP)
 		err(EXIT_FAILURE, "cannot read Homa's state");
 	return rows;
 }

@@ -5,11 +5,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <json.h>
+#include <libmnl/libmnl.h>
+
+#define NETLINK_BUFFER_SIZE	32768
+
+/*
+ * Returns 0 or an errno. @request must start a buffer of NETLINK_BUFFER_SIZE, which
+ * the answers overwrite.
+ */
+int netlink_exchange(int bus, struct nlmsghdr *request, mnl_cb_t parse, void *data);
 
 /* Returns false if the module is not loaded and cannot be. */
 bool netlink_open(void);
 
-/* Returns a new array of rows. Any failure ends the program. */
+/*
+ * Returns a new array of rows, which is empty if the module is too old for @command.
+ * Any failure ends the program.
+ */
 json_object *netlink_dump(uint8_t command);
 
 #endif /* HOMACTL_NETLINK_H */

@@ -29,6 +29,8 @@ void parse_options(int argc, char **argv, const char *usage)
 {
 	static const struct option names[] = {
 		{ "json", no_argument, NULL, 'j' },
+		{ "all-namespaces", no_argument, NULL, 'A' },
+		{ "wide", no_argument, NULL, 'w' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "count", required_argument, NULL, 'c' },
 		{ "size", required_argument, NULL, 's' },
@@ -41,10 +43,16 @@ void parse_options(int argc, char **argv, const char *usage)
 	};
 	int letter;
 
-	while ((letter = getopt_long(argc, argv, "ji:c:s:t:z46h", names, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "jAwi:c:s:t:z46h", names, NULL)) != -1) {
 		switch (letter) {
 		case 'j':
 			options.json = true;
+			break;
+		case 'A':
+			options.all_namespaces = true;
+			break;
+		case 'w':
+			options.wide = true;
 			break;
 		case 'i':
 			options.interval_ms = parse_seconds("--interval", optarg);

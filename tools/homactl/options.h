@@ -6,6 +6,8 @@
 
 struct options {
 	bool json;
+	bool all_namespaces;
+	bool wide;
 	bool zeros;
 	int family;
 	long count;		/* 0 means the command's default */

@@ -13,36 +13,45 @@
 #include "owners.h"
 #include "rows.h"
 
-static void add_process(json_object *list, int pid)
+bool read_process_file(int pid, const char *name, char *text, size_t size)
 {
-	char path[32], name[32] = "";
-	json_object *process;
+	char path[64];
 	size_t length;
 	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	length = fread(text, 1, size - 1, file);
+	fclose(file);
+	text[length - (length && text[length - 1] == '\n')] = '\0';
+	return length;
+}
+
+bool process_is_stopped(int pid)
+{
+	char stat[256], *name_end;
+
+	if (!read_process_file(pid, "stat", stat, sizeof(stat)))
+		return false;
+	name_end = strrchr(stat, ')');
+	return name_end && !strncmp(name_end, ") T", 3);
+}
+
+static void add_process(json_object *list, int pid)
+{
+	json_object *process;
+	char name[32];
 
 	for_each_row(process, list)
 		if (get_number(process, "pid") == (uint64_t)pid)
 			return;
-
-	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-	file = fopen(path, "re");
-	if (!file)
+	if (!read_process_file(pid, "comm", name, sizeof(name)))
 		return;
-	length = fread(name, 1, sizeof(name) - 1, file);
-	fclose(file);
-	if (length)
-		name[length - 1] = '\0';
-
-	/*
-	 * Any user can name a process, so keep control characters from reaching
-	 * root's terminal.
-	 */
-	for (char *c = name; *c; c++)
-		if (!isprint((unsigned char)*c))
-			*c = '?';
 	process = add_row(list);
 	set_number(process, "pid", pid);
-	set_text(process, "name", name);
+	set_text(process, "name", make_printable(name));
 }
 
 static void scan_process(json_object *lists, int pid)

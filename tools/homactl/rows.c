@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A row is a JSON object. An array of them prints as JSON or as a table. */
+#include <ctype.h>
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,14 +8,34 @@
 
 #include "rows.h"
 
+size_t count_rows(json_object *rows)
+{
+	return rows ? json_object_array_length(rows) : 0;
+}
+
+json_object *row_at(json_object *rows, size_t index)
+{
+	return rows ? json_object_array_get_idx(rows, index) : NULL;
+}
+
+json_object *get(json_object *row, const char *key)
+{
+	return json_object_object_get(row, key);
+}
+
+bool text_is(json_object *row, const char *key, const char *text)
+{
+	return text && get(row, key) && !strcmp(get_text(row, key), text);
+}
+
 uint64_t get_number(json_object *row, const char *key)
 {
-	return json_object_get_uint64(json_object_object_get(row, key));
+	return json_object_get_uint64(get(row, key));
 }
 
 const char *get_text(json_object *row, const char *key)
 {
-	return json_object_get_string(json_object_object_get(row, key));
+	return json_object_get_string(get(row, key));
 }
 
 void set_number(json_object *row, const char *key, uint64_t value)
@@ -34,6 +55,34 @@ json_object *add_row(json_object *rows)
 	if (!rows || !row || json_object_array_add(rows, row))
 		errx(EXIT_FAILURE, "out of memory");
 	return row;
+}
+
+json_object *index_rows(json_object *rows, const char *key)
+{
+	json_object *index = json_object_new_object(), *row;
+
+	for_each_row(row, rows)
+		json_object_object_add(index, get_text(row, key) ?: "", json_object_get(row));
+	return index;
+}
+
+char *make_printable(char *text)
+{
+	for (char *c = text; *c; c++)
+		if (!isprint((unsigned char)*c))
+			*c = '?';
+	return text;
+}
+
+char *format_time(char *cell, double ns)
+{
+	if (ns < 1e6)
+		snprintf(cell, CELL_SIZE, "%.1fus", ns / 1e3);
+	else if (ns < 1e9)
+		snprintf(cell, CELL_SIZE, "%.1fms", ns / 1e6);
+	else
+		snprintf(cell, CELL_SIZE, "%.1fs", ns / 1e9);
+	return cell;
 }
 
 void print_json(json_object *value)
@@ -63,7 +112,7 @@ static void print_line(json_object *row, const struct column *columns,
 	puts(fill_cell(cell, row, &columns[count - 1]));
 }
 
-void print_table(json_object *rows, const struct column *columns, int count)
+static void print_columns(json_object *rows, const struct column *columns, int count)
 {
 	char cell[CELL_SIZE];
 	json_object *row;
@@ -81,4 +130,16 @@ void print_table(json_object *rows, const struct column *columns, int count)
 	print_line(NULL, columns, count, widths);
 	for_each_row(row, rows)
 		print_line(row, columns, count, widths);
+}
+
+void print_table(json_object *rows, const struct column *columns, int count)
+{
+	struct column all[count + 1];
+
+	all[0] = (struct column) { "Namespace", "netns", NULL };
+	memcpy(all + 1, columns, count * sizeof(*columns));
+	if (get(row_at(rows, 0), "netns"))
+		print_columns(rows, all, count + 1);
+	else
+		print_columns(rows, columns, count);
 }

@@ -6,11 +6,12 @@
 #ifndef HOMACTL_ROWS_H
 #define HOMACTL_ROWS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <json.h>
 
 #define for_each_row(row, rows)						\
-	for (size_t i_ = 0; ((row) = json_object_array_get_idx(rows, i_)); i_++)
+	for (size_t row##_n = 0; ((row) = row_at(rows, row##_n)); row##_n++)
 
 #define CELL_SIZE	128
 
@@ -21,14 +22,30 @@ struct column {
 	void (*format)(char *cell, json_object *row);
 };
 
-/* If the row lacks @key, these return 0 and NULL. */
+/* These take NULL for an array that has no rows. */
+size_t count_rows(json_object *rows);
+json_object *row_at(json_object *rows, size_t index);
+
+/* If the row lacks @key, these return 0, NULL or false. */
+json_object *get(json_object *row, const char *key);
+bool text_is(json_object *row, const char *key, const char *text);
 uint64_t get_number(json_object *row, const char *key);
 const char *get_text(json_object *row, const char *key);
 
 void set_number(json_object *row, const char *key, uint64_t value);
 void set_text(json_object *row, const char *key, const char *text);
 json_object *add_row(json_object *rows);
+
+/* Returns a new object, which maps each value of @key to the last row that has it. */
+json_object *index_rows(json_object *rows, const char *key);
+
+/* Users choose many names, so this keeps control characters from root's terminal. */
+char *make_printable(char *text);
+
+char *format_time(char *cell, double ns);
 void print_json(json_object *value);
+
+/* Rows that name their namespace get a first column for it. */
 void print_table(json_object *rows, const struct column *columns, int count);
 
 #endif /* HOMACTL_ROWS_H */

@@ -5,6 +5,6 @@
 int show_sockets(char **words);
 int show_rpcs(char **words);
 int show_peers(char **words);
-int show_counters(char **patterns);
+int show_namespaces(char **words);
 
 #endif /* HOMACTL_SHOW_H */

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef HOMACTL_SURVEY_H
+#define HOMACTL_SURVEY_H
+
+#include <json.h>
+
+enum part {
+	SOCKETS		= 1 << 0,	/* with their processes */
+	RPCS		= 1 << 1,
+	PEERS		= 1 << 2,
+	COUNTERS	= 1 << 3,
+	HISTOGRAMS	= 1 << 4,
+};
+
+/*
+ * Returns a new array with a row for this namespace or, with -A, for each. The row has a
+ * member for each of @parts, named in lower case: "counters" is an object and the others are
+ * arrays. With -A it also has "netns", and in "namespace" its row of all_namespaces().
+ */
+json_object *survey(unsigned int parts);
+
+/* Returns a new array of one part's rows. With -A, each has "netns". */
+json_object *survey_rows(enum part part);
+
+/* Returns a new object, with a member for each of this namespace's counters. */
+json_object *read_counters(void);
+
+/* Gives @row the "netns" of @place, a row of a survey, if that has one. */
+void copy_netns(json_object *row, json_object *place);
+
+#endif /* HOMACTL_SURVEY_H */
