@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The checks of this host, which send no packets. */
+/* The checks of the module and the devices, which send no packets. */
 #include <err.h>
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <linux/ethtool.h>
-#include <linux/homa_netlink.h>
 #include <linux/sockios.h>
 
 #include "check_host.h"
 #include "cli.h"
 #include "module.h"
 #include "netlink.h"
-#include "owners.h"
 #include "report.h"
-#include "rows.h"
 
 bool check_module(void)
 {
@@ -38,53 +36,6 @@ bool check_module(void)
 	homa_close(sock);
 	report(OK, "module", "loaded");
 	return true;
-}
-
-/* Reports a socket's first problem, or returns true if it has none. */
-static bool check_socket(json_object *sock)
-{
-	json_object *owners = json_object_object_get(sock, "processes");
-	json_object *owner = json_object_array_get_idx(owners, 0);
-	char name[CELL_SIZE];
-
-	snprintf(name, sizeof(name), owner ? "port %s (%s, pid %s)" : "port %s",
-		 get_text(sock, "local_port"), get_text(owner, "name"),
-		 get_text(owner, "pid"));
-
-	if (get_number(sock, "pool_waiters"))
-		report(FAILED, "sockets",
-		       "%s: its buffer pool is full, with %s of %s bytes free and "
-		       "messages waiting: %s; the program must read and release "
-		       "messages, or open a larger pool",
-		       name, get_text(sock, "pool_free"),
-		       get_text(sock, "pool_bytes"), get_text(sock, "pool_waiters"));
-	else if (!get_number(sock, "pool_bytes") && !strcmp(get_text(sock, "role"), "server"))
-		report(FAILED, "sockets",
-		       "%s has no buffer pool, so it cannot receive; the program must "
-		       "set SO_HOMA_RCVBUF",
-		       name);
-	else if (get_number(sock, "send_bytes") >= get_number(sock, "send_limit"))
-		report(WARNING, "sockets",
-		       "%s: its send memory is full, so sendmsg() waits; 'homactl "
-		       "rpcs' shows what holds it, and SO_SNDBUF raises it",
-		       name);
-	else
-		return true;
-	return false;
-}
-
-void check_sockets(void)
-{
-	json_object *rows = netlink_dump(HOMA_CMD_GET_SOCKETS), *row;
-	bool well = true;
-
-	add_owners(rows);
-	for_each_row(row, rows)
-		well &= check_socket(row);
-	if (well)
-		report(OK, "sockets", "%zu open, none short of memory",
-		       json_object_array_length(rows));
-	json_object_put(rows);
 }
 
 static bool ethtool(int fd, struct ifreq request, void *command)
@@ -164,4 +115,41 @@ void check_devices(const union homa_addr *source)
 	}
 	freeifaddrs(all);
 	close(fd);
+}
+
+static bool is_in_subnet(const struct ifaddrs *entry, const union homa_addr *addr)
+{
+	bool ipv6 = addr->sa.sa_family == AF_INET6;
+	size_t start = ipv6 ? offsetof(struct sockaddr_in6, sin6_addr) :
+			      offsetof(struct sockaddr_in, sin_addr);
+	const char *own = (void *)entry->ifa_addr, *mask = (void *)entry->ifa_netmask;
+
+	for (size_t i = start; mask && i < start + (ipv6 ? 16 : 4); i++)
+		if ((own[i] ^ ((const char *)addr)[i]) & mask[i])
+			return false;
+	return true;
+}
+
+enum route_kind route_toward(const union homa_addr *source, const union homa_addr *host)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
+	enum route_kind kind = ROUTE_GATEWAY;
+	struct ifreq request = {};
+	struct ifaddrs *all;
+
+	if (fd < 0 || getifaddrs(&all))
+		err(EXIT_FAILURE, "cannot list the network devices");
+	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
+		if (!is_wanted(entry, source))
+			continue;
+		snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", entry->ifa_name);
+		if (is_in_subnet(entry, host))
+			kind = ROUTE_DIRECT;
+		else if (ethtool(fd, request, &driver) && !strcmp(driver.driver, "veth"))
+			kind = ROUTE_FROM_CONTAINER;
+	}
+	freeifaddrs(all);
+	close(fd);
+	return kind;
 }

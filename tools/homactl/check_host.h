@@ -6,9 +6,16 @@
 #include <homa.h>
 
 bool check_module(void);
-void check_sockets(void);
 
 /* Checks the device that has address @source, or all of them if it is NULL. */
 void check_devices(const union homa_addr *source);
+
+enum route_kind {
+	ROUTE_DIRECT,		/* within one subnet */
+	ROUTE_GATEWAY,
+	ROUTE_FROM_CONTAINER,	/* through a gateway at the other end of a veth */
+};
+
+enum route_kind route_toward(const union homa_addr *source, const union homa_addr *host);
 
 #endif /* HOMACTL_CHECK_HOST_H */

@@ -3,7 +3,9 @@
 #define HOMACTL_CHECK_PATH_H
 
 #include <homa.h>
+#include <json.h>
 
-void check_path(union homa_addr host);
+/* @known has the peers that have been checked already. */
+void check_path(union homa_addr host, struct json_object *known);
 
 #endif /* HOMACTL_CHECK_PATH_H */

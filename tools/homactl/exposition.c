@@ -8,7 +8,7 @@
 #include "rows.h"
 
 /* Maps each family's name to an array of its lines. */
-static json_object *families;
+static struct json_object *families;
 
 static void write_labels(FILE *line, json_object *labels)
 {

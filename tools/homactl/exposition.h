@@ -12,7 +12,8 @@ struct family {
 };
 
 /* @labels is an object of names and values. This adds a sample of @family, with @suffix. */
-void expose(const struct family *family, const char *suffix, json_object *labels, double value);
+void expose(const struct family *family, const char *suffix, struct json_object *labels,
+	    double value);
 
 /* Prints all samples so far, each family's together. */
 void print_exposition(void);

@@ -225,17 +225,61 @@ bool netlink_open(void)
 	return family_id;
 }
 
-json_object *netlink_dump(uint8_t command)
+static void dump(uint8_t command, mnl_cb_t parse, void *data)
 {
 	uint32_t buffer[NETLINK_BUFFER_SIZE / 4];
-	json_object *rows = json_object_new_array();
 	struct nlmsghdr *request;
 
 	if (!netlink_open())
 		errx(EXIT_FAILURE, "%s", why_no_module());
 	request = start_request(buffer, family_id, command, NLM_F_DUMP);
-	errno = netlink_exchange(NETLINK_GENERIC, request, parse_row, rows);
+	errno = netlink_exchange(NETLINK_GENERIC, request, parse, data);
 	if (errno && errno != EOPNOTSUPP)
 		err(EXIT_FAILURE, "cannot read Homa's state");
+}
+
+json_object *netlink_dump(uint8_t command)
+{
+	json_object *rows = json_object_new_array();
+
+	dump(command, parse_row, rows);
 	return rows;
+}
+
+struct choice {
+	const char * const *names;
+	uint64_t *values;
+};
+
+static int parse_counter(const struct nlmsghdr *message, void *data)
+{
+	const struct choice *choice = data;
+	const struct nlattr *attr, *value = NULL;
+	const char *name = "";
+
+	mnl_attr_for_each(attr, message, GENL_HDRLEN) {
+		if (mnl_attr_get_type(attr) == HOMA_A_NAME)
+			name = mnl_attr_get_str(attr);
+		else if (mnl_attr_get_type(attr) == HOMA_A_VALUE)
+			value = attr;
+	}
+	for (int i = 0; value && choice->names[i]; i++)
+		if (!strcmp(name, choice->names[i]))
+			choice->values[i] = attr_number(value);
+	return MNL_CB_OK;
+}
+
+void netlink_counters(const char * const *names, uint64_t *values)
+{
+	dump(HOMA_CMD_GET_COUNTERS, parse_counter, &(struct choice) { names, values });
+}
+
+/* Those came in one release with the histograms, which are all that shows from outside. */
+bool module_adapts(void)
+{
+	json_object *rows = netlink_dump(HOMA_CMD_GET_HISTOGRAMS);
+	bool adapts = count_rows(rows);
+
+	json_object_put(rows);
+	return adapts;
 }

@@ -15,7 +15,7 @@ static bool ping_once(struct homa_socket *sock, const union homa_addr *to,
 {
 	char peer[ADDR_TEXT_SIZE];
 	double ms = now_ms();
-	int error = probe(sock, to, options.size);
+	int error = probe(sock, to, options.size, options.timeout_ms);
 
 	ms = now_ms() - ms;
 	if (error)

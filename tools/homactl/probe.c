@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Asks whether a host, or a server on it, answers over Homa. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "cli.h"
 #include "module.h"
-#include "options.h"
 #include "probe.h"
 #include "udp_probe.h"
 
@@ -22,20 +20,15 @@ uint16_t udp_port(void)
  */
 const char *udp_mismatch(const union homa_addr *host)
 {
-	struct udp_path path;
-	bool closed;
-
-	if (!udp_port() || udp_path_open(&path, host, udp_port()))
-		return NULL;
-	closed = udp_path_answers(&path, 2);
-	close(path.fd);
-	if (!closed)
+	if (!udp_port() || !udp_port_is_closed(host, udp_port()))
 		return NULL;
 	return "it does not take Homa over UDP, as this host sends it; load the "
-	       "module there, and give both hosts the same net.homa.udp_port";
+	       "module there, and give both hosts the same net.homa.udp_port. For a "
+	       "container, publish that UDP port and start its server, which opens "
+	       "it. If all that is done, something on the way rejects the port";
 }
 
-int probe(struct homa_socket *sock, const union homa_addr *to, long size)
+int probe(struct homa_socket *sock, const union homa_addr *to, long size, int timeout_ms)
 {
 	static char zeros[HOMA_MAX_MESSAGE_LENGTH];
 	struct iovec request = { zeros, size };
@@ -44,7 +37,7 @@ int probe(struct homa_socket *sock, const union homa_addr *to, long size)
 
 	if (!addr_port(to))
 		addr_set_port(&target, PROBE_PORT);
-	if (!homa_call(sock, &target.sa, &request, 1, &response, options.timeout_ms))
+	if (!homa_call(sock, &target.sa, &request, 1, &response, timeout_ms))
 		return homa_release(sock, &response) ? errno : 0;
 
 	/* Only a host that runs Homa can report that the port is unused. */

@@ -4,9 +4,6 @@
 
 #include <homa.h>
 
-/* The discard port. A request to it draws an ICMP error, and runs nothing. */
-#define PROBE_PORT	9
-
 /* Returns the UDP port that carries Homa, or 0 if it runs directly on IP. */
 uint16_t udp_port(void);
 
@@ -14,6 +11,6 @@ uint16_t udp_port(void);
 const char *udp_mismatch(const union homa_addr *host);
 
 /* Makes one RPC of @size bytes, and returns 0 or an errno. */
-int probe(struct homa_socket *sock, const union homa_addr *to, long size);
+int probe(struct homa_socket *sock, const union homa_addr *to, long size, int timeout_ms);
 
 #endif /* HOMACTL_PROBE_H */

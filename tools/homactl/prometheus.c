@@ -44,7 +44,7 @@ static const struct figure socket_figures[] = {
 };
 
 static const struct figure peer_figures[] = {
-	{ "rtt_ns", "rtt_seconds", "The network's round trip", 1e-9 },
+	{ "rtt_ns", "rtt_seconds", "The network's round trip", 1 / 1e9 },
 	{ "path_mtu", "path_mtu_bytes", "A smaller MTU that was found without ICMP", 1 },
 	{ "translated", "translated", "1 if it is called as NAT and firewalls need", 1 },
 	{}

@@ -9,6 +9,7 @@
 #include "rows.h"
 
 static struct json_object *findings;
+static const char *netns;
 static bool failed;
 
 void report_begin(void)
@@ -16,9 +17,14 @@ void report_begin(void)
 	findings = json_object_new_array();
 }
 
+void report_namespace(const char *name)
+{
+	netns = name;
+}
+
 void report(enum verdict verdict, const char *topic, const char *format, ...)
 {
-	static const char * const verdicts[] = { "ok", "warning", "failed" };
+	static const char * const verdicts[] = { "ok", "note", "warning", "failed" };
 	json_object *row = add_row(findings);
 	char text[1024];
 	va_list args;
@@ -29,10 +35,14 @@ void report(enum verdict verdict, const char *topic, const char *format, ...)
 
 	set_text(row, "check", topic);
 	set_text(row, "result", verdicts[verdict]);
-	set_text(row, "message", text);
+	set_text(row, "message", make_printable(text));
+	if (netns)
+		set_text(row, "netns", netns);
 	failed |= verdict == FAILED;
 	if (options.json)
 		return;
+	if (netns)
+		printf("%-16s  ", netns);
 	printf("%-8s %-9s %s\n", verdicts[verdict], topic, text);
 	fflush(stdout);
 }

@@ -2,9 +2,14 @@
 #ifndef HOMACTL_REPORT_H
 #define HOMACTL_REPORT_H
 
-enum verdict { OK, WARNING, FAILED };
+/* A note is of something that works, at a cost, or that cannot be judged. */
+enum verdict { OK, NOTE, WARNING, FAILED };
 
 void report_begin(void);
+
+/* Later findings are about the namespace of this name, which must last. It may be NULL. */
+void report_namespace(const char *name);
+
 void __attribute__((format(printf, 3, 4)))
 report(enum verdict verdict, const char *topic, const char *format, ...);
 

@@ -29,7 +29,7 @@ struct reading {
 	json_object *place;
 };
 
-json_object *read_counters(void)
+static json_object *read_counters(void)
 {
 	json_object *rows = netlink_dump(HOMA_CMD_GET_COUNTERS), *row;
 	json_object *counters = json_object_new_object();

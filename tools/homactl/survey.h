@@ -17,15 +17,12 @@ enum part {
  * member for each of @parts, named in lower case: "counters" is an object and the others are
  * arrays. With -A it also has "netns", and in "namespace" its row of all_namespaces().
  */
-json_object *survey(unsigned int parts);
+struct json_object *survey(unsigned int parts);
 
 /* Returns a new array of one part's rows. With -A, each has "netns". */
-json_object *survey_rows(enum part part);
-
-/* Returns a new object, with a member for each of this namespace's counters. */
-json_object *read_counters(void);
+struct json_object *survey_rows(enum part part);
 
 /* Gives @row the "netns" of @place, a row of a survey, if that has one. */
-void copy_netns(json_object *row, json_object *place);
+void copy_netns(struct json_object *row, struct json_object *place);
 
 #endif /* HOMACTL_SURVEY_H */

@@ -16,7 +16,7 @@
 #include "totals.h"
 
 /* @before and @now are surveys. @before is NULL for the totals. */
-typedef void print_fn(json_object *before, json_object *now, char **patterns);
+typedef void print_fn(struct json_object *before, struct json_object *now, char **patterns);
 
 /* A pattern is a glob or any part of a name, and case is ignored. */
 static bool matches(const char *name, char **patterns)

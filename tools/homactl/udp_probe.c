@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Tests a path with UDP datagrams to a closed port. They need no privilege, and
- * each ICMP error quotes the datagram that arrived. After a burst of six, Linux
- * sends such errors only about once a second, so we send few probes and the
- * largest goes first.
+ * Tests a path with UDP datagrams, which need no privilege. Each is a Homa greeting
+ * that asks to be answered where it came from, as NAT and stateful firewalls need.
+ * Homa's UDP port answers it, and a closed port draws an ICMP error that quotes it.
+ * After a burst of six, Linux sends such errors only about once a second, so we send
+ * few probes and the largest goes first.
  */
+#include <endian.h>
 #include <errno.h>
+#include <netinet/ip_icmp.h>
 #include <poll.h>
 #include <string.h>
-#include <time.h>
+#include <sys/random.h>
 #include <unistd.h>
 #include <linux/errqueue.h>
 
@@ -19,6 +22,19 @@
 #define ROUNDS		3
 #define SMALLEST	128
 #define LARGEST		65535
+
+#define TYPE_RESEND	0x12
+#define MAGIC		0xB97D
+
+/* Every packet starts with this; see Documentation/protocol.md. */
+struct header {
+	uint16_t source_port, port;
+	uint8_t unused[7];
+	uint8_t type, version, six;
+	uint32_t checksums;
+	uint16_t magic;
+	uint32_t stream, number;	/* together, the id */
+} __attribute__((packed));
 
 static bool is_ipv6(const struct udp_path *path)
 {
@@ -38,6 +54,9 @@ int udp_path_open(struct udp_path *path, const union homa_addr *host,
 	union homa_addr to = *host;
 
 	addr_set_port(&to, port);
+	if (getrandom(&path->stream, sizeof(path->stream), 0) < 0)
+		return -1;
+	path->mute = false;
 	path->fd = socket(to.sa.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (path->fd < 0)
 		return -1;
@@ -62,72 +81,134 @@ int udp_path_mtu(const struct udp_path *path)
 }
 
 /*
- * @size includes the IP header. It is also sent as the payload's first word, so
- * that the quote in the ICMP error tells which probe arrived.
+ * @size includes the IP header. It is also in the id, so that the answer tells
+ * which probe arrived. Returns false if this host's own firewall refuses it.
  */
-static void send_probe(const struct udp_path *path, int size)
+static bool send_probe(const struct udp_path *path, int size)
 {
-	static int payload[LARGEST / sizeof(int)];
+	static struct {
+		struct header header;
+		uint32_t offset, length;
+		char padding[LARGEST];
+	} greeting;
 	int length = size - (is_ipv6(path) ? 48 : 28);
 
-	payload[0] = size;
+	greeting.header = (struct header) {
+		.source_port = htobe16(UINT16_MAX),
+		.port = htobe16(PROBE_PORT),
+		.type = path->mute ? 0 : TYPE_RESEND,
+		.version = 0x53,
+		.six = 6,
+		.magic = htobe16(MAGIC),
+		.stream = path->stream,
+		.number = htobe32(2 * size),
+	};
+	greeting.length = UINT32_MAX;
+
 	/* A send can fail just to report an earlier probe's error, so retry. */
-	if (send(path->fd, payload, length, 0) < 0)
-		send(path->fd, payload, length, 0);
+	for (int tries = 0; tries < 2; tries++)
+		if (send(path->fd, &greeting, length, 0) >= 0)
+			return true;
+	return errno != EPERM;
 }
 
-/*
- * Returns the size of a probe that reached the host, 0 for any other
- * error, or -1 if nothing came in time.
- */
-static int read_answer(const struct udp_path *path, int wait_ms)
+/* Only a filter sends these errors, which say that something is prohibited. */
+static bool is_prohibition(const struct sock_extended_err *error)
+{
+	if (error->ee_origin == SO_EE_ORIGIN_ICMP6)
+		return error->ee_errno == EACCES;
+	return error->ee_origin == SO_EE_ORIGIN_ICMP && error->ee_type == ICMP_DEST_UNREACH &&
+	       (error->ee_code == ICMP_NET_ANO || error->ee_code == ICMP_HOST_ANO ||
+		error->ee_code == ICMP_PKT_FILTERED);
+}
+
+/* Takes what is waiting, and sets @size if that shows a probe to have arrived. */
+static enum udp_answer read_answer(const struct udp_path *path, int *size)
 {
 	struct cmsghdr control[16];
-	struct pollfd ready = { .fd = path->fd };
 	struct sock_extended_err error;
-	int size = 0;
-	struct iovec iov = { &size, sizeof(size) };
+	struct header header = {};
+	struct iovec iov = { &header, sizeof(header) };
 	struct msghdr message = {
 		.msg_iov = &iov,
 		.msg_iovlen = 1,
 		.msg_control = control,
 		.msg_controllen = sizeof(control),
 	};
+	enum udp_answer answer = UDP_HOMA;
 
-	if (poll(&ready, 1, wait_ms) < 1 ||
-	    recvmsg(path->fd, &message, MSG_ERRQUEUE) < 0 ||
-	    !CMSG_FIRSTHDR(&message))
-		return -1;
-	memcpy(&error, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(error));
-	return error.ee_errno == ECONNREFUSED && size > 0 ? size : 0;
+	if (recvmsg(path->fd, &message, MSG_ERRQUEUE) >= 0 && CMSG_FIRSTHDR(&message)) {
+		memcpy(&error, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(error));
+		if (error.ee_errno != ECONNREFUSED)
+			return is_prohibition(&error) ? UDP_PROHIBITED : UDP_SILENCE;
+		answer = UDP_CLOSED;
+	} else if (recv(path->fd, &header, sizeof(header), MSG_DONTWAIT) < 0 ||
+		   be16toh(header.magic) != MAGIC || header.type == TYPE_RESEND) {
+		return UDP_SILENCE;
+	}
+	if (header.stream == path->stream)
+		*size = be32toh(header.number) / 2;
+	return answer;
 }
 
-/* Returns the largest size that was answered, stopping early at @enough. */
-static int collect(const struct udp_path *path, int enough)
+/* Raises @largest to each size that arrives, until it is @enough. Returns the best answer. */
+static enum udp_answer collect(const struct udp_path *path, int enough, int *largest)
 {
 	double deadline = now_ms() + (double)options.timeout_ms / ROUNDS;
-	int largest = 0;
+	struct pollfd ready = { .fd = path->fd, .events = POLLIN };
+	enum udp_answer best = UDP_SILENCE;
 
-	while (largest < enough) {
-		int left = deadline - now_ms();
-		int size = read_answer(path, left > 0 ? left : 0);
+	while (*largest < enough && best != UDP_PROHIBITED) {
+		int left = deadline - now_ms(), size = 0;
+		enum udp_answer answer;
 
-		if (size < 0)
+		if (left < 0 || poll(&ready, 1, left) < 1)
 			break;
-		if (size > largest)
-			largest = size;
+		answer = read_answer(path, &size);
+		if (answer > best)
+			best = answer;
+		if (size > *largest)
+			*largest = size;
 	}
-	return largest;
+	return best;
 }
 
-bool udp_path_answers(const struct udp_path *path, int tries)
+static enum udp_answer ask(const union homa_addr *host, uint16_t port, int tries, bool mute)
 {
-	while (tries--) {
-		send_probe(path, SMALLEST);
-		if (collect(path, 1))
-			return true;
-	}
-	return false;
+	enum udp_answer answer = UDP_SILENCE;
+	struct udp_path path;
+	int size = 0;
+
+	if (udp_path_open(&path, host, port))
+		return answer;
+	path.mute = mute;
+	while (tries-- && answer == UDP_SILENCE)
+		answer = send_probe(&path, SMALLEST) ? collect(&path, 1, &size) : UDP_FORBIDDEN;
+	close(path.fd);
+	return answer;
+}
+
+enum udp_answer udp_ask(const union homa_addr *host, uint16_t port, int tries)
+{
+	return ask(host, port, tries, false);
+}
+
+/* Release 1.0.0 refuses a greeting with the same ICMP error as a closed port does. */
+bool udp_port_is_closed(const union homa_addr *host, uint16_t port)
+{
+	return ask(host, port, 2, false) == UDP_CLOSED && ask(host, port, 2, true) == UDP_CLOSED;
+}
+
+bool source_toward(const union homa_addr *host, union homa_addr *source)
+{
+	struct udp_path path;
+
+	if (udp_path_open(&path, host, PROBE_PORT))
+		return false;
+	close(path.fd);
+	*source = path.source;
+	addr_set_port(source, 0);
+	return true;
 }
 
 /*
@@ -141,15 +222,13 @@ int udp_path_largest(const struct udp_path *path)
 
 	/* Read the MTU afresh each time: a router may have reported a lower one. */
 	for (int round = 0; round <= ROUNDS && largest < udp_path_mtu(path); round++) {
-		int mtu = udp_path_mtu(path), size;
+		int mtu = udp_path_mtu(path);
 
 		send_probe(path, mtu);
 		for (size_t i = 0; round && i < ARRAY_SIZE(usual); i++)
 			if (usual[i] < mtu && usual[i] > largest)
 				send_probe(path, usual[i]);
-		size = collect(path, mtu);
-		if (size > largest)
-			largest = size;
+		collect(path, mtu, &largest);
 	}
 	return largest;
 }
