@@ -45,8 +45,8 @@ python_examples_talk() {
 	mkdir store
 	"$examples/kv_server.py" 4000 store &
 	server=$!
-	wait_for "$examples/kv_client.py" localhost 4000 put key </etc/passwd &&
-		"$examples/kv_client.py" localhost 4000 get key | cmp - /etc/passwd || status=1
+	wait_for "$examples/kv_client.py" 127.0.0.1 4000 put key </etc/passwd &&
+		"$examples/kv_client.py" 127.0.0.1 4000 get key | cmp - /etc/passwd || status=1
 	kill "$server"
 	wait "$server" && return "$status"
 }
