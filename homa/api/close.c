@@ -134,12 +134,30 @@ void homa_recall(struct homa_sock *hsk)
 	mutex_unlock(&hsk->name_lock);
 }
 
+static void count_unfinished(struct homa_sock *hsk)
+{
+	u32 count = READ_ONCE(hsk->num_rpcs);
+	struct homa_rpc *rpc;
+
+	lockdep_assert_held(&hsk->name_lock);
+	while (count-- && (rpc = hold_next_rpc(hsk))) {
+		spin_lock_bh(&rpc->lock);
+		homa_rpc_update_drain(rpc);
+		spin_unlock_bh(&rpc->lock);
+		homa_rpc_put(rpc);
+		cond_resched();
+	}
+}
+
 void homa_drain(struct homa_sock *hsk)
 {
-	homa_sock_stop(hsk, false);
-	/* A thread that is replying may not have seen that, and then wakes nobody. */
-	synchronize_net();
-	homa_sock_note_finish(hsk);
+	mutex_lock(&hsk->name_lock);
+	if (!hsk->draining) {
+		homa_sock_stop(hsk, false);
+		count_unfinished(hsk);
+		homa_sock_finish_one(hsk);
+	}
+	mutex_unlock(&hsk->name_lock);
 }
 
 /* Requests that the application has read may still be answered. */

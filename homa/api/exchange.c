@@ -17,6 +17,7 @@ struct homa_tally {
 struct homa_exchange {
 	struct homa_exchange_args args;
 	struct homa_tally done;
+	u64 began;		/* for a batch's deadlines; else 0 */
 	struct homa_reader reader;
 };
 
@@ -102,7 +103,8 @@ static int send_one(struct homa_exchange *call, struct homa_send_op __user *uop)
 	send.companions = call->args.num_sends - 1;
 	send.timeout = send_timeout(call);
 	if (op.timeout_ns)
-		send.deadline = ktime_get_ns() + min(op.timeout_ns, HOMA_MAX_DEADLINE_NS);
+		send.deadline = (call->began ?: ktime_get_ns()) +
+				min(op.timeout_ns, HOMA_MAX_DEADLINE_NS);
 	err = check_op(hsk, &op) ?: homa_address_read(hsk, &op.peer, sizeof(op.peer), &send.flow) ?:
 	      import_data(&send, &op) ?: import_into(&send, &op);
 	if (!err && !msg_data_left(&msg))
@@ -215,6 +217,8 @@ static int run(struct homa_exchange *call)
 		return homa_error(call->reader.hsk, -EINVAL, "unknown flag, or too much at once");
 	if (args->flags & HOMA_EXCHANGE_TIMED)
 		call->reader.deadline = homa_deadline_in(args->timeout_ns);
+	if (args->num_sends > 1)
+		call->began = ktime_get_ns();
 	if (args->num_events)
 		err = homa_reader_view(&call->reader);
 	while (!err && call->done.sends < args->num_sends)

@@ -84,23 +84,6 @@ static noinline bool has_loans(struct homa_sock *hsk)
 	return found;
 }
 
-/* Whether nothing is left for readers. The RPCs that are unfinished tend to be the newest. */
-noinline bool homa_is_drained(struct homa_sock *hsk)
-{
-	struct homa_rpc *rpc;
-	bool finished = true;
-
-	spin_lock_bh(&hsk->lock);
-	list_for_each_entry_reverse(rpc, &hsk->rpcs, node) {
-		finished = rpc->private || (READ_ONCE(rpc->state) == HOMA_STATE_RESPONDING &&
-					    !READ_ONCE(rpc->owner.process));
-		if (!finished)
-			break;
-	}
-	spin_unlock_bh(&hsk->lock);
-	return finished;
-}
-
 /* After shutdown(), a reader stays only until its process has its buffers back. */
 static bool must_leave(const struct homa_reader *reader)
 {
@@ -109,7 +92,7 @@ static bool must_leave(const struct homa_reader *reader)
 	if (likely(!READ_ONCE(hsk->draining)))
 		return false;
 	if (!READ_ONCE(hsk->shut_down))
-		return homa_is_drained(hsk);
+		return homa_sock_is_drained(hsk);
 	return reader->pool_only || !has_any_loans(hsk) || !has_loans(hsk);
 }
 

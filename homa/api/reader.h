@@ -30,7 +30,6 @@ static inline u32 homa_event_bpages(const struct homa_event *event)
 }
 
 bool homa_has_own_work(struct homa_sock *hsk, bool events);
-bool homa_is_drained(struct homa_sock *hsk);
 int homa_release(struct homa_sock *hsk, const u32 *offsets, u32 count);
 int homa_reader_view(struct homa_reader *reader);
 int homa_read_any(struct homa_reader *reader);

@@ -7,29 +7,19 @@
 #include "../rpc/port.h"
 #include "api.h"
 
+/* No descriptor leads to @sibling yet, so it needs no lock. */
 static int take_name(struct homa_sock *sibling, struct homa_sock *hsk)
 {
 	struct sock *sk = &sibling->inet.sk, *from = &hsk->inet.sk;
-	struct in6_addr addr;
-	u16 port;
 	int err;
 
-	mutex_lock(&hsk->name_lock);
-	addr = hsk->addr;
-	port = hsk->port;
-	err = hsk->shut_down ? -ESHUTDOWN : 0;
-	mutex_unlock(&hsk->name_lock);
-	if (err)
-		return err;
-
-	sk->sk_bound_dev_if = READ_ONCE(from->sk_bound_dev_if);
 	sk->sk_mark = READ_ONCE(from->sk_mark);
 	sk->sk_priority = READ_ONCE(from->sk_priority);
 	sk->sk_reuseport = from->sk_reuseport;
-	mutex_lock(&sibling->name_lock);
-	err = homa_port_bind(sibling, &addr, port, true);
+	mutex_lock(&hsk->name_lock);
+	err = homa_port_share(sibling, hsk);
+	mutex_unlock(&hsk->name_lock);
 	homa_sock_publish_name(sibling);
-	mutex_unlock(&sibling->name_lock);
 	return err;
 }
 

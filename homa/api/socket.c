@@ -65,7 +65,7 @@ static int homa_bind(struct socket *sock, struct homa_sockaddr *name,
 	if (!err) {
 		if (homa_address_is_any(&addr))
 			addr = hsk->inet.inet_num ? in6addr_any : hsk->addr;
-		err = homa_port_bind(hsk, &addr, hsk->inet.inet_num, false);
+		err = homa_port_bind(hsk, &addr, hsk->inet.inet_num);
 	}
 	homa_sock_publish_name(hsk);
 	mutex_unlock(&hsk->name_lock);
@@ -87,7 +87,7 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 
 	sock_poll_wait(file, sock, wait);
 	if (homa_inbox_readable(&hsk->inbox) || READ_ONCE(hsk->shut_down) ||
-	    homa_has_own_work(hsk, true) || (READ_ONCE(hsk->draining) && homa_is_drained(hsk)) ||
+	    homa_has_own_work(hsk, true) || homa_sock_is_drained(hsk) ||
 	    (READ_ONCE(hsk->wanted) && !READ_ONCE(hsk->inbox.pool)))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (homa_is_writable(&hsk->charges) &&

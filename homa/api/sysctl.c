@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The settings under net.homa. */
 #include "../base/compat.h"
+#include "../net/udp.h"
 #include "../rpc/events.h"
 #include "api.h"
 
@@ -54,17 +55,28 @@ static void store_setting(struct homa_net *hn, const struct homa_sysctl *sysctl,
 	smp_store_release(&hn->settings.generation, hn->settings.generation + 1);
 }
 
+/* @offset is that of a setting. */
+static unsigned long bit_for(size_t offset)
+{
+	static_assert(sizeof(struct homa_settings) / sizeof(int) <= BITS_PER_LONG);
+	return BIT(offset / sizeof(int));
+}
+
 /* A namespace that has no use for Homa gets no open port. One that cannot have the port shows 0. */
 static void open_inherited_port(struct homa_net *hn)
 {
-	int err = hn->used ? homa_input_set_udp_port(hn, hn->settings.udp_port) : 0;
+	int port = homa_setting(homa_net(&init_net), udp_port), err;
 
-	if (!err)
+	lockdep_assert_held(&hn->config_lock);
+	if (!hn->used || hn->own_settings & bit_for(offsetof(struct homa_settings, udp_port)))
 		return;
-	pr_warn_ratelimited("homa: a namespace cannot open the host's UDP port %d: %pe\n",
-			    hn->settings.udp_port, ERR_PTR(err));
-	homa_input_set_udp_port(hn, 0);
-	WRITE_ONCE(hn->settings.udp_port, 0);
+	err = homa_input_set_udp_port(hn, port);
+	if (err) {
+		pr_warn_ratelimited("homa: a namespace cannot open the host's UDP port %d: %pe\n",
+				    port, ERR_PTR(err));
+		homa_input_set_udp_port(hn, 0);
+	}
+	WRITE_ONCE(hn->settings.udp_port, hn->server_port.number);
 }
 
 static void inherit(struct homa_net *hn)
@@ -75,7 +87,7 @@ static void inherit(struct homa_net *hn)
 	mutex_lock_nested(&hn->config_lock, SINGLE_DEPTH_NESTING);
 	for (i = 0; i < ARRAY_SIZE(homa_sysctls); i++) {
 		sysctl = &homa_sysctls[i];
-		if (sysctl->inherited && !test_bit(i, &hn->own_settings))
+		if (sysctl->inherited && !(hn->own_settings & bit_for(sysctl->offset)))
 			store_setting(hn, sysctl, setting_of(homa_net(&init_net), sysctl));
 	}
 	open_inherited_port(hn);
@@ -95,6 +107,8 @@ static void pass_to_heirs(void)
 /* The namespace is getting a socket. */
 void homa_sysctl_use(struct homa_net *hn)
 {
+	if (homa_setting(homa_net(&init_net), udp_port))
+		homa_udp_load();
 	mutex_lock(&hn->config_lock);
 	hn->used = true;
 	open_inherited_port(hn);
@@ -116,13 +130,15 @@ static int homa_sysctl_handler(homa_ctl_table *table, int write, void *buffer,
 		.extra2 = &max,
 	};
 
+	if (write && setting == &hn->settings.udp_port)
+		homa_udp_load();
 	mutex_lock(&hn->config_lock);
 	memcpy(values, setting, sysctl->size);
 	err = proc_dointvec_minmax(&copy, write, buffer, length, pos);
 	if (!err && write && setting == &hn->settings.udp_port)
 		err = homa_input_set_udp_port(hn, values[0]);
 	if (!err && write) {
-		__set_bit(sysctl - homa_sysctls, &hn->own_settings);
+		hn->own_settings |= bit_for(sysctl->offset);
 		store_setting(hn, sysctl, values);
 		if (sysctl->inherited && net_eq(hn->net, &init_net))
 			pass_to_heirs();

@@ -32,12 +32,17 @@ static inline u32 homa_id_hash(u64 id)
 	return hash_64(id | 1, 32) ?: 1;
 }
 
-/* Returns the XOR of the address's 16-bit words. Both ends have to agree on this. */
+/* Both ends have to agree on this hash. Addresses that differ only in their last 16 bits never
+ * collide.
+ */
 static inline u16 homa_address_fold(const struct in6_addr *addr)
 {
-	u32 folded = ipv6_addr_hash(addr);
+	u32 hash = 0;
+	int i;
 
-	return ntohs((__force __be16)(folded ^ folded >> 16));
+	for (i = 0; i < 4; i++)
+		hash = hash * 0x9e3779b1 ^ ntohl(addr->s6_addr32[i]);
+	return (hash >> 16) * 0x9e37 ^ hash;
 }
 
 static inline bool homa_flow_is_ipv6(const struct homa_flow *flow)

@@ -4,10 +4,18 @@
 #include "../base/compat.h"
 #include "udp.h"
 
-/* Linking to udp_tunnel would make a bare insmod fail where it is not loaded. */
+/* Linking to udp_tunnel would make a bare insmod fail where it is not loaded. Loading it waits
+ * for namespaces that are coming or going, so the caller must hold no lock that those take.
+ */
+void homa_udp_load(void)
+{
+	if (symbol_request(setup_udp_tunnel_sock))
+		symbol_put(setup_udp_tunnel_sock);
+}
+
 static int make_tunnel(struct net *net, struct socket *sock, struct udp_tunnel_sock_cfg *hooks)
 {
-	typeof(setup_udp_tunnel_sock) *setup = symbol_request(setup_udp_tunnel_sock);
+	typeof(setup_udp_tunnel_sock) *setup = symbol_get(setup_udp_tunnel_sock);
 
 	if (!setup)
 		return -EOPNOTSUPP;

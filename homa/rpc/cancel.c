@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cancel.h"
-#include "loan.h"
 #include "table.h"
 
 /* With an @error of 0, a client's RPC is reported only if something has to be handed back. */
@@ -38,7 +37,7 @@ void homa_rpc_check_deadline(struct homa_rpc *rpc, u64 now, struct homa_actions 
 		homa_rpc_set_alarm(rpc, rpc->deadline);
 	} else if (!homa_is_client(rpc)) {
 		homa_request_expire(rpc, now);
-	} else if (!homa_sink_complete(sink) || sink->state == HOMA_SINK_STALLED) {
+	} else if (!homa_sink_complete(sink) || (sink->state == HOMA_SINK_STALLED && !sink->offer)) {
 		homa_count(rpc->hsk->hn, expired_rpcs);
 		homa_rpc_abort(rpc, -ETIME, actions);
 	}

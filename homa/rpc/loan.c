@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cancel.h"
 #include "granting.h"
 #include "loan.h"
 #include "table.h"
@@ -22,10 +23,12 @@ void homa_rpc_unstall(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 }
 
 /* The alarm of an owned RPC has gone off. The socket may outlive the owner, in its relatives. */
-void homa_rpc_check_owner(struct homa_rpc *rpc, u64 now)
+void homa_rpc_check_owner(struct homa_rpc *rpc, u64 now, struct homa_actions *actions)
 {
 	lockdep_assert_held(&rpc->lock);
 	if (homa_owner_is_gone(&rpc->owner)) {
+		if (homa_is_client(rpc) && homa_rpc_must_cancel(rpc))
+			actions->answer.pkt.type = HOMA_ACK;
 		homa_rpc_end(rpc);
 		return;
 	}

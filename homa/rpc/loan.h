@@ -10,13 +10,8 @@
 
 #include "output.h"
 
-static inline bool homa_rpc_has_loan(const struct homa_rpc *rpc)
-{
-	return rpc->rx.sink.buffer || homa_source_is_zerocopy(&rpc->tx.source);
-}
-
 void homa_rpc_unstall(struct homa_rpc *rpc, u64 now, struct homa_actions *actions);
-void homa_rpc_check_owner(struct homa_rpc *rpc, u64 now);
+void homa_rpc_check_owner(struct homa_rpc *rpc, u64 now, struct homa_actions *actions);
 int homa_rpc_accept(struct homa_rpc *rpc, struct homa_buffer **buffer, u64 cookie,
 		    struct homa_actions *actions);
 void homa_rpc_refuse(struct homa_rpc *rpc, struct homa_actions *actions);

@@ -2,6 +2,7 @@
 #include <linux/jhash.h>
 
 #include "port.h"
+#include "table.h"
 
 /* Each new request looks at all the sockets of its port. */
 #define HOMA_MAX_PORT_SOCKS	1024
@@ -146,8 +147,8 @@ static int move_to_port(struct homa_sock *hsk, const struct in6_addr *addr, u16 
 	return 0;
 }
 
-/* A @number of 0 keeps the current port. A socket is @invited by one that has the name. */
-int homa_port_bind(struct homa_sock *hsk, const struct in6_addr *addr, u16 number, bool invited)
+/* A @number of 0 keeps the current port. */
+int homa_port_bind(struct homa_sock *hsk, const struct in6_addr *addr, u16 number)
 {
 	int err;
 
@@ -157,10 +158,27 @@ int homa_port_bind(struct homa_sock *hsk, const struct in6_addr *addr, u16 numbe
 	if (number >= HOMA_MIN_DEFAULT_PORT)
 		return -EINVAL;
 	mutex_lock(&hsk->hn->ports_lock);
-	err = move_to_port(hsk, addr, number ?: hsk->port, invited);
+	err = move_to_port(hsk, addr, number ?: hsk->port, false);
 	mutex_unlock(&hsk->hn->ports_lock);
 	if (!err && number)
 		WRITE_ONCE(hsk->is_server, true);
+	return err;
+}
+
+/* Give a new socket the name of @holder. One that drains may have lost it to another user. */
+int homa_port_share(struct homa_sock *hsk, struct homa_sock *holder)
+{
+	int err = -ESHUTDOWN;
+
+	lockdep_assert_held(&holder->name_lock);
+	if (holder->port >= HOMA_MIN_DEFAULT_PORT)
+		return -EINVAL;
+	mutex_lock(&hsk->hn->ports_lock);
+	hsk->inet.sk.sk_bound_dev_if = READ_ONCE(holder->inet.sk.sk_bound_dev_if);
+	if (!holder->draining)
+		err = move_to_port(hsk, &holder->addr, holder->port, true);
+	mutex_unlock(&hsk->hn->ports_lock);
+	WRITE_ONCE(hsk->is_server, !err);
 	return err;
 }
 
@@ -171,6 +189,10 @@ void homa_port_has_pool(struct homa_sock *hsk)
 	struct homa_port *port;
 	u32 i = 0;
 
+	if (hsk->port >= HOMA_MIN_DEFAULT_PORT)
+		return;
+	/* A packet may already have chosen another socket. */
+	synchronize_net();
 	rcu_read_lock();
 	port = xa_load(&hsk->hn->ports, hsk->port);
 	while ((other = homa_port_next(port, &i)))
@@ -184,19 +206,30 @@ static bool takes(const struct homa_sock *hsk, const struct homa_inbound *wire)
 	       homa_is_bound_for(hsk, &hsk->addr, wire);
 }
 
-/* A server comes first, then the closest match, then one that can take the request now. Among
+#define HOMA_RANK_ROOM	BIT_ULL(32)
+
+/* A server comes first, then the closest match, then one with a pool, then one with room. Among
  * equals the id decides, so that all the packets of a request choose alike.
  */
-static u64 rank(const struct homa_sock *hsk, bool serves, u64 id)
+static u64 best_rank(const struct homa_sock *hsk, bool serves, u64 id)
 {
 	u64 merit = serves << 3 | !ipv6_addr_any(&hsk->addr) << 2 |
 		    !!READ_ONCE(hsk->inet.sk.sk_bound_dev_if) << 1 | !!READ_ONCE(hsk->inbox.pool);
 
-	return merit << 32 | jhash_2words(lower_32_bits(id), upper_32_bits(id), hsk->salt);
+	return merit << 33 | HOMA_RANK_ROOM |
+	       jhash_2words(lower_32_bits(id), upper_32_bits(id), hsk->salt);
+}
+
+/* A request that is held back holds up its client's later ones, so it must find any room. */
+static bool has_room(const struct homa_sock *hsk, const struct homa_peer *peer)
+{
+	return !READ_ONCE(hsk->inbox.num_stalled) && homa_request_within_limits(hsk, peer) &&
+	       homa_request_has_memory(hsk);
 }
 
 static noinline struct homa_sock *choose_socket(const struct homa_inbound *wire, bool *served)
 {
+	struct homa_peer *peer = homa_peer_find(wire->hn, &wire->flow.daddr);
 	struct homa_sock *hsk, *best = NULL;
 	struct homa_port *port;
 	u64 highest, score;
@@ -208,7 +241,9 @@ static noinline struct homa_sock *choose_socket(const struct homa_inbound *wire,
 		*served = false;
 		for (i = 0, highest = 0; (hsk = homa_port_next(port, &i));) {
 			serves = homa_sock_serves(hsk);
-			score = rank(hsk, serves, wire->pkt.id);
+			score = best_rank(hsk, serves, wire->pkt.id);
+			if (score >= highest && !has_room(hsk, peer))
+				score -= HOMA_RANK_ROOM;
 			if (score < highest || !takes(hsk, wire))
 				continue;
 			highest = score;

@@ -28,7 +28,8 @@ static inline bool homa_is_bound_for(const struct homa_sock *hsk, const struct i
 
 struct homa_sock *homa_port_next(const struct homa_port *port, u32 *i);
 int homa_port_assign(struct homa_sock *hsk);
-int homa_port_bind(struct homa_sock *hsk, const struct in6_addr *addr, u16 number, bool invited);
+int homa_port_bind(struct homa_sock *hsk, const struct in6_addr *addr, u16 number);
+int homa_port_share(struct homa_sock *hsk, struct homa_sock *holder);
 void homa_port_leave(struct homa_sock *hsk);
 void homa_port_has_pool(struct homa_sock *hsk);
 struct homa_sock *homa_port_find(const struct homa_inbound *wire, bool *served);

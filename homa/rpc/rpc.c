@@ -176,3 +176,18 @@ void homa_rpc_notify(struct homa_rpc *rpc)
 	if (unlikely(rpc->owner.process))
 		wake_owner(hsk, list == &hsk->inbox.chores);
 }
+
+/* The socket is draining or shut down. An RPC is finished once no reader is needed for it. */
+noinline void __homa_rpc_update_drain(struct homa_rpc *rpc)
+{
+	bool unfinished = rpc->state != HOMA_STATE_ENDED && !rpc->private &&
+			  (rpc->state != HOMA_STATE_RESPONDING || rpc->owner.process);
+	struct homa_sock *hsk = rpc->hsk;
+
+	lockdep_assert_held(&rpc->lock);
+	if (unfinished && !rpc->unfinished)
+		atomic_inc(&hsk->unfinished);
+	if (!unfinished && rpc->unfinished)
+		homa_sock_finish_one(hsk);
+	rpc->unfinished = unfinished;
+}

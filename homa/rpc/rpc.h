@@ -91,6 +91,7 @@ struct homa_rpc {
 	bool private;		/* only a thread that names it may collect it */
 	bool piecemeal;		/* likewise, until its sender has copied all the message */
 	bool lingering;		/* it is counted in the peer's @lingering */
+	bool unfinished;	/* it is counted in the socket's @unfinished */
 	bool attention;		/* news for @waiter, who reads this unlocked */
 	u8 wait;		/* what it has waited for since @wait_began */
 	u8 trial;		/* enum homa_trial */
@@ -135,6 +136,11 @@ static inline bool homa_rpc_was_read(const struct homa_rpc *rpc)
 static inline bool homa_rpc_is_private(const struct homa_rpc *rpc)
 {
 	return rpc->private | rpc->piecemeal;
+}
+
+static inline bool homa_rpc_has_loan(const struct homa_rpc *rpc)
+{
+	return rpc->rx.sink.buffer || homa_source_is_zerocopy(&rpc->tx.source);
 }
 
 static inline struct homa_rpc *homa_rpc_hold(struct homa_rpc *rpc)
@@ -197,5 +203,13 @@ enum homa_wait_reason homa_rpc_waits_for(const struct homa_rpc *rpc);
 bool homa_rpc_is_draining(const struct homa_rpc *rpc);
 void homa_rpc_count_loss(struct homa_rpc *rpc, u32 resent, u32 repaired);
 void homa_rpc_notify(struct homa_rpc *rpc);
+void __homa_rpc_update_drain(struct homa_rpc *rpc);
+
+/* Call this when an RPC begins, and whenever it may have finished. */
+static inline void homa_rpc_update_drain(struct homa_rpc *rpc)
+{
+	if (unlikely(READ_ONCE(rpc->hsk->draining)))
+		__homa_rpc_update_drain(rpc);
+}
 
 #endif /* _HOMA_RPC_RPC_H */

@@ -26,6 +26,7 @@ int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct h
 	/* sk_alloc() has taken a reference to the module. */
 	hsk->outlet = (struct homa_outlet) { hn, sk, homa_route_cache_alloc(), ATOMIC_INIT(1) };
 	hsk->charges = (struct homa_charges) { sk, homa_account_get(sk) };
+	atomic_set(&hsk->unfinished, 1);
 	mutex_init(&hsk->name_lock);
 	spin_lock_init(&hsk->lock);
 	INIT_LIST_HEAD(&hsk->rpcs);
@@ -43,6 +44,7 @@ int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct h
 /* Take no more requests, and with @fully no more RPCs at all. This may be repeated. */
 void homa_sock_stop(struct homa_sock *hsk, bool fully)
 {
+	lockdep_assert_held(&hsk->name_lock);
 	spin_lock_bh(&hsk->lock);
 	WRITE_ONCE(hsk->draining, true);
 	if (fully)

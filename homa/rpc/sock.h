@@ -22,6 +22,7 @@ struct homa_sock {
 	bool draining;			/* or shut down; both are written under @lock */
 	bool shut_down;
 	bool wanted;			/* a request has found that it has no pool */
+	atomic_t unfinished;		/* RPCs that draining waits for; 1 until it begins */
 	u32 salt;			/* for choosing among the sockets of a port */
 
 	/* These belong to api/close.c. */
@@ -63,10 +64,14 @@ static inline bool homa_sock_serves(const struct homa_sock *hsk)
 	return hsk && READ_ONCE(hsk->is_server) && !READ_ONCE(hsk->draining);
 }
 
-/* An RPC is finished, and may be the last that a draining socket's readers wait for. */
-static inline void homa_sock_note_finish(struct homa_sock *hsk)
+static inline bool homa_sock_is_drained(const struct homa_sock *hsk)
 {
-	if (unlikely(READ_ONCE(hsk->draining)))
+	return !atomic_read(&hsk->unfinished);
+}
+
+static inline void homa_sock_finish_one(struct homa_sock *hsk)
+{
+	if (atomic_dec_and_test(&hsk->unfinished))
 		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
 }
 

@@ -195,7 +195,9 @@ int homa_rpc_add(struct homa_rpc *rpc, enum homa_rpc_state state)
 	spin_unlock(&hsk->lock);
 	if (err)
 		return err;
-	if (!homa_is_client(rpc))
+	if (homa_is_client(rpc))
+		homa_rpc_update_drain(rpc);
+	else
 		homa_charge_unread(&hsk->charges, sizeof(*rpc));
 	trace_homa_rpc_create(rpc);
 	return 0;
@@ -259,7 +261,9 @@ noinline void homa_rpc_disown(struct homa_rpc *rpc)
 	atomic_dec(&hsk->inbox.loans);
 	/* A reader that has seen the shutdown either sees this too, or is woken. */
 	smp_mb__after_atomic();
-	homa_sock_note_finish(hsk);
+	if (READ_ONCE(hsk->shut_down))
+		hsk->inet.sk.sk_state_change(&hsk->inet.sk);
+	homa_rpc_update_drain(rpc);
 }
 
 static void stop_timing(struct homa_rpc *rpc)
@@ -322,10 +326,13 @@ homa_fast_path void homa_rpc_end(struct homa_rpc *rpc)
 		return;
 	trace_homa_rpc_end(rpc);
 	stop(rpc, HOMA_STATE_ENDED);
-	if (unlikely(rpc->lingering))
+	if (unlikely(rpc->lingering)) {
 		atomic_dec(&rpc->peer->lingering);
-	/* close() may be waiting for the last one too. */
-	homa_sock_note_finish(hsk);
+		/* close() may be waiting for the last one. */
+		if (!READ_ONCE(hsk->num_rpcs))
+			hsk->inet.sk.sk_state_change(&hsk->inet.sk);
+	}
+	homa_rpc_update_drain(rpc);
 	homa_rpc_put(rpc);
 }
 

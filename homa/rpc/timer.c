@@ -20,7 +20,7 @@ static void check_rpc(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 	u32 heartbeats = READ_ONCE(hsk->inbox.num_stalled) / HOMA_POOL_TRIES + 1;
 
 	if (unlikely(rpc->owner.process))
-		homa_rpc_check_owner(rpc, now);
+		homa_rpc_check_owner(rpc, now, actions);
 	if (unlikely(rpc->deadline))
 		homa_rpc_check_deadline(rpc, now, actions);
 	if (!homa_rpc_live(rpc))

@@ -117,7 +117,7 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 
 	if (!homa_is_client(rpc)) {
 		homa_rpc_set_state(rpc, HOMA_STATE_RESPONDING);
-		homa_sock_note_finish(rpc->hsk);
+		homa_rpc_update_drain(rpc);
 	}
 	if (likely(rpc->state != HOMA_STATE_GREETING))
 		homa_rpc_open(rpc, now, &message->whole);

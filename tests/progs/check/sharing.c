@@ -170,7 +170,45 @@ TEST(a_draining_socket_finishes_what_it_has_and_takes_nothing_new)
 	CHECK_ERRNO(blocked_result(&reader), ESHUTDOWN);
 	CHECK(poll_now(&old) & POLLIN);
 	expect(&half, DATA);
+	/* The name is no longer its to give. */
+	CHECK_ERRNO(ioctl(old.fd, HOMAIOCSIBLING), ESHUTDOWN);
 	CHECK_ERRNO(bind_to(&old, 1, SERVER_PORT + 1), ESHUTDOWN);
+}
+
+/* Such a client would fail all its calls to the port. */
+TEST(draining_sends_no_icmp_to_an_older_client_that_it_still_serves)
+{
+	struct call running = script_call(2, 100), fresh = script_call(2, 100);
+	struct endpoint old;
+
+	script_start(AF_INET);
+	old = open_server(AF_INET, SERVER_PORT);
+	send_range(&running, 0, 100);
+	OK(ioctl(old.fd, HOMAIOCDRAIN));
+	send_range(&fresh, 0, 100);
+	shell("nstat -asz IcmpOutDestUnreachs | grep -q 'Unreachs  *0 '");
+	close_endpoint(&old);
+	send_range(&fresh, 0, 100);
+	shell("nstat -asz IcmpOutDestUnreachs | grep -q 'Unreachs  *1 '");
+}
+
+TEST(a_worker_that_is_stuck_gets_no_more_once_it_is_full)
+{
+	struct endpoint stuck, working;
+	struct message held;
+
+	start(AF_INET);
+	stuck = open_worker(AF_INET);
+	for (int i = 0; i <= POOL_BYTES / MEGABYTE; i++)
+		request(&client, to, MEGABYTE, 1);
+	WAIT_FOR(socket_info(&stuck).num_rpcs > POOL_BYTES / MEGABYTE &&
+		 metric("buffer_alloc_failures"));
+	working = open_worker(AF_INET);
+	for (int served = 0; served < 30; served++) {
+		request(&client, to, 100, served);
+		held = take(&working, 100, served);
+		OK(give_back(&working, &held));
+	}
 }
 
 TEST(draining_waits_for_the_sockets_own_calls)
