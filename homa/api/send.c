@@ -149,6 +149,10 @@ static noinline void greet(struct homa_rpc *rpc)
 	};
 	u64 start = ktime_get_ns();
 
+	if (READ_ONCE(rpc->trial)) {
+		homa_rpc_greet_both_ways(rpc, &pkt);
+		return;
+	}
 	homa_rpc_send_control(rpc, &pkt);
 	homa_rtt_packet_cost(&rpc->peer->delays.network, ktime_get_ns() - start);
 }

@@ -17,8 +17,8 @@
 /* What one RPC knows of its way */
 enum homa_trial {
 	HOMA_TRIAL_NONE,
-	HOMA_TRIAL_RETEST,	/* it tries the preferred way, which has failed before */
-	HOMA_TRIAL_OPEN,	/* it has changed its way, and nothing has come since */
+	HOMA_TRIAL_HOPEFUL,	/* the detour has answered, and the other way may yet */
+	HOMA_TRIAL_OPEN,	/* it has tried both ways, and nothing has come since */
 };
 
 /* All zeros means that the preferred way works. */
@@ -27,12 +27,13 @@ struct homa_detour {
 	int generation;		/* of the settings, which decide what the ways are */
 	u8 retests;
 	bool taken;
+	bool doubted;		/* a call has given up before it could try both ways */
 };
 
 /* Whether to change the way for a probe, which is the last of so many @unanswered ones. */
 static inline bool homa_detour_due(enum homa_trial trial, bool greeting, u8 unanswered)
 {
-	return trial != HOMA_TRIAL_NONE || unanswered >= (greeting ? 2 : 4);
+	return trial == HOMA_TRIAL_OPEN || unanswered >= (greeting ? 2 : 4);
 }
 
 static inline bool homa_detour_is_taken(const struct homa_detour *detour, int generation)
@@ -46,13 +47,14 @@ static inline void homa_detour_learn(struct homa_detour *detour, bool taken, int
 {
 	if (taken != homa_detour_is_taken(detour, generation))
 		*detour = (struct homa_detour) { now + HOMA_FIRST_RETEST_NS, generation, 0, taken };
+	detour->doubted = false;
 }
 
-/* Returns true if the caller should try the preferred way again. */
-static inline bool homa_detour_retest(struct homa_detour *detour, u64 now)
+/* Returns true if the caller should try both ways at once. */
+static inline bool homa_detour_retest(struct homa_detour *detour, int generation, u64 now)
 {
-	if (now < detour->retest_at)
-		return false;
+	if (!homa_detour_is_taken(detour, generation) || now < detour->retest_at)
+		return detour->doubted;
 	detour->retests = min(detour->retests + 1, HOMA_MOST_RETESTS);
 	detour->retest_at = now + ((u64)HOMA_FIRST_RETEST_NS << detour->retests);
 	return true;

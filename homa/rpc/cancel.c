@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cancel.h"
 #include "table.h"
+#include "way.h"
 
 /* With an @error of 0, a client's RPC is reported only if something has to be handed back. */
 void homa_rpc_abort(struct homa_rpc *rpc, int error, struct homa_actions *actions)
 {
+	homa_rpc_leave_doubt(rpc);
 	if (homa_rpc_must_cancel(rpc))
 		actions->answer.pkt.type = HOMA_ACK;
 	if (error || homa_rpc_has_loan(rpc) || rpc->rx.sink.offer == HOMA_OFFER_MADE)

@@ -212,11 +212,10 @@ void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 	homa_rpc_rearm(rpc);
 }
 
-/* A firewall or NAT may refuse one way to a client, which will then try the other. */
+/* A firewall or NAT may refuse our packets until the client's next probe opens a way. */
 static bool client_may_move(const struct homa_rpc *rpc)
 {
-	return !homa_is_client(rpc) && homa_version_knows_nat(rpc->server.version) &&
-	       (rpc->flow.udp_dport || homa_flow_is_translated(&rpc->flow));
+	return !homa_is_client(rpc) && homa_version_knows_nat(rpc->server.version);
 }
 
 /* A message that has arrived whole is delivered, whatever has become of its sender. */

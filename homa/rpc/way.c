@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "output.h"
 #include "way.h"
 
 /* Senders read these fields unlocked. Any mix of two ways at worst loses a packet. */
@@ -47,20 +48,49 @@ noinline void homa_rpc_recall_way(struct homa_rpc *rpc)
 {
 	struct homa_detour *detour = &rpc->peer->trouble->detour;
 	struct homa_net *hn = rpc->hsk->hn;
+	int generation = homa_setting(hn, generation);
 
-	if (!READ_ONCE(detour->taken))
+	if (!READ_ONCE(detour->taken) && !READ_ONCE(detour->doubted))
 		return;
 	spin_lock_bh(&rpc->peer->lock);
-	if (homa_detour_is_taken(detour, homa_setting(hn, generation))) {
-		if (homa_detour_retest(detour, rpc->birth)) {
-			/* A greeting is the one packet whose answer may safely go astray. */
-			rpc->trial = HOMA_TRIAL_RETEST;
-			rpc->server = (struct homa_server_name) {};
-		} else {
-			set_way(hn, &rpc->flow, !homa_flow_is_translated(&rpc->flow));
-		}
+	if (homa_detour_is_taken(detour, generation))
+		set_way(hn, &rpc->flow, !homa_flow_is_translated(&rpc->flow));
+	if (homa_detour_retest(detour, generation, rpc->birth)) {
+		/* A greeting is the one packet whose answer may safely go astray. */
+		rpc->trial = HOMA_TRIAL_OPEN;
+		rpc->server = (struct homa_server_name) {};
 	}
 	spin_unlock_bh(&rpc->peer->lock);
+}
+
+/* Send the greeting @pkt, by the preferred way first. */
+void homa_rpc_greet_both_ways(struct homa_rpc *rpc, struct homa_packet *pkt)
+{
+	struct homa_flow flow = rpc->flow;
+	struct homa_net *hn = rpc->hsk->hn;
+	int detour;
+
+	for (detour = 0; detour < 2; detour++) {
+		struct homa_packet copy = *pkt;
+
+		copy.id = rpc->key.id;
+		set_way(hn, &flow, detour != prefers_translated(hn, flow.udp_dport));
+		homa_send_answer(hn, rpc->hsk, &flow, rpc->peer, &copy);
+	}
+}
+
+/* A client gives up. If all its calls are so brief, only a later one can find the way. */
+void homa_rpc_leave_doubt(struct homa_rpc *rpc)
+{
+	struct homa_trouble *trouble;
+
+	if (!homa_rpc_live(rpc) ||
+	    (rpc->state != HOMA_STATE_GREETING && !rpc->recovery.unanswered) ||
+	    (!rpc->flow.udp_dport && !homa_version_knows_nat(READ_ONCE(rpc->peer->version))))
+		return;
+	trouble = homa_peer_trouble(rpc->peer);
+	if (trouble)
+		WRITE_ONCE(trouble->detour.doubted, true);
 }
 
 /* A client is about to probe. Its packets may be getting through while the answers do not. */
@@ -73,7 +103,7 @@ void homa_rpc_doubt_way(struct homa_rpc *rpc)
 	if (!homa_detour_due(rpc->trial, greeting, rpc->recovery.unanswered))
 		return;
 	/* A direct response would go to whoever has our translated address. */
-	if (!greeting && translated && rpc->trial == HOMA_TRIAL_NONE)
+	if (!greeting && translated && rpc->trial != HOMA_TRIAL_OPEN)
 		return;
 	if (!greeting && !homa_version_knows_nat(rpc->server.version))
 		return;
@@ -85,18 +115,20 @@ static noinline void end_trial(struct homa_rpc *rpc, const struct homa_arrival *
 {
 	struct homa_trouble *trouble = homa_peer_trouble(rpc->peer);
 	struct homa_net *hn = in->wire.hn;
-	bool udp = rpc->flow.udp_dport, translated;
+	bool udp = rpc->flow.udp_dport, translated, detour;
 
 	/* An older server that does not spray marks no answer, but the port shows its way. */
 	translated = udp ? in->wire.flow.udp_sport != rpc->flow.udp_dport :
 			   in->wire.pkt.flags & HOMA_FLAG_MASKED;
-	rpc->trial = HOMA_TRIAL_NONE;
+	detour = translated != prefers_translated(hn, udp);
+	if (detour && rpc->trial == HOMA_TRIAL_HOPEFUL)
+		return;
+	rpc->trial = detour ? HOMA_TRIAL_HOPEFUL : HOMA_TRIAL_NONE;
 	set_way(hn, &rpc->flow, translated);
 	if (!trouble)
 		return;
 	spin_lock(&rpc->peer->lock);
-	homa_detour_learn(&trouble->detour, translated != prefers_translated(hn, udp),
-			  homa_setting(hn, generation), in->now);
+	homa_detour_learn(&trouble->detour, detour, homa_setting(hn, generation), in->now);
 	spin_unlock(&rpc->peer->lock);
 }
 
@@ -116,10 +148,11 @@ static void follow_client(struct homa_flow *flow, const struct homa_flow *latest
 void homa_rpc_heed_way(struct homa_rpc *rpc, const struct homa_arrival *in)
 {
 	lockdep_assert_held(&rpc->lock);
-	if (!homa_is_client(rpc))
-		follow_client(&rpc->flow, &in->wire.flow);
-	else if (unlikely(rpc->trial))
+	if (unlikely(rpc->trial))
 		end_trial(rpc, in);
+	/* A greeting, which names no incarnation, may only have been trying its way. */
+	else if (!homa_is_client(rpc) && in->wire.pkt.incarnation.high)
+		follow_client(&rpc->flow, &in->wire.flow);
 }
 
 /* Whether the network has made us call the peer in the translated way. This is only a hint. */

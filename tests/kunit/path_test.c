@@ -87,7 +87,7 @@ static void a_detour_is_retested_ever_more_seldom(struct kunit *test)
 
 	for (now = 0; now < 600ULL * NSEC_PER_SEC; now += 10 * NSEC_PER_MSEC) {
 		homa_detour_learn(&detour, true, 1, now);
-		if (homa_detour_retest(&detour, now)) {
+		if (homa_detour_retest(&detour, 1, now)) {
 			retests++;
 			last = now;
 		}
