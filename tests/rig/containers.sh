@@ -152,3 +152,71 @@ firewall() {
 connections() { on "$1" cat /proc/sys/net/netfilter/nf_conntrack_count; }
 
 forget_connections() { on "$1" conntrack -F 2>/dev/null; }
+
+# spare_addresses COUNT NODE...: puts those on that many more subnets, for new_addresses.
+spare_addresses() {
+	local node k
+
+	spare_nodes=("${@:2}") spare_last=$1 subnet=0
+	for node in "${spare_nodes[@]}"; do
+		for ((k = 1; k <= $1; k++)); do
+			net_do_ip "$node" address add "10.1.$k.${net_id[$node]}/24" dev eth0
+			net_do_ip "$node" address add "fd01:$k::${net_id[$node]}/64" dev eth0 nodad
+		done
+	done
+	net_apply
+}
+
+# new_addresses: moves their names to the next subnet, whose number is left in $subnet.
+# Neither Homa nor conntrack knows anything of it, and that costs less than a new topology.
+new_addresses() {
+	local node address name lines=()
+
+	((++subnet <= spare_last)) || { echo "out of spare addresses" >&2; return 1; }
+	while read -r address name; do
+		[[ " ${spare_nodes[*]} " == *" ${name%-6} "* ]] || lines+=("$address $name")
+	done </etc/hosts
+	for node in "${spare_nodes[@]}"; do
+		lines+=("10.1.$subnet.${net_id[$node]} $node" "fd01:$subnet::${net_id[$node]} $node-6")
+	done
+	printf '%s\n' "${lines[@]}" >/etc/hosts
+}
+
+# calls [OPTION...] CLIENT,HOST[,SERVER]...: see tests/progs/callers/main.c.
+calls() { tests/progs/callers/callers "$@"; }
+
+# dual_calls: the same, with each route over both IPv4 and IPv6.
+dual_calls() {
+	local word words=()
+
+	for word; do
+		words+=("$word")
+		[[ $word =~ ^([a-z0-9]+,[a-z0-9]+)(,[a-z0-9]+)?$ ]] &&
+			words+=("${BASH_REMATCH[1]}-6${BASH_REMATCH[2]}")
+	done
+	calls "${words[@]}"
+}
+
+# hurried_calls MILLISECONDS ARGUMENT...: with that deadline, only the first few may fail.
+hurried_calls() {
+	dual_calls -t "$1" -m -n 30 -p 10 "${@:2}" && dual_calls -t "$1" -n 30 -p 50 "${@:2}"
+}
+
+# afresh COMMAND...: between hosts that have not met.
+afresh() { new_addresses && "$@"; }
+
+# everywhere NAME=VALUE: a setting of the host, which every other namespace follows.
+everywhere() { echo "${1#*=}" >"/proc/sys/net/homa/${1%%=*}"; }
+
+# switch_drops [MATCH...]: frames that match any of those vanish, and no others.
+switch_drops() {
+	local match
+
+	{
+		echo 'flush ruleset; add table bridge drops'
+		echo 'add chain bridge drops forward { type filter hook forward priority 0; }'
+		for match; do
+			echo "add rule bridge drops forward $match drop"
+		done
+	} | on switch nft -f -
+}

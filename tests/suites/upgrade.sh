@@ -43,6 +43,17 @@ through_loss() {
 # The host stays up meanwhile, so the first call may find it changed and fail.
 after_reload() { echoes . "$1" --sizes 1 || echoes . "$1" --sizes 1,100000; }
 
+# The old host drops large packets, and the new one's firewall drops sprayed answers.
+raise_obstacle() {
+	local rule='ct state new meta l4proto udp'
+
+	[[ $me == new ]] || rule='meta length gt 1300'
+	ethtool -K eth0 gro off && nft "table inet obstacle { chain input {
+		type filter hook input priority 0; $rule counter drop; }; }"
+}
+
+remove_obstacle() { nft list ruleset | grep 'packets [1-9]' && nft flush ruleset; }
+
 # run_host NUMBER PEER_NUMBER PEER_VERSION
 run_host() {
 	local peer=10.0.0.$2
@@ -59,7 +70,12 @@ run_host() {
 	step udp echoes . "$peer"
 	step loss through_loss "$peer"
 	meet lossy
-	tc qdisc del dev eth0 root && sysctl -q net.homa.udp_port=0
+	tc qdisc del dev eth0 root && raise_obstacle || return
+	meet obstructed
+	[[ $me == old ]] || step obstacles echoes . "$peer" --sizes 100,100000
+	meet crossed
+	step dropped remove_obstacle
+	sysctl -q net.homa.udp_port=0
 }
 
 # The examples link the archive, so their objects are linked again, to the old
@@ -165,8 +181,10 @@ for me in old new; do
 	check "the $me host calls over IPv6" passed "$me.ipv6"
 	check "the $me host calls over UDP" passed "$me.udp"
 	check "the $me host calls through loss" passed "$me.loss"
+	check "the $me host's obstacle drops packets" passed "$me.dropped"
 	check "the $me host sees the other's version" passed "$me.version"
 done
+check "the new host calls through a firewall and a black hole" passed new.obstacles
 check "the old host calls again after the new one reloads" passed old.reloaded
 check "a large request to the old host fails, and says why" passed new.large
 check "so does one to an old program on today's module" passed new.unprepared

@@ -2,4 +2,5 @@
 PROGRAMS := setups
 BORROWED := tests/progs/kit/*.c
 ARCHIVES = $(LIBHOMA)
+LIBRARIES := -lnftables
 include ../../../mk/folder.mk

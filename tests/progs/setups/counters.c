@@ -17,13 +17,13 @@ static const char *const names[COUNTERS] = {
 };
 
 /* Adds the counters of every CPU of one host to @sums. */
-static void add_counters(enum side side, long *sums)
+static void add_counters(int host, long *sums)
 {
 	unsigned int found = 0;
 	char line[200];
 	FILE *file;
 
-	network_enter(side);
+	network_enter(host);
 	file = fopen("/proc/thread-self/net/homa_metrics", "r");
 	if (!file)
 		err(1, "cannot read the counters");
@@ -57,8 +57,10 @@ static long smaller(long a, long b)
 static long largest_packet(const struct setup *setup)
 {
 	const struct hop *first = setup->hop, *last = &setup->hop[setup->hops - 1];
+	const struct hop *routers = &setup->hop[setup->router_calls];
 
-	return larger(first->level[first->top].mtu, last->level[last->top].mtu);
+	return larger(larger(first->level[first->top].mtu, routers->level[routers->top].mtu),
+		      last->level[last->top].mtu);
 }
 
 static long message_bytes(const struct setup *setup)
@@ -71,13 +73,19 @@ static long message_bytes(const struct setup *setup)
 }
 
 /* The most bytes that the network can have lost. Packets that vanish for no
- * reason do not count: only netem, a full ring and a narrower hop may drop any.
+ * reason do not count: only netem, a full ring, a narrower hop and obstacles may drop any.
  */
 static long lost_bytes(const struct setup *setup, const long *sums, long drops)
 {
 	long missing = larger(sums[DATA_SENT] - sums[DATA_RECEIVED], 0) * largest_packet(setup);
 	long dropped = (drops + sums[ICMP_ERRORS]) * BATCH_BYTES;
 	const struct impairment *netem = &setup->impairment;
+
+	/* Obstacles keep no count. Copies can hide all that they drop, and so can NAT that has
+	 * forgotten a flow, since it delivers the packets to some host.
+	 */
+	if (obstacles_drop(setup))
+		return missing + (netem->duplicate || setup->change.flush ? message_bytes(setup) : 0);
 
 	/* Netem does not count what it corrupts, and copies hide missing packets. With
 	 * both, allow for well over the highest rate of corruption that is drawn.
@@ -102,9 +110,12 @@ void counters_check(const struct setup *setup)
 	const char *clock = getenv("HOMA_CLOCK");
 	long sums[COUNTERS] = {}, drops = network_drops(), limit;
 
-	add_counters(CLIENT, sums);
-	add_counters(SERVER, sums);
-	if (sums[CHECKSUM_ERRORS] && !setup->impairment.corrupt)
+	for (int host = 0; host <= setup->hops; host++)
+		add_counters(host, sums);
+
+	/* A native client learns of masquerade when its checksums fail. */
+	if (sums[CHECKSUM_ERRORS] && !setup->impairment.corrupt &&
+	    (setup->udp || !setup->masquerade))
 		FAIL_LATER("%ld checksum errors, though nothing corrupts", sums[CHECKSUM_ERRORS]);
 
 	/* On the real clock, a busy machine can make any packet overdue. */

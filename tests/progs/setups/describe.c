@@ -19,6 +19,10 @@ static const char *const variants[][2] = {
 	[IP6TNL] = { "encaplimit none", "encaplimit 4" },
 };
 
+static const char *const firewalls[] = {
+	[OPEN] = "", [DROPS] = ", a firewall that drops", [REJECTS] = ", a firewall that rejects",
+};
+
 static const char *family_name(int family)
 {
 	return family == AF_INET ? "IPv4" : "IPv6";
@@ -58,8 +62,35 @@ static void describe_hop(const struct hop *hop, const char *from, const char *to
 		describe_device(from, &hop->level[i].end[CLIENT], &hop->level[i]);
 	for (int side = CLIENT; hop->switched && side <= SERVER; side++)
 		describe_device("switch", &hop->port[side], &hop->level[0]);
+	if (hop->narrow_mtu)
+		printf("#   switch: its port toward the %s narrows to MTU %d\n",
+		       hop->narrow_mtu % 2 ? to : from, hop->narrow_mtu);
 	for (int i = 0; i <= hop->top; i++)
 		describe_device(to, &hop->level[i].end[SERVER], &hop->level[i]);
+}
+
+static void say_if(bool condition, const char *text)
+{
+	if (condition)
+		printf("# %s\n", text);
+}
+
+static void describe_extras(const struct setup *setup)
+{
+	const struct change *change = &setup->change;
+
+	say_if(setup->inherits, "udp_port follows the first namespace");
+	say_if(setup->deadlines, "calls have deadlines");
+	say_if(setup->reuseport, "the server's workers share the port by SO_REUSEPORT");
+	say_if(setup->masquerade, "the first router masquerades the client");
+	say_if(setup->router_calls, "the first router makes some of the calls");
+	say_if(setup->published, "the last router publishes the server's UDP port");
+	say_if(setup->silent, "routers do not say that a packet is too big");
+	if (change->obstacles || change->flush || change->drain)
+		printf("# after %d responses:%s%s%s\n", change->after,
+		       change->obstacles ? " firewalls and narrow ports begin;" : "",
+		       change->flush ? " conntrack is flushed;" : "",
+		       change->drain ? " one socket drains;" : "");
 }
 
 void describe(const struct setup *setup)
@@ -72,9 +103,11 @@ void describe(const struct setup *setup)
 	for (int side = CLIENT; side <= SERVER; side++) {
 		const struct host *host = &setup->host[side];
 
-		printf("# %s: spray %d, %s: %d\n", side == CLIENT ? "client" : "server",
-		       host->spray, host->forks ? "processes" : "threads", host->workers);
+		printf("# %s: spray %d, %s: %d%s\n", side == CLIENT ? "client" : "server",
+		       host->spray, host->forks ? "processes" : "threads", host->workers,
+		       firewalls[host->firewall]);
 	}
+	describe_extras(setup);
 	for (int i = 0; i < setup->hops; i++) {
 		printf("# hop %d, in the order that a request meets its devices:\n", i + 1);
 		describe_hop(&setup->hop[i], i ? "router" : "client",

@@ -220,6 +220,15 @@ void device_enslave(const struct link *link, const struct link *master)
 	nl_send(link->node->netlink, "a master");
 }
 
+void device_set_mtu(const struct link *link, int mtu)
+{
+	struct ifinfomsg header = { .ifi_index = link->index };
+
+	nl_begin(RTM_SETLINK, 0, &header, sizeof(header));
+	nl_u32(IFLA_MTU, mtu);
+	nl_send(link->node->netlink, "an MTU");
+}
+
 void device_up(const struct link *link)
 {
 	struct ifinfomsg header = {

@@ -37,6 +37,7 @@ struct link device_stack(const struct link *lower, enum kind kind,
 			 const struct level *level, const struct address *tunnel);
 
 void device_enslave(const struct link *link, const struct link *master);
+void device_set_mtu(const struct link *link, int mtu);
 void device_up(const struct link *link);
 void device_offloads(const struct link *link, const struct device *device);
 void device_impair(const struct link *link, const struct impairment *netem);

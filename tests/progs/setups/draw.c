@@ -133,7 +133,7 @@ static int overhead(const struct level *level)
 	}
 }
 
-/* Both ends of a level get one MTU, since nothing could discover a difference. */
+/* Both ends of a level get one MTU. Black holes come later. */
 static void draw_mtus(struct hop *hop, int usual)
 {
 	int mtu = usual;
@@ -276,6 +276,40 @@ static void draw_lending(struct setup *setup)
 		large->response = between(HOMA_MAX_MESSAGE_LENGTH + 1, MOST_BYTES);
 }
 
+static void draw_black_hole(struct setup *setup)
+{
+	struct hop *hop = &setup->hop[between(0, setup->hops - 1)];
+
+	if (setup->hops > 1 && one_in(2)) {
+		setup->silent = true;
+		draw_mtus(hop, hop->level[0].mtu > 1500 ? 1500 : MOST_MTU);
+		return;
+	}
+	hop->switched = true;
+	hop->narrow_mtu = between(LEAST_MTU + hop->top * MOST_OVERHEAD, hop->level[0].mtu);
+}
+
+/* Protocol 146 has no ports, so only UDP can be published, or share an address. */
+static void draw_obstacles(struct setup *setup)
+{
+	if (setup->hops > 1) {
+		setup->masquerade = one_in(2);
+		setup->router_calls = setup->udp && setup->masquerade && one_in(2);
+		setup->published = setup->udp && one_in(2);
+	}
+	if (one_in(2))
+		setup->host[CLIENT].firewall = between(DROPS, REJECTS);
+	if (setup->udp && one_in(3))
+		setup->host[SERVER].firewall = between(DROPS, REJECTS);
+	if (one_in(2))
+		draw_black_hole(setup);
+	setup->change.obstacles = one_in(3);
+
+	/* After a flush, a native server that speaks first takes NAT's one entry, or is refused. */
+	setup->change.flush = one_in(3) && (setup->udp || (!setup->masquerade &&
+					    setup->host[CLIENT].firewall != REJECTS));
+}
+
 void draw_setup(struct setup *setup, uint32_t seed, uint32_t number)
 {
 	int usual_mtu;
@@ -312,4 +346,12 @@ void draw_setup(struct setup *setup, uint32_t seed, uint32_t number)
 	}
 	if (one_in(2))
 		draw_lending(setup);
+
+	setup->inherits = one_in(2);
+	setup->deadlines = one_in(2);
+	setup->reuseport = one_in(2);
+	setup->change.after = between(1, setup->calls / 2);
+	setup->change.drain = setup->reuseport && setup->host[SERVER].workers > 1 && one_in(2);
+	if (!one_in(3))
+		draw_obstacles(setup);
 }

@@ -60,6 +60,7 @@ static bool run(const struct setup *setup)
 
 	assertions_begin();
 	network_build(setup);
+	obstacles_build(setup);
 	traffic_run(setup);
 
 	/* The rig sees every warning, but only this ties the first to a set-up. */

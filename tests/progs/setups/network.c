@@ -19,6 +19,7 @@
 static struct {
 	struct node host[MAX_HOPS + 1], switches[MAX_HOPS];
 	const struct node *end[2];
+	struct link port[MAX_HOPS];		/* one of each switch's */
 	struct address address[2];
 	struct link impaired[2];
 	int num_impaired;
@@ -54,11 +55,15 @@ static void create_node(struct node *node)
 
 static void create_hosts(const struct setup *setup)
 {
+	/* Hosts that do not inherit their port have to override the wrong one. */
+	set_sysctl("homa/udp_port", setup->udp == setup->inherits ? UDP_PORT : 0);
 	for (int i = 0; i <= setup->hops; i++) {
 		enum side side = i ? SERVER : CLIENT;
 
 		create_node(&net.host[i]);
 		device_up(&(struct link){ .node = &net.host[i], .index = 1 });
+		if (!setup->inherits)
+			set_sysctl("homa/udp_port", setup->udp ? UDP_PORT : 0);
 		if (i && i < setup->hops) {
 			set_sysctl(setup->family == AF_INET ? "ipv4/ip_forward" :
 							      "ipv6/conf/all/forwarding", 1);
@@ -66,8 +71,6 @@ static void create_hosts(const struct setup *setup)
 		}
 		net.end[side] = &net.host[i];
 		set_sysctl("homa/spray", setup->host[side].spray);
-		if (setup->udp)
-			set_sysctl("homa/udp_port", UDP_PORT);
 	}
 }
 
@@ -157,8 +160,9 @@ static void add_cable(struct link *a, const struct device *at_a, struct link *b,
 		net.rings[net.num_rings++] = *a;
 }
 
-static void build_switch(const struct hop *hop, struct node *node, struct link *ends)
+static void build_switch(const struct hop *hop, int number, struct link *ends)
 {
+	struct node *node = &net.switches[number];
 	struct link port[2] = { { .node = node }, { .node = node } }, bridge;
 
 	create_node(node);
@@ -172,6 +176,7 @@ static void build_switch(const struct hop *hop, struct node *node, struct link *
 	device_enslave(&port[SERVER], &bridge);
 	device_up(&port[SERVER]);
 	device_up(&bridge);
+	net.port[number] = port[hop->narrow_mtu % 2];
 }
 
 static void build_level(const struct hop *hop, int number, int i, struct link *ends)
@@ -203,7 +208,7 @@ static void build_hop(const struct setup *setup, int number)
 	struct address addresses[2];
 
 	if (hop->switched)
-		build_switch(hop, &net.switches[number], ends);
+		build_switch(hop, number, ends);
 	else
 		add_cable(&ends[CLIENT], &hop->level[0].end[CLIENT], &ends[SERVER],
 			  &hop->level[0].end[SERVER], hop->level[0].mtu);
@@ -218,15 +223,21 @@ static void build_hop(const struct setup *setup, int number)
 			  &net.address[!side], &addresses[!side]);
 }
 
-void network_enter(enum side side)
+void network_narrow(const struct setup *setup)
 {
-	if (setns(net.end[side]->namespace, CLONE_NEWNET))
+	for (int i = 0; i < setup->hops; i++)
+		if (setup->hop[i].narrow_mtu)
+			device_set_mtu(&net.port[i], setup->hop[i].narrow_mtu);
+}
+
+void network_enter(int host)
+{
+	if (setns(net.host[host].namespace, CLONE_NEWNET))
 		err(1, "cannot enter a namespace");
 }
 
-union homa_addr network_address(enum side side, uint16_t port)
+static union homa_addr with_port(const struct address *address, uint16_t port)
 {
-	const struct address *address = &net.address[side];
 	union homa_addr result = { .in6.sin6_family = address->family };
 
 	result.in6.sin6_port = htons(port);
@@ -237,18 +248,25 @@ union homa_addr network_address(enum side side, uint16_t port)
 	return result;
 }
 
+union homa_addr network_address(int hop, enum side side, uint16_t port)
+{
+	struct address address = address_of(net.address[side].family, hop, MAX_STACK, side);
+
+	return with_port(&address, port);
+}
+
 /* Devices take a while to notice their carrier. Waiting with plain UDP also keeps
  * Homa from being blamed for a network that carries nothing.
  */
 static void await_path(enum side from)
 {
-	union homa_addr to = network_address(!from, PROBE_PORT);
+	union homa_addr to = with_port(&net.address[!from], PROBE_PORT);
 	struct pollfd receiver = { .events = POLLIN };
 	int sender, probes = 0;
 
-	network_enter(from);
+	network_enter(net.end[from] - net.host);
 	sender = socket(to.sa.sa_family, SOCK_DGRAM, 0);
-	network_enter(!from);
+	network_enter(net.end[!from] - net.host);
 	receiver.fd = socket(to.sa.sa_family, SOCK_DGRAM, 0);
 	if (sender < 0 || receiver.fd < 0)
 		err(1, "cannot set up: a UDP socket");

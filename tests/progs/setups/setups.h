@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* A set-up is a row of hosts: the client, any routers, and the server. A hop
  * joins each to the next, with a stack of devices on a veth at both its ends.
+ * Whatever obstacles it has, they leave Homa a way.
  */
 #ifndef SETUPS_H
 #define SETUPS_H
@@ -49,6 +50,7 @@ struct hop {
 	struct level level[MAX_STACK + 1];
 	bool switched;
 	struct device port[2];
+	int narrow_mtu;		/* If not 0, the switch drops larger packets. */
 };
 
 /* The rates are percentages. */
@@ -57,9 +59,21 @@ struct impairment {
 	uint64_t seed;
 };
 
+/* What becomes of arrivals that belong to no connection. A server admits the UDP port. */
+enum firewall { OPEN, DROPS, REJECTS };
+
 struct host {
 	int workers;
 	bool forks, spray;
+	enum firewall firewall;
+};
+
+/* These happen together, once @after calls have been answered. */
+struct change {
+	int after;
+	bool obstacles;		/* Until then there is no firewall, and no narrow switch. */
+	bool flush;		/* Every conntrack forgets its connections. */
+	bool drain;		/* The first of the server's sockets drains. */
 };
 
 struct call {
@@ -75,6 +89,14 @@ struct setup {
 	struct hop hop[MAX_HOPS];
 	struct impairment impairment;
 	struct host host[2];
+	bool inherits;		/* udp_port is set in the first namespace alone. */
+	bool masquerade;	/* The first router hides the client, */
+	bool router_calls;	/* and may make some of the calls itself. */
+	bool published;		/* The last router passes its UDP port to the server. */
+	bool silent;		/* No router says that a packet is too big. */
+	struct change change;
+	bool reuseport;		/* Each of the server's workers has its own socket. */
+	bool deadlines;
 	bool shared_responses;
 	int calls;
 	struct call call[MAX_CALLS];
@@ -90,9 +112,18 @@ void describe(const struct setup *setup);
 
 /* network.c builds one network in each process, which ends with that process. */
 void network_build(const struct setup *setup);
-void network_enter(enum side side);
-union homa_addr network_address(enum side side, uint16_t port);
+void network_narrow(const struct setup *setup);
 uint64_t network_drops(void);
+
+/* Host 0 is the client, and host @setup->hops the server. */
+void network_enter(int host);
+union homa_addr network_address(int hop, enum side side, uint16_t port);
+
+/* obstacles.c */
+void obstacles_build(const struct setup *setup);
+void obstacles_change(const struct setup *setup);
+union homa_addr obstacles_server_address(const struct setup *setup, uint16_t port);
+bool obstacles_drop(const struct setup *setup);
 
 /* Below, a check that fails lets the draw go on, with FAIL_LATER(). */
 
