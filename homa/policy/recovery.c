@@ -108,13 +108,13 @@ static void add_resend(struct homa_probes *out, u64 offset, u32 length, u8 prior
 
 /* The bytes above @highest may only be queued behind better messages. So we ask for just
  * the last packet, at their priority. It cannot overtake them, and if it comes without
- * them it leaves a gap. On a busy link they probably are queued, and one byte does as well.
- * Only a long starvation earns a higher priority.
+ * them it leaves a gap. If they probably are @queued, one byte does as well. Only a long
+ * starvation earns a higher priority.
  */
-static void request_tail(const struct homa_expected *expected, u64 highest, bool link_busy,
+static void request_tail(const struct homa_expected *expected, u64 highest, bool queued,
 			 bool starved, struct homa_probes *out)
 {
-	u32 most = link_busy && !starved ? 1 : expected->mss;
+	u32 most = queued && !starved ? 1 : expected->mss;
 	u64 start = highest;
 
 	if (start && expected->granted - start > most)
@@ -132,7 +132,7 @@ void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait 
 	enum homa_wait_reason reason = wait->reason;
 
 	if (reason == HOMA_WAIT_DATA) {
-		request_tail(expected, highest, wait->link_busy,
+		request_tail(expected, highest, wait->link_busy || recovery->trickles,
 			     now > recovery->heard + homa_heartbeat(wait->patience), out);
 	} else if (reason == HOMA_WAIT_ACK) {
 		out->probe[out->count++] = (struct homa_probe) { .type = HOMA_NEED_ACK };

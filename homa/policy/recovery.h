@@ -41,6 +41,7 @@ struct homa_recovery {
 	bool probed;		/* the client asked before there was a response */
 	bool resent;		/* we have sent bytes again */
 	bool asked;		/* we have asked for a gap */
+	bool trickles;		/* bytes that we kept probing for were only slow */
 	u16 companions;		/* other messages that were sent in one batch with this */
 };
 
@@ -113,6 +114,14 @@ static inline void homa_recovery_progress(struct homa_recovery *recovery, u64 no
 	recovery->quiet_since = now;
 	recovery->probes = 0;
 	recovery->unanswered = 0;
+}
+
+/* New bytes have arrived. */
+static inline void homa_recovery_data(struct homa_recovery *recovery, bool retransmit, u64 now)
+{
+	if (unlikely(recovery->probes > 1) && !retransmit)
+		recovery->trickles = true;
+	homa_recovery_progress(recovery, now);
 }
 
 /* Routes come back, so an ICMP "unreachable" only halves our patience. */

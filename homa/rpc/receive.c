@@ -143,7 +143,7 @@ static enum homa_counter add_data(struct homa_rpc *rpc, const struct homa_arriva
 	if (verdict != HOMA_ACCEPTED)
 		return verdict;
 
-	homa_recovery_progress(&rpc->recovery, in->now);
+	homa_recovery_data(&rpc->recovery, pkt->retransmit, in->now);
 	rx->expected.mss = mss ?: rx->expected.mss;
 	rx->expected.granted = max(rx->expected.granted, end);
 	if (pkt->unsched_limit && !homa_is_client(rpc))

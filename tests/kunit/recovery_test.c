@@ -60,6 +60,27 @@ static void a_missing_tail_is_asked_for_by_its_last_packet(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, out.probe[1].priority, HOMA_PRIORITIES - 1);
 }
 
+/* Behind a shaper, several probes may fit between two packets. */
+static void a_trickle_is_not_swamped_by_its_probes(struct kunit *test)
+{
+	struct homa_expected expected = { .granted = 50000, .mss = MSS };
+	struct homa_delays delays = measured();
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_DATA };
+	int retransmit;
+
+	for (retransmit = 0; retransmit < 2; retransmit++) {
+		struct homa_recovery recovery = {};
+		struct homa_probes out = {};
+
+		homa_recovery_probe(&recovery, &wait, &expected, MSS, 4 * MS, &out);
+		homa_recovery_probe(&recovery, &wait, &expected, MSS, 8 * MS, &out);
+		homa_recovery_data(&recovery, retransmit, 9 * MS);
+		homa_recovery_probe(&recovery, &wait, &expected, 2 * MSS, 13 * MS, &out);
+		KUNIT_ASSERT_EQ(test, out.count, 3);
+		KUNIT_EXPECT_EQ(test, out.probe[2].length, retransmit ? MSS : 1);
+	}
+}
+
 static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
 {
 	struct homa_packet late = { .offset = 0, .length = MSS };
@@ -206,6 +227,7 @@ static struct kunit_case recovery_cases[] = {
 	KUNIT_CASE(a_batch_waits_longer_for_its_responses),
 	KUNIT_CASE(probes_back_off_to_a_limit),
 	KUNIT_CASE(a_missing_tail_is_asked_for_by_its_last_packet),
+	KUNIT_CASE(a_trickle_is_not_swamped_by_its_probes),
 	KUNIT_CASE(gaps_wait_out_the_reordering_that_was_seen),
 	KUNIT_CASE(a_probe_that_crossed_the_data_draws_little),
 	KUNIT_CASE(slow_calls_do_not_delay_the_repair_of_quick_ones),
