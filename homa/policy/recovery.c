@@ -166,12 +166,20 @@ static u64 gap_time(const struct homa_wait *wait, const struct homa_gap *gap)
 	return gap->requested + min(waited, homa_keepalive(wait->patience));
 }
 
+/* Two answers that have not begun to arrive may be in a long queue, which more would swamp. */
+static u32 gap_portion(const struct homa_gap *gap, u32 mss, u64 timeout)
+{
+	bool fruitless = gap->start == gap->requested_from && gap->requested > gap->noticed + timeout;
+
+	return min_t(u64, gap->end - gap->start, fruitless ? mss : HOMA_MAX_LEAD);
+}
+
 /* Ask for the gaps that are overdue, and return when the next will be. Bytes below
- * @promoted_at have a lower priority, so they may be in the switch for as long as it is busy.
+ * promoted_at have a lower priority, so they may be in the switch for as long as it is busy.
  */
 u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
-			       struct homa_ranges *ranges, u64 promoted_at, u64 now,
-			       struct homa_probes *out)
+			       struct homa_ranges *ranges, const struct homa_expected *expected,
+			       u64 now, struct homa_probes *out)
 {
 	u64 timeout = homa_rtt_timeout(&wait->delays->network);
 	u64 queueing = min(HOMA_STARVED_TIMEOUTS * timeout, homa_keepalive(wait->patience));
@@ -184,15 +192,15 @@ u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa
 			gap->noticed = now - homa_reorder_allowance(wait->delays);
 			gap->requested = 0;
 		}
-		extra = gap->start < promoted_at && wait->link_busy ? queueing : 0;
+		extra = gap->start < expected->promoted_at && wait->link_busy ? queueing : 0;
 		/* One slot stays free for the tail. */
 		if (gap_time(wait, gap) + extra <= now && out->count < HOMA_MAX_PROBES - 1) {
+			add_resend(out, gap->start, gap_portion(gap, expected->mss, timeout),
+				   HOMA_URGENT);
 			out->suspicions += !!gap->requested;
 			gap->requested = now;
 			gap->requested_from = gap->start;
 			recovery->asked = true;
-			add_resend(out, gap->start,
-				   min_t(u64, gap->end - gap->start, HOMA_MAX_LEAD), HOMA_URGENT);
 		}
 		next = min(next, gap_time(wait, gap) + extra);
 	}

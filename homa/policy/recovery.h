@@ -148,8 +148,8 @@ void homa_recovery_probe(struct homa_recovery *recovery, const struct homa_wait 
 			 const struct homa_expected *expected, u64 highest, u64 now,
 			 struct homa_probes *out);
 u64 homa_recovery_request_gaps(struct homa_recovery *recovery, const struct homa_wait *wait,
-			       struct homa_ranges *ranges, u64 promoted_at, u64 now,
-			       struct homa_probes *out);
+			       struct homa_ranges *ranges, const struct homa_expected *expected,
+			       u64 now, struct homa_probes *out);
 void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_delays *delays,
 			     const struct homa_ranges *ranges, const struct homa_packet *pkt,
 			     u64 now);

@@ -282,7 +282,7 @@ static u32 check_gaps(struct homa_rpc *rpc, struct homa_wait *wait, u64 now,
 			  (homa_grantq_is_busy(&rx->link->grantq, &wait->delays->network, now) ||
 			   READ_ONCE(rpc->peer->congestion.reduction));
 	homa_rpc_set_alarm(rpc, homa_recovery_request_gaps(&rpc->recovery, wait, &rx->sink.ranges,
-							   rx->expected.promoted_at, now, probes));
+							   &rx->expected, now, probes));
 	return wait->link_busy ? homa_grantq_backlog(&rx->link->grantq, &rx->node) : 0;
 }
 

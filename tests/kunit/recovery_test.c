@@ -8,6 +8,9 @@
 #define PATIENCE	(HOMA_PATIENCE_MS * MS)
 
 /* With this round trip of 2 ms, the timeout is 4 ms. */
+static const struct homa_expected plain = { .mss = MSS };
+static const struct homa_expected promoted = { .mss = MSS, .promoted_at = MSS };
+
 static struct homa_delays measured(void)
 {
 	struct homa_delays delays = {};
@@ -95,11 +98,11 @@ static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, homa_ranges_add(&ranges, MSS, 2 * MSS, 1, MS), MSS);
 	KUNIT_EXPECT_LT(test, first, 2 * MS);
 	homa_recovery_late_data(&recovery, &delays, &ranges, &late, 4 * MS);
-	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, 4 * MS, &out);
+	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, &plain, 4 * MS, &out);
 	KUNIT_EXPECT_EQ(test, out.count, 0);
-	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, due, &out);
+	due = homa_recovery_request_gaps(&recovery, &wait, &ranges, &plain, due, &out);
 	KUNIT_EXPECT_TRUE(test, out.count == 1 && !out.suspicions);
-	homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, due, &out);
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, &plain, due, &out);
 	KUNIT_EXPECT_TRUE(test, out.count == 2 && out.suspicions == 1);
 
 	homa_recovery_late_data(&recovery, &delays, &ranges, &late, 1000 * MS);
@@ -108,6 +111,28 @@ static void gaps_wait_out_the_reordering_that_was_seen(struct kunit *test)
 	for (i = 0; i < 100; i++)
 		homa_recovery_late_data(&recovery, &delays, &ranges, &late, 1000 * MS);
 	KUNIT_EXPECT_EQ(test, homa_reorder_allowance(&delays), first);
+	homa_ranges_fill_all(&ranges);
+}
+
+static void a_gap_that_stays_empty_is_asked_for_by_one_packet(struct kunit *test)
+{
+	static const u32 packets[] = { 100, 100, 1, 1, 99 };
+	struct homa_delays delays = measured();
+	struct homa_wait wait = { &delays, PATIENCE, HOMA_WAIT_DATA };
+	u64 due = MS + homa_reorder_allowance(&delays);
+	struct homa_recovery recovery = {};
+	struct homa_ranges ranges = {};
+	int i;
+
+	homa_ranges_add(&ranges, 100 * MSS, 101 * MSS, 1, MS);
+	for (i = 0; i < ARRAY_SIZE(packets); i++) {
+		struct homa_probes out = {};
+
+		if (packets[i] == 99)
+			homa_ranges_add(&ranges, 0, MSS, 1, due);
+		due = homa_recovery_request_gaps(&recovery, &wait, &ranges, &plain, due, &out);
+		KUNIT_EXPECT_EQ(test, out.probe[0].length, packets[i] * MSS);
+	}
 	homa_ranges_fill_all(&ranges);
 }
 
@@ -173,10 +198,10 @@ static void bytes_that_are_probably_queued_are_not_sent_twice(struct kunit *test
 	KUNIT_EXPECT_EQ(test, out.probe[0].length, 1);
 
 	KUNIT_ASSERT_EQ(test, homa_ranges_add(&ranges, MSS, 2 * MSS, 1, MS), MSS);
-	homa_recovery_request_gaps(&recovery, &wait, &ranges, MSS, 50 * MS, &out);
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, &promoted, 50 * MS, &out);
 	KUNIT_EXPECT_EQ(test, out.count, 1);
 	wait.link_busy = false;
-	homa_recovery_request_gaps(&recovery, &wait, &ranges, MSS, 50 * MS, &out);
+	homa_recovery_request_gaps(&recovery, &wait, &ranges, &promoted, 50 * MS, &out);
 	KUNIT_EXPECT_EQ(test, out.count, 2);
 	homa_ranges_fill_all(&ranges);
 
@@ -213,7 +238,7 @@ static void a_long_gap_is_filled_without_backoff(struct kunit *test)
 		struct homa_probes out = {};
 
 		now = next;
-		next = homa_recovery_request_gaps(&recovery, &wait, &ranges, 0, now, &out);
+		next = homa_recovery_request_gaps(&recovery, &wait, &ranges, &plain, now, &out);
 		KUNIT_ASSERT_EQ(test, out.count, 1);
 		KUNIT_EXPECT_EQ(test, out.suspicions, 0);
 		homa_ranges_add(&ranges, out.probe[0].offset, out.probe[0].offset + HOMA_MAX_RESEND,
@@ -229,6 +254,7 @@ static struct kunit_case recovery_cases[] = {
 	KUNIT_CASE(a_missing_tail_is_asked_for_by_its_last_packet),
 	KUNIT_CASE(a_trickle_is_not_swamped_by_its_probes),
 	KUNIT_CASE(gaps_wait_out_the_reordering_that_was_seen),
+	KUNIT_CASE(a_gap_that_stays_empty_is_asked_for_by_one_packet),
 	KUNIT_CASE(a_probe_that_crossed_the_data_draws_little),
 	KUNIT_CASE(slow_calls_do_not_delay_the_repair_of_quick_ones),
 	KUNIT_CASE(bytes_that_are_probably_queued_are_not_sent_twice),
