@@ -60,10 +60,15 @@ static void bind_to_sender(struct homa_rpc *rpc, const struct homa_arrival *in)
 	spin_unlock(&peer->lock);
 }
 
-static void fail(struct homa_rpc *rpc, int error)
+static noinline void fail(struct homa_rpc *rpc, int error)
 {
-	if (error == -ECONNRESET)
+	/* A server that has dropped an expired request may say so before our alarm goes off. */
+	if (error == -ECONNRESET && rpc->deadline && ktime_get_ns() >= rpc->deadline) {
+		homa_count(rpc->hsk->hn, expired_rpcs);
+		error = -ETIME;
+	} else if (error == -ECONNRESET) {
 		homa_count(rpc->hsk->hn, rpc_resets);
+	}
 	homa_rpc_fail(rpc, error);
 }
 

@@ -38,11 +38,10 @@ class Draw:
 
 @contextmanager
 def may_expire(timeout: float | None) -> Iterator[None]:
-    """If the client's timer is late, the server's refusal can come first."""
     start = time.monotonic()
     try:
         yield
-    except (TimeoutError, ConnectionResetError):
+    except TimeoutError:
         if timeout is None or time.monotonic() - start < timeout:
             raise
 
