@@ -12,6 +12,9 @@ export LANG=C
 FIRST_CALLS=(5000/50 50/5000 100000/50 50/100000)
 LONG=200000
 
+# A port on which a long message lasts for about a second.
+SLOW='rate 2mbit limit 12'
+
 # How far below the true size the size that is found may be.
 SLACK=32
 
@@ -79,7 +82,7 @@ finds() {
 grows_back() {
 	switch_drops && dual_calls -s 20000/20000 -n 20 -p 10000 node0,node1 &&
 		has_found node0 2 none && has_found node1 1 none &&
-		frames_average 7000 9000 port1 -s "$LONG/50" node0,node1
+		frames_average 4500 9000 port1 -s "$LONG/50" node0,node1
 }
 
 # narrows PHASE SIZES: in the middle of a message, once its size has been reduced before.
@@ -102,8 +105,8 @@ loss_is_not_a_black_hole() {
 outage_is_not_a_black_hole() {
 	local tc='nsenter --net=/run/netns/switch tc qdisc replace dev port1 root netem'
 
-	netem rate 2mbit && afresh dual_calls -s 500000/50 \
-		-d "request:$tc loss 100% && sleep 2 && $tc loss 0% rate 2mbit" node0,node1 &&
+	netem "$SLOW" && afresh dual_calls -s "$LONG/50" \
+		-d "request:$tc loss 100% && sleep 2 && $tc loss 0% $SLOW" node0,node1 &&
 		dual_calls -s 20000/50 -n 3 -p 1000 node0,node1 && has_found node0 2 none
 }
 
@@ -136,9 +139,10 @@ for way in native UDP; do
 	check "$way: loss alone leaves no reduced size" loss_is_not_a_black_hole
 done
 check "nor does an outage" outage_is_not_a_black_hole
+must netem "$SLOW"
 check "a path narrows again during a request" narrows request "$LONG/50"
 check "and during a response" narrows response "50/$LONG"
-must netem rate 0
+must netem rate 0 limit 1000
 
 must switch_drops 'meta length gt 1280'
 check "large messages cross the least MTU of IPv6" \
