@@ -12,7 +12,7 @@
 #include <linux/minmax.h>
 
 /* This is 36 years, and leaves room to add and multiply. */
-#define HOMA_MAX_DEADLINE_NS	(1ULL << 60)
+#define HOMA_MAX_DEADLINE_NS	BIT_ULL(60)
 
 /* How long a socket's program takes to answer a request that has a deadline */
 struct homa_service {

@@ -169,7 +169,8 @@ static u64 gap_time(const struct homa_wait *wait, const struct homa_gap *gap)
 /* Two answers that have not begun to arrive may be in a long queue, which more would swamp. */
 static u32 gap_portion(const struct homa_gap *gap, u32 mss, u64 timeout)
 {
-	bool fruitless = gap->start == gap->requested_from && gap->requested > gap->noticed + timeout;
+	bool fruitless = gap->start == gap->requested_from &&
+			 gap->requested > gap->noticed + timeout;
 
 	return min_t(u64, gap->end - gap->start, fruitless ? mss : HOMA_MAX_LEAD);
 }

@@ -39,7 +39,8 @@ void homa_rpc_check_deadline(struct homa_rpc *rpc, u64 now, struct homa_actions 
 		homa_rpc_set_alarm(rpc, rpc->deadline);
 	} else if (!homa_is_client(rpc)) {
 		homa_request_expire(rpc, now);
-	} else if (!homa_sink_complete(sink) || (sink->state == HOMA_SINK_STALLED && !sink->offer)) {
+	} else if (!homa_sink_complete(sink) ||
+		   (sink->state == HOMA_SINK_STALLED && !sink->offer)) {
 		homa_count(rpc->hsk->hn, expired_rpcs);
 		homa_rpc_abort(rpc, -ETIME, actions);
 	}

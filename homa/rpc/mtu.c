@@ -2,8 +2,11 @@
 #include "mtu.h"
 #include "spray.h"
 
+typedef void homa_size_chooser(struct homa_mtu *mtu, u16 route, u32 timeout, u64 now,
+			       struct homa_sizes *out);
+
 /* The pings all take one path, so that only their size can tell them apart. */
-static noinline void try_sizes(struct homa_rpc *rpc, typeof(homa_mtu_doubt) *choose, u64 now)
+static noinline void try_sizes(struct homa_rpc *rpc, homa_size_chooser *choose, u64 now)
 {
 	struct homa_trouble *trouble = homa_peer_trouble(rpc->peer);
 	u32 overhead = homa_flow_overhead(&rpc->flow);

@@ -213,8 +213,8 @@ static bool takes(const struct homa_sock *hsk, const struct homa_inbound *wire)
  */
 static u64 best_rank(const struct homa_sock *hsk, bool serves, u64 id)
 {
-	u64 merit = serves << 3 | !ipv6_addr_any(&hsk->addr) << 2 |
-		    !!READ_ONCE(hsk->inet.sk.sk_bound_dev_if) << 1 | !!READ_ONCE(hsk->inbox.pool);
+	u64 merit = 8 * serves + 4 * !ipv6_addr_any(&hsk->addr) +
+		    2 * !!READ_ONCE(hsk->inet.sk.sk_bound_dev_if) + !!READ_ONCE(hsk->inbox.pool);
 
 	return merit << 33 | HOMA_RANK_ROOM |
 	       jhash_2words(lower_32_bits(id), upper_32_bits(id), hsk->salt);

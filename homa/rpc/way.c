@@ -155,11 +155,13 @@ void homa_rpc_heed_way(struct homa_rpc *rpc, const struct homa_arrival *in)
 		follow_client(&rpc->flow, &in->wire.flow);
 }
 
-/* Whether the network has made us call the peer in the translated way. This is only a hint. */
+/* Whether the network has made us call the peer in the translated way. */
 bool homa_peer_is_translated(const struct homa_net *hn, const struct homa_peer *peer)
 {
 	const struct homa_trouble *trouble = READ_ONCE(peer->trouble);
 
-	return trouble && !prefers_translated(hn, READ_ONCE(hn->server_port.number)) &&
-	       data_race(homa_detour_is_taken(&trouble->detour, homa_setting(hn, generation)));
+	if (!trouble || prefers_translated(hn, READ_ONCE(hn->server_port.number)))
+		return false;
+	/* The answer is only a hint, so it needs no lock. */
+	return data_race(homa_detour_is_taken(&trouble->detour, homa_setting(hn, generation)));
 }

@@ -3,8 +3,8 @@
  *
  *		Direct					Translated
  * Native	The checksum covers both addresses	It leaves out the client's
- * UDP		Each end sends from any port, to the	The client sends from a port of its own, and
- *		other's udp_port			the server answers to wherever that came from
+ * UDP		Each end sends from any port, to the	The client sends from its own port, and
+ *		other's udp_port			the server answers to where that came from
  *
  * Only the translated way crosses NAT, or in UDP a stateful firewall. Only the direct way can be
  * sprayed in UDP, so it is preferred unless spraying is off.

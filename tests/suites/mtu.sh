@@ -24,7 +24,7 @@ sent() {
 
 	while read -ra fields; do
 		[[ ${fields[0]} == "$1:" ]] && bytes=${fields[9]} frames=${fields[10]} && return
-	done <"/proc/$switch/net/dev"
+	done <"/proc/$switch_pid/net/dev"
 }
 
 # frames_average LEAST MOST PORT ARGUMENT...: of the IP packets that those calls send there.
@@ -39,15 +39,15 @@ frames_average() {
 
 # found NODE PEER_ID: the sizes that it has for that peer's two present addresses.
 found() {
-	local line ours='' size='"path_mtu": *([0-9]+)'
-	local addresses="\"(10\.1\.$subnet\.$2|fd01:$subnet::$2)\""
+	local line peers answer='' member='"path_mtu": *([0-9]+)'
+	local ours="\"(10\.1\.$subnet\.$2|fd01:$subnet::$2)\""
 
-	line=$(on "$1" homactl -j peers) || return
+	peers=$(on "$1" homactl -j peers) || return
 	while IFS= read -rd '}' line; do
-		[[ $line =~ $addresses ]] || continue
-		[[ $line =~ $size ]] && ours+=" ${BASH_REMATCH[1]}" || ours+=' none'
-	done <<<"$line"
-	echo "$ours"
+		[[ $line =~ $ours ]] || continue
+		[[ $line =~ $member ]] && answer+=" ${BASH_REMATCH[1]}" || answer+=' none'
+	done <<<"$peers"
+	echo "$answer"
 }
 
 # has_found NODE PEER_ID SIZE|none
@@ -116,7 +116,7 @@ must spare_addresses 60 host node0 node1 node2
 must on node2 ip link set eth0 mtu 1500
 must on switch ip link set port2 mtu 1500
 spawn switch sleep infinity
-switch=$!
+switch_pid=$!
 
 for way in native UDP; do
 	[[ $way == native ]] || must everywhere udp_port=4146

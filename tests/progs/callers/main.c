@@ -25,7 +25,7 @@ static const char usage[] =
 	"  -f SECONDS               every call must fail by then, and not have run\n"
 	"  -m                       calls may fail, but still must not run twice";
 
-static int number(const char *text, int least, int most)
+static int parse_number(const char *text, int least, int most)
 {
 	char *end;
 	long value = strtol(text ?: "", &end, 10);
@@ -65,8 +65,8 @@ static void set_sizes(struct plan *plan, char *text)
 
 		if (plan->sizes == MAX_ITEMS)
 			errx(2, "too many sizes");
-		size->request = number(strsep(&pair, "/"), sizeof(uint32_t), MOST_BYTES);
-		size->response = number(pair, 1, MOST_BYTES);
+		size->request = parse_number(strsep(&pair, "/"), sizeof(uint32_t), MOST_BYTES);
+		size->response = parse_number(pair, 1, MOST_BYTES);
 	}
 }
 
@@ -92,16 +92,16 @@ static void parse(struct plan *plan, int argc, char **argv)
 			set_sizes(plan, optarg);
 			break;
 		case 'c':
-			plan->threads = number(optarg, 1, 100);
+			plan->threads = parse_number(optarg, 1, 100);
 			break;
 		case 'n':
-			plan->rounds = number(optarg, 1, 10000);
+			plan->rounds = parse_number(optarg, 1, 10000);
 			break;
 		case 'p':
-			plan->pause_ms = number(optarg, 0, 100000);
+			plan->pause_ms = parse_number(optarg, 0, 100000);
 			break;
 		case 't':
-			plan->deadline_ms = number(optarg, 1, 100000);
+			plan->deadline_ms = parse_number(optarg, 1, 100000);
 			break;
 		case 'a':
 			add_server(plan, optarg);
@@ -110,7 +110,7 @@ static void parse(struct plan *plan, int argc, char **argv)
 			set_command(plan, optarg);
 			break;
 		case 'f':
-			plan->fail_seconds = number(optarg, 1, 100);
+			plan->fail_seconds = parse_number(optarg, 1, 100);
 			break;
 		case 'm':
 			plan->may_fail = true;

@@ -30,7 +30,7 @@
 struct call {
 	const struct route *route;
 	const struct size *size;
-	_Atomic enum phase phase;
+	atomic_int phase;
 	atomic_int runs;
 };
 
@@ -160,7 +160,7 @@ static bool make_call(const struct worker *client, struct call *call)
 	else if (plan->fail_seconds && seconds > plan->fail_seconds)
 		complain(call, "it failed too late", "");
 	else if (error && !plan->fail_seconds && !plan->may_fail)
-		complain(call, call->runs ? "it ran, but failed: " : "it failed: ", strerror(error));
+		complain(call, call->runs ? "it ran and failed: " : "it failed: ", strerror(error));
 	homa_release(client->sock, &msg);
 	return !error || plan->may_fail;
 }
@@ -175,7 +175,7 @@ static void *make_calls(void *argument)
 	return NULL;
 }
 
-static void enter(const char *path)
+static void enter_namespace(const char *path)
 {
 	int fd = open(path, O_RDONLY);
 
@@ -196,16 +196,16 @@ static struct homa_socket *open_in(const char *namespace, int family, uint16_t p
 	char path[100];
 
 	snprintf(path, sizeof(path), "/run/netns/%s", namespace);
-	enter(path);
+	enter_namespace(path);
 	sock = homa_open(family, port, POOL_BYTES);
 	if (!sock || homa_take_large(sock, MOST_BYTES))
 		errx(2, "cannot open a socket in %s: %s", namespace, homa_strerror(errno));
 	homa_on_signal(sock, carry_on, NULL);
-	enter("/proc/1/ns/net");
+	enter_namespace("/proc/1/ns/net");
 	return sock;
 }
 
-static void start(struct worker *worker, void *(*work)(void *))
+static void start_thread(struct worker *worker, void *(*work)(void *))
 {
 	if (pthread_create(&worker->thread, NULL, work, worker))
 		errx(2, "cannot start a thread");
@@ -220,7 +220,7 @@ static void start_server(const char *name)
 	server->name = name;
 	server->sock = open_in(name, AF_INET6, PORT);
 	while (threads--)
-		start(server, serve);
+		start_thread(server, serve);
 }
 
 static void prepare_clients(struct worker *clients, const struct route *route, struct call *call)
@@ -284,7 +284,7 @@ void traffic_run(const struct plan *wanted)
 	/* Homa will not repeat a request to a namespace that is younger than it. */
 	usleep(SETTLE_US);
 	for (int i = 0; i < num_clients; i++)
-		start(&clients[i], make_calls);
+		start_thread(&clients[i], make_calls);
 	if (plan->command)
 		run_command();
 	for (int i = 0; i < num_clients; i++)

@@ -85,7 +85,8 @@ static long lost_bytes(const struct setup *setup, const long *sums, long drops)
 	 * forgotten a flow, since it delivers the packets to some host.
 	 */
 	if (obstacles_drop(setup))
-		return missing + (netem->duplicate || setup->change.flush ? message_bytes(setup) : 0);
+		return missing +
+		       (netem->duplicate || setup->change.flush ? message_bytes(setup) : 0);
 
 	/* Netem does not count what it corrupts, and copies hide missing packets. With
 	 * both, allow for well over the highest rate of corruption that is drawn.

@@ -306,8 +306,9 @@ static void draw_obstacles(struct setup *setup)
 	setup->change.obstacles = one_in(3);
 
 	/* After a flush, a native server that speaks first takes NAT's one entry, or is refused. */
-	setup->change.flush = one_in(3) && (setup->udp || (!setup->masquerade &&
-					    setup->host[CLIENT].firewall != REJECTS));
+	setup->change.flush = one_in(3);
+	if (!setup->udp && (setup->masquerade || setup->host[CLIENT].firewall == REJECTS))
+		setup->change.flush = false;
 }
 
 void draw_setup(struct setup *setup, uint32_t seed, uint32_t number)
