@@ -30,7 +30,7 @@
 struct call {
 	const struct route *route;
 	const struct size *size;
-	atomic_int phase;
+	atomic_uint phase;
 	atomic_int runs;
 };
 
