@@ -39,7 +39,7 @@ struct homa_recovery {
 	bool being_served;	/* the server has the request, and will probe once it responds */
 	bool may_restart;	/* we have asked whether the server has the request */
 	bool probed;		/* the client asked before there was a response */
-	bool resent;		/* we have sent bytes again */
+	bool resent;		/* we have sent bytes, or a greeting, again */
 	bool asked;		/* we have asked for a gap */
 	bool trickles;		/* bytes that we kept probing for were only slow */
 	u16 companions;		/* other messages that were sent in one batch with this */

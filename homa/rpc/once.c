@@ -81,6 +81,8 @@ bool homa_rpc_greeted(struct homa_rpc *rpc, const struct homa_arrival *in)
 
 	homa_peer_learn(rpc->peer, &in->wire.pkt);
 	bind_to_sender(rpc, in);
+	/* The answer to another greeting must not pass for a refusal of our first bytes. */
+	rpc->recovery.resent |= rpc->recovery.probes > 0;
 	if (refusal)
 		fail(rpc, refusal & HOMA_FLAG_UNSERVED ? -ENOTCONN : -ECONNRESET);
 	else

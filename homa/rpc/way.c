@@ -59,6 +59,7 @@ noinline void homa_rpc_recall_way(struct homa_rpc *rpc)
 		/* A greeting is the one packet whose answer may safely go astray. */
 		rpc->trial = HOMA_TRIAL_OPEN;
 		rpc->server = (struct homa_server_name) {};
+		rpc->recovery.resent = true;
 	}
 	spin_unlock_bh(&rpc->peer->lock);
 }

@@ -169,6 +169,24 @@ TEST(a_host_with_the_same_incarnation_is_still_another_host)
 	check_fails(ECONNRESET);
 }
 
+/* NAT may have shown the server each greeting under another address. */
+TEST(a_second_greetings_answer_does_not_make_the_request_go_again)
+{
+	struct call served;
+
+	script_start(AF_INET);
+	client = open_client(AF_INET);
+	to = address_of(AF_INET, 2, SERVER_PORT);
+	served = script_adopt(&client, 2, request(&client, to, 100, 100), 3);
+	expect(&served, RESEND);
+	expect(&served, RESEND);
+	inject(control_packet(&served, RPC_UNKNOWN));
+	served.incarnation++;
+	deny_knowing(&served);
+	CHECK_EQ(metric("packets_sent_DATA"), 1);
+	check_fails(ECONNRESET);
+}
+
 /* A new conntrack zone stands for the expiry of the old translation. */
 static void translate_to(int node)
 {
