@@ -108,7 +108,7 @@ static void pass_to_heirs(void)
 void homa_sysctl_use(struct homa_net *hn)
 {
 	if (homa_setting(homa_net(&init_net), udp_port))
-		homa_udp_load();
+		homa_udp_load(hn->net);
 	mutex_lock(&hn->config_lock);
 	hn->used = true;
 	open_inherited_port(hn);
@@ -131,7 +131,7 @@ static int homa_sysctl_handler(homa_ctl_table *table, int write, void *buffer,
 	};
 
 	if (write && setting == &hn->settings.udp_port)
-		homa_udp_load();
+		homa_udp_load(hn->net);
 	mutex_lock(&hn->config_lock);
 	memcpy(values, setting, sysctl->size);
 	err = proc_dointvec_minmax(&copy, write, buffer, length, pos);

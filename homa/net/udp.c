@@ -6,11 +6,18 @@
 
 /* Linking to udp_tunnel would make a bare insmod fail where it is not loaded. Loading it waits
  * for namespaces that are coming or going, so the caller must hold no lock that those take.
+ * Our own exit from @net waits for sysctl handlers, so it must not begin meanwhile.
  */
-void homa_udp_load(void)
+void homa_udp_load(struct net *net)
 {
-	if (symbol_request(setup_udp_tunnel_sock))
-		symbol_put(setup_udp_tunnel_sock);
+	if (!try_module_get(THIS_MODULE))
+		return;
+	if (maybe_get_net(net)) {
+		if (symbol_request(setup_udp_tunnel_sock))
+			symbol_put(setup_udp_tunnel_sock);
+		put_net(net);
+	}
+	module_put(THIS_MODULE);
 }
 
 static int make_tunnel(struct net *net, struct socket *sock, struct udp_tunnel_sock_cfg *hooks)

@@ -7,7 +7,7 @@
 
 #include "../base/namespace.h"
 
-void homa_udp_load(void);
+void homa_udp_load(struct net *net);
 int homa_udp_listen(struct homa_net *hn, u16 port, struct udp_tunnel_sock_cfg *hooks);
 
 #endif /* _HOMA_NET_UDP_H */
