@@ -84,7 +84,9 @@ static void settle_rpc(struct homa_rpc *rpc, enum homa_keep keep)
 		wait_for_skbs(rpc);
 }
 
-/* Moving each RPC to the back keeps our place in the list while it is unlocked. */
+/* Moving each RPC to the back keeps our place in the list while it is unlocked. That would cut
+ * short a walk under RCU, so one that must be complete takes name_lock, as our callers do.
+ */
 static struct homa_rpc *hold_next_rpc(struct homa_sock *hsk)
 {
 	struct homa_rpc *rpc;

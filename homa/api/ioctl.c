@@ -59,6 +59,7 @@ static int copy_rpcs(struct homa_sock *hsk, void __user *dest, u32 room,
 	infos = kvcalloc(room, sizeof(*infos), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!infos)
 		return -ENOMEM;
+	mutex_lock(&hsk->name_lock);
 	rcu_read_lock();
 	list_for_each_entry_rcu(rpc, &hsk->rpcs, node) {
 		if (count == room)
@@ -69,6 +70,7 @@ static int copy_rpcs(struct homa_sock *hsk, void __user *dest, u32 room,
 		spin_unlock_bh(&rpc->lock);
 	}
 	rcu_read_unlock();
+	mutex_unlock(&hsk->name_lock);
 	if (count < room)
 		*total = count;
 	if (copy_to_user(dest, infos, array_size(count, sizeof(*infos))))
@@ -121,11 +123,13 @@ static void abort_all(struct homa_sock *hsk, int error)
 {
 	struct homa_rpc *rpc;
 
+	mutex_lock(&hsk->name_lock);
 	rcu_read_lock();
 	list_for_each_entry_rcu(rpc, &hsk->rpcs, node)
 		if (homa_is_client(rpc))
 			abort_rpc(rpc, error);
 	rcu_read_unlock();
+	mutex_unlock(&hsk->name_lock);
 }
 
 static int abort_rpcs(struct homa_sock *hsk, const void __user *uargs)

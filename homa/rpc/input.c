@@ -32,13 +32,12 @@ static enum homa_counter dispatch(struct homa_arrival *in)
 /* A sender that greets has already been told that the port is closed. Any other would fail
  * all its RPCs to the port, so it is not told while a closed or draining socket may have some.
  */
-static bool needs_icmp(const struct homa_arrival *in)
+static noinline bool needs_icmp(const struct homa_arrival *in)
 {
 	struct homa_peer *peer = homa_arrival_find_peer(in);
 
-	if (in->hsk && READ_ONCE(in->hsk->draining) && READ_ONCE(in->hsk->num_server_rpcs))
-		return false;
-	return !homa_sender_greets(&in->wire.pkt) && !(peer && atomic_read(&peer->lingering));
+	return !homa_sender_greets(&in->wire.pkt) && !(peer && atomic_read(&peer->lingering)) &&
+	       !homa_port_is_draining(&in->wire);
 }
 
 static homa_fast_path int homa_input(struct sk_buff *skb, const struct udphdr *uh)

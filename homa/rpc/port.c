@@ -269,3 +269,16 @@ struct homa_sock *homa_port_find(const struct homa_inbound *wire, bool *served)
 	*served = true;
 	return hsk;
 }
+
+/* Whether any socket of the packet's port still has requests to finish */
+bool homa_port_is_draining(const struct homa_inbound *wire)
+{
+	struct homa_port *port = xa_load(&wire->hn->ports, wire->pkt.dport);
+	struct homa_sock *hsk;
+	u32 i = 0;
+
+	while ((hsk = homa_port_next(port, &i)))
+		if (READ_ONCE(hsk->draining) && READ_ONCE(hsk->num_server_rpcs))
+			return true;
+	return false;
+}

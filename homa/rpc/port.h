@@ -33,5 +33,6 @@ int homa_port_share(struct homa_sock *hsk, struct homa_sock *holder);
 void homa_port_leave(struct homa_sock *hsk);
 void homa_port_has_pool(struct homa_sock *hsk);
 struct homa_sock *homa_port_find(const struct homa_inbound *wire, bool *served);
+bool homa_port_is_draining(const struct homa_inbound *wire);
 
 #endif /* _HOMA_RPC_PORT_H */
