@@ -7,6 +7,7 @@ import asyncio
 import errno
 import socket
 from collections import OrderedDict
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ._address import Peers
@@ -102,6 +103,12 @@ class Link:
             if not self.unsent:
                 self.loop.remove_writer(self.fd)
 
+    async def wait_for_buffers(self, cancelled: Outcome) -> None:
+        """Packets that are still queued may be reading the caller's pages."""
+        if released := self.socket.release_of(cancelled):
+            with suppress(OSError):
+                await released
+
     def fail(self, future: Outcome, error: OSError) -> None:
         self.forget(future)
         if not future.done() and not self.loop.is_closed():
@@ -144,9 +151,11 @@ class AsyncClient(Endpoint):
         except OSError:
             self._peers.pop(address, None)
             raise
-        except BaseException:
+        except BaseException as error:
             link.forget(future)
             link.socket.cancel(future)
+            if isinstance(error, asyncio.CancelledError):
+                await link.wait_for_buffers(future)
             raise
         finally:
             del future      # or its exception and this frame form a cycle

@@ -12,6 +12,7 @@ from cpython.buffer cimport (PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_FillInfo,
                              PyBuffer_Release, PyObject_GetBuffer)
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.ref cimport Py_XDECREF, PyObject
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
@@ -142,7 +143,7 @@ cdef class Call:
 
     cdef homa_out out
     cdef Buffers data, place
-    cdef object into, future
+    cdef object into, future, cancelled
 
 
 @cython.final
@@ -155,6 +156,8 @@ cdef class Message:
     cdef homa_msg msg
 
     def __getbuffer__(self, Py_buffer *view, int flags):
+        # Cython has put a reference to None where the next call writes.
+        Py_XDECREF(<PyObject *>view.obj)
         PyBuffer_FillInfo(view, self, self.msg.iov[0].iov_base,
                           homa_length(&self.msg), False, flags)
 
@@ -445,6 +448,17 @@ cdef class Socket:
             homa_abort(self.sock, call.out.id, ECANCELED)
             if call.out.flags or call.into is not None:
                 self.collect()
+
+    def release_of(self, future):
+        """Returns a future for when a cancelled call's buffers are free."""
+        cdef Call call = self.calls.get(<uintptr_t><void *>future)
+
+        if call is None or not (call.out.flags or call.into is not None):
+            return None
+        # The old one's address is the cookie, so it must not be reused.
+        call.cancelled = future
+        call.future = future.get_loop().create_future()
+        return call.future
 
     def collect(self):
         cdef homa_msg msgs[BATCH]

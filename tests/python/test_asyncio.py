@@ -3,6 +3,7 @@
 
 import asyncio
 import errno
+import subprocess
 import unittest
 from typing import Any, Awaitable, Callable
 
@@ -85,6 +86,20 @@ class Asyncio(Case, unittest.IsolatedAsyncioTestCase):
         await self.call(address, b"next")
         data.clear()
         place.clear()
+
+    async def test_a_cancelled_call_outlasts_its_queued_packets(self) -> None:
+        def qdisc(words: str) -> bytes:
+            return subprocess.check_output(f"tc -s qdisc {words}".split())
+
+        address, data = self.start(self.hold), bytearray(3_000_000)
+        qdisc("add dev lo root tbf rate 1mbit burst 70000 limit 1000000")
+        self.addCleanup(qdisc, "del dev lo root")
+        call = self.call(address, data)
+        await until(lambda: b"backlog 0b" not in qdisc("show dev lo"))
+        call.cancel()
+        with self.assertRaises(asyncio.CancelledError):
+            await call
+        data.clear()
 
     async def test_a_full_server_never_reads_what_was_cancelled(self) -> None:
         address = self.start(self.hold, concurrency=2)
