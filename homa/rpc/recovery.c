@@ -313,7 +313,7 @@ static bool probe(struct homa_rpc *rpc, const struct homa_wait *wait, u64 now,
 	homa_recovery_probe(&rpc->recovery, wait, &rx->expected, rx->sink.ranges.end, now,
 			    &actions->probes);
 	if (wait->is_client)
-		homa_rpc_doubt_way(rpc);
+		homa_rpc_doubt_way(rpc, now);
 	if (wait->reason == HOMA_WAIT_RESPONSE && rpc->tx.unsched_limit &&
 	    homa_allowance_is_short(&rpc->hsk->allowance, rx->reply_limit))
 		actions->probes.probe[0].flags = HOMA_FLAG_DEFER;

@@ -95,7 +95,7 @@ void homa_rpc_leave_doubt(struct homa_rpc *rpc)
 }
 
 /* A client is about to probe. Its packets may be getting through while the answers do not. */
-void homa_rpc_doubt_way(struct homa_rpc *rpc)
+void homa_rpc_doubt_way(struct homa_rpc *rpc, u64 now)
 {
 	bool translated = homa_flow_is_translated(&rpc->flow);
 	bool greeting = rpc->state == HOMA_STATE_GREETING;
@@ -103,8 +103,9 @@ void homa_rpc_doubt_way(struct homa_rpc *rpc)
 	lockdep_assert_held(&rpc->lock);
 	if (!homa_detour_due(rpc->trial, greeting, rpc->recovery.unanswered))
 		return;
-	/* A direct response would go to whoever has our translated address. */
-	if (!greeting && translated && rpc->trial != HOMA_TRIAL_OPEN)
+	/* A direct response may go to the host that translates us, so it is a last resort. */
+	if (!greeting && translated && rpc->trial != HOMA_TRIAL_OPEN &&
+	    now < rpc->recovery.heard + homa_heartbeat(homa_patience(rpc->hsk->hn)))
 		return;
 	if (!greeting && !homa_version_knows_nat(rpc->server.version))
 		return;

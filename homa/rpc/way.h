@@ -24,7 +24,7 @@ void homa_flow_choose_way_back(const struct homa_net *hn, struct homa_flow *flow
 void homa_rpc_recall_way(struct homa_rpc *rpc);
 void homa_rpc_greet_both_ways(struct homa_rpc *rpc, struct homa_packet *pkt);
 void homa_rpc_leave_doubt(struct homa_rpc *rpc);
-void homa_rpc_doubt_way(struct homa_rpc *rpc);
+void homa_rpc_doubt_way(struct homa_rpc *rpc, u64 now);
 void homa_rpc_heed_way(struct homa_rpc *rpc, const struct homa_arrival *in);
 bool homa_peer_is_translated(const struct homa_net *hn, const struct homa_peer *peer);
 

@@ -61,6 +61,14 @@ raised() {
 		"$(inside node0) nft insert rule inet firewall input ct state new $2" node0,node1
 }
 
+# The translated way has one path, which may die while the direct way has others.
+detour_dies() {
+	local rule='insert rule inet firewall input udp'
+
+	firewall node0 drop && interrupted "$1" \
+		"$(inside node0) nft '$rule sport 4146 drop; $rule dport 4146 accept'" node0,node1
+}
+
 raised_in_a_hurry() {
 	firewall node0 accept && afresh dual_calls node0,node1 && firewall node0 drop &&
 		hurried_calls 3 node0,node1
@@ -170,6 +178,7 @@ must slow_ports 1mbit
 for phase in request handler response; do
 	check "conntrack is flushed during the $phase" interrupted "$phase" "$FLUSH" a,node1
 	check "a firewall is raised during the $phase" raised "$phase" drop
+	check "the detour dies during the $phase, and the firewall opens" detour_dies "$phase"
 	check "a client that moves during the $phase does not run twice" moved "$phase"
 done
 check "a firewall that rejects is raised during the response" raised response reject
