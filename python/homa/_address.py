@@ -15,12 +15,13 @@ def look_up(address: Address, flags: int = 0) -> tuple[str, int]:
 
     IPv4 comes first, since a server on every address is sure to have it.
     """
-    host, port = address
+    host, port = address[:2]
     if not 0 <= port <= 0xffff:
         raise ValueError(f"there is no port {port}")
     found = socket.getaddrinfo(host, None, type=socket.SOCK_DGRAM, flags=flags)
     name = min(found, key=lambda entry: entry[0] != socket.AF_INET)[4]
-    return str(name[0]), int(name[-1]) if len(name) == 4 else 0
+    scopes = (int(each[-1]) for each in (address, name) if len(each) == 4)
+    return str(name[0]), next(filter(None, scopes), 0)
 
 
 class Peers(dict[Address, Peer]):

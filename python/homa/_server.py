@@ -57,7 +57,7 @@ def bind_any(sock: socket.socket, host: str, scope: int) -> None:
 
 
 def listen(address: Address, reuse_port: bool) -> socket.socket:
-    host, port = address
+    host, port = address[:2]
     scope = 0
     if host:
         host, scope = look_up(address)

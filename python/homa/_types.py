@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Sequence, TypeVar, Union
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-Address = tuple[str, int]
+Address = Union[tuple[str, int], tuple[str, int, int, int]]
 Data = Union["ReadableBuffer", Sequence["ReadableBuffer"]]
 Self = TypeVar("Self", bound="Endpoint")
 
@@ -28,4 +28,10 @@ class Endpoint:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self: Self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
         self.close()

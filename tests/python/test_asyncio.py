@@ -70,6 +70,16 @@ class Asyncio(Case, unittest.IsolatedAsyncioTestCase):
         with self.assertLogs("homa"), self.assertRaises(ConnectionResetError):
             await self.call(self.start(fail), b"?", timeout=30)
 
+    async def test_async_with_and_the_socket_modules_addresses(self) -> None:
+        async with homa.AsyncServer(("::1", 0, 0, 0)) as server, \
+                homa.AsyncClient() as client:
+            self.task = asyncio.create_task(server.serve(async_echo))
+            address = "::1", server.address[1], 0, 0
+            self.assertEqual(await client.call(address, b"?"), b"?")
+        with self.assertRaises(OSError):
+            await client.call(address, b"?")
+        await self.task
+
     async def test_cancelling_a_task_cancels_its_RPC(self) -> None:
         address = self.start(self.hold)
         data, place = bytearray(2_000_000), bytearray(2_000_000)
