@@ -59,9 +59,9 @@ static void explain_udp(const struct target *t)
 		report_firewall(t, answer == UDP_FORBIDDEN);
 	else if (answer == UDP_HOMA)
 		report(FAILED, "reach",
-		       "%s answers on %s, but not to the ports that the module calls from, as "
-		       "behind NAT or a stateful firewall; set net.homa.spray=0 here, or "
-		       "upgrade the module",
+		       "%s answers on %s, but not to the ports that the module calls from; if "
+		       "its container was replaced, delete the old one's conntrack entries on "
+		       "its host; behind NAT, a 1.0.0 module here needs net.homa.spray=0",
 		       t->name, t->carrier);
 	else if (udp_ask(&t->host, PROBE_PORT, 3) != UDP_SILENCE)
 		report(FAILED, "reach",

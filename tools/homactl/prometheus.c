@@ -156,6 +156,13 @@ static void expose_rpcs(json_object *place)
 	json_object_put(counts);
 }
 
+/* A socket that only holds a name must not look as if its pool were full. */
+static bool applies(const struct figure *figure, json_object *row)
+{
+	return get(row, figure->key) &&
+	       (strcmp(figure->key, "pool_free") || get_number(row, "pool_bytes"));
+}
+
 static void expose_figures(const char *kind, const struct figure *figure, json_object *row,
 			   json_object *labels)
 {
@@ -165,7 +172,7 @@ static void expose_figures(const char *kind, const struct figure *figure, json_o
 					 figure->help };
 
 		snprintf(name, sizeof(name), "homa_%s_%s", kind, figure->name);
-		if (get(row, figure->key))
+		if (applies(figure, row))
 			expose(&family, "", labels, get_number(row, figure->key) * figure->scale);
 	}
 }
