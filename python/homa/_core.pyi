@@ -7,7 +7,7 @@ from typing import final
 
 from _typeshed import WriteableBuffer
 
-from ._types import Address, Data
+from ._types import Data
 
 PROTOCOL: int
 
@@ -25,7 +25,7 @@ class Request:
     @property
     def data(self) -> memoryview: ...
     @property
-    def peer(self) -> Address: ...
+    def peer(self) -> tuple[str, int]: ...
     def time_left(self) -> float: ...
 
 

@@ -96,7 +96,7 @@ class Listener(Endpoint):
         super().__init__(limit)
         self._listener = (take_over(address) if isinstance(address, int) else
                           listen(address, reuse_port))
-        self.address: Address = self._listener.getsockname()[:2]
+        self.address: tuple[str, int] = self._listener.getsockname()[:2]
         self._serving: set[Socket] = set()
         self._closed = False
 
