@@ -134,7 +134,7 @@ end "$!" "$started"
 must exhibit node1 4003 launcher
 check "a port with no pool is a warning" says 'warning +sockets +port 4003 .* no buffer pool' \
 	on node1 homactl check
-check "and no full pool to Prometheus" without 'pool_free_bytes.*port="4003"' \
+check "and no full pool to Prometheus" without 'pool_free_bytes[{][^}]*"4003"' \
 	on node1 homactl prometheus
 launcher=$started
 must exhibit node1 4003 draining idle
