@@ -59,7 +59,7 @@ namespaces_die_in_use() {
 		fabric_down && wait_for rmmod homa && insmod "$HOMA_KO" && homa_test -n 1
 }
 
-# The response cannot get through, and would be kept for a minute.
+# Neither the response nor the client's farewell gets through, so it would be kept for a minute.
 leave_a_response() {
 	local client
 
@@ -70,7 +70,7 @@ leave_a_response() {
 	wait_for metric_is node1 requests_received -eq 1 &&
 		setting timeout_ticks=600000 node1 && fabric_netem 0 loss 100% || return
 	kill -CONT "$server"
-	wait_for metric_is node1 sent_msg_bytes -gt 0 || return
+	wait_for metric_is node1 sent_msg_bytes -gt 0 && fabric_netem 1 loss 100% || return
 	stop "$client" "$server"
 	on node1 homactl rpcs | grep ' server .* ack$'
 }
