@@ -59,6 +59,9 @@ static long largest_packet(const struct setup *setup)
 	const struct hop *first = setup->hop, *last = &setup->hop[setup->hops - 1];
 	const struct hop *routers = &setup->hop[setup->router_calls];
 
+	/* A router that calls its own published port begins with loopback's MTU. */
+	if (setup->router_calls && setup->published && setup->hops == 2)
+		return BATCH_BYTES;
 	return larger(larger(first->level[first->top].mtu, routers->level[routers->top].mtu),
 		      last->level[last->top].mtu);
 }
