@@ -72,7 +72,8 @@ restarts_once() {
 	mend && kill_uplinks up0 up1 || return
 	first=$(metric node1 packets_sent_RPC_UNKNOWN) after=$first
 	for _ in {1..24}; do
-		echoes node0 "$1" -s 2000 --quiet || return
+		# Any write makes the client forget a detour, whose retest would greet twice.
+		setting unsched_bytes=1400 node0 && echoes node0 "$1" -s 2000 --quiet || return
 		before=$after after=$(metric node1 packets_sent_RPC_UNKNOWN)
 		echo "$((after - before)) restarts"
 		((after - before <= 1)) || return
@@ -113,7 +114,6 @@ check "an idle server keeps a path that works" keeps_path node1-6
 cases "native IPv6" node1-6
 must setting udp_port=4146 node0 node1
 cases "UDP in IPv4" node1
-must setting unsched_bytes=1400 node0
 check "a request starts again on the path that its probe took" restarts_once node1
 must setting unsched_bytes=0 node0
 check "paths that were dead become the only live ones" survives_reversal node1
