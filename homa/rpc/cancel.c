@@ -6,6 +6,9 @@
 /* With an @error of 0, a client's RPC is reported only if something has to be handed back. */
 void homa_rpc_abort(struct homa_rpc *rpc, int error, struct homa_actions *actions)
 {
+	/* Only RCU keeps an RPC that has ended, and its source may be gone. */
+	if (rpc->state == HOMA_STATE_ENDED)
+		return;
 	homa_rpc_leave_doubt(rpc);
 	if (homa_rpc_must_cancel(rpc))
 		actions->answer.pkt.type = HOMA_ACK;
