@@ -52,6 +52,10 @@ raise_obstacle() {
 		type filter hook input priority 0; $rule counter drop; }; }"
 }
 
+# An old server answers only in the way that an RPC began, so the client has to find the way with
+# a greeting. It sends none until its lease of 3 s is over.
+through_obstacles() { sleep 3 && echoes . "$1" --sizes 100,100000; }
+
 remove_obstacle() { nft list ruleset | grep 'packets [1-9]' && nft flush ruleset; }
 
 # run_host NUMBER PEER_NUMBER PEER_VERSION
@@ -72,7 +76,7 @@ run_host() {
 	meet lossy
 	tc qdisc del dev eth0 root && raise_obstacle || return
 	meet obstructed
-	[[ $me == old ]] || step obstacles echoes . "$peer" --sizes 100,100000
+	[[ $me == old ]] || step obstacles through_obstacles "$peer"
 	meet crossed
 	step dropped remove_obstacle
 	sysctl -q net.homa.udp_port=0
