@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-NEEDS := libmnl json-c
+NEEDS := libmnl json-c inih
 PKG_CONFIG ?= pkg-config
 
 PROGRAMS := homactl
@@ -16,7 +16,7 @@ $(call objects,homactl): | libraries
 .PHONY: libraries
 libraries:
 	@$(PKG_CONFIG) --exists $(NEEDS) || { \
-		echo "homactl needs pkg-config, libmnl and json-c."; \
-		echo "  Debian, Ubuntu: apt install pkgconf libmnl-dev libjson-c-dev"; \
-		echo "  Fedora, RHEL:   dnf install pkgconf libmnl-devel json-c-devel"; \
+		echo "homactl needs pkg-config, libmnl, json-c and inih."; \
+		echo "  Debian, Ubuntu: apt install pkgconf libmnl-dev libjson-c-dev libinih-dev"; \
+		echo "  Fedora, RHEL:   dnf install pkgconf libmnl-devel json-c-devel inih-devel"; \
 		exit 1; } >&2

@@ -12,6 +12,7 @@
 #include "ping.h"
 #include "prometheus.h"
 #include "show.h"
+#include "tenant.h"
 #include "totals.h"
 
 static const char usage[] =
@@ -26,6 +27,10 @@ static const char usage[] =
 	"  prometheus            all figures, in Prometheus's text format\n"
 	"  ping HOST[:PORT]      time RPCs to a host, or to a server on it\n"
 	"  check [HOST[:PORT]]   look for faults, and say what to change\n"
+	"  tenant [show [NAME]]  who shares the network, on what terms, and their use\n"
+	"  tenant set NAME       add a tenant, or change the settings that are given\n"
+	"  tenant remove NAME\n"
+	"  tenant apply FILE     replace all tenants with those of an INI file\n"
 	"\n"
 	"  -j, --json\n"
 	"  -A, --all-namespaces  cover containers too (needs root)\n"
@@ -37,7 +42,16 @@ static const char usage[] =
 	"  -t, --timeout S       longest wait for an answer (3)\n"
 	"  -z, --zeros           show counters that are zero too\n"
 	"  -4, --ipv4, -6, --ipv6\n"
-	"  -h, --help\n";
+	"  -h, --help\n"
+	"\n"
+	"A tenant's settings:\n"
+	"  --cgroup PATH, --netns NAME|PATH   whose sockets it has\n"
+	"  --weight N                         its share of a busy link (1)\n"
+	"  --rate 5gbit|none                  a cap, in each direction\n"
+	"  --priorities 4-7|all               the switch priorities that it may use\n"
+	"  --period 5ms                       how often its windows repeat\n"
+	"  --windows 0-2ms,3ms-3500us|none    when in each period it may send\n"
+	"  --paths 49152-49167,49200|all      its source ports or flow labels\n";
 
 /* A command takes the words that follow its name, and returns the exit status. */
 static const struct command {
@@ -54,6 +68,7 @@ static const struct command {
 	{ "prometheus", show_prometheus, 0, 0 },
 	{ "ping", run_ping, 1, 1 },
 	{ "check", run_check, 0, 1 },
+	{ "tenant", run_tenant, 0, 2 },
 };
 
 static int run_command(const struct command *command, int count, char **words)
@@ -67,6 +82,8 @@ static int run_command(const struct command *command, int count, char **words)
 		     words[command->most_words]);
 	if (count && command->most_words == 1 && options.all_namespaces)
 		errx(EXIT_USAGE, "a HOST is probed from one namespace: use nsenter, not -A");
+	if (command->run != run_tenant)
+		refuse_settings();
 	status = command->run(words);
 	if (fflush(stdout) || ferror(stdout))
 		errx(EXIT_FAILURE, "cannot write the output");

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <linux/genetlink.h>
 #include <linux/homa_netlink.h>
 
@@ -69,7 +70,7 @@ static const char * const wait_reasons[] = {
 
 static uint16_t family_id;
 
-static uint64_t attr_number(const struct nlattr *attr)
+uint64_t attr_number(const struct nlattr *attr)
 {
 	switch (mnl_attr_get_payload_len(attr)) {
 	case sizeof(uint8_t):
@@ -189,9 +190,19 @@ static struct nlmsghdr *start_request(void *buffer, uint16_t family,
 	return request;
 }
 
+/* An ack starts with an errno. So does the end of a dump, but libmnl would ignore that one. */
+static int parse_end(const struct nlmsghdr *message, void *unused)
+{
+	const int *error = mnl_nlmsg_get_payload(message);
+
+	errno = mnl_nlmsg_get_payload_len(message) >= sizeof(*error) ? abs(*error) : 0;
+	return errno ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
 /* A netlink socket stays in the namespace where it was made, so each request has its own. */
 int netlink_exchange(int bus, struct nlmsghdr *request, mnl_cb_t parse, void *data)
 {
+	static mnl_cb_t ends[] = { [NLMSG_ERROR] = parse_end, [NLMSG_DONE] = parse_end };
 	struct mnl_socket *netlink = mnl_socket_open2(bus, SOCK_CLOEXEC);
 	ssize_t result;
 	int error;
@@ -202,7 +213,8 @@ int netlink_exchange(int bus, struct nlmsghdr *request, mnl_cb_t parse, void *da
 	while (result > 0) {
 		result = mnl_socket_recvfrom(netlink, request, NETLINK_BUFFER_SIZE);
 		if (result > 0)
-			result = mnl_cb_run(request, result, 0, 0, parse, data);
+			result = mnl_cb_run2(request, result, 0, 0, parse, data, ends,
+					     ARRAY_SIZE(ends));
 	}
 	error = result ? errno : 0;
 	mnl_socket_close(netlink);
@@ -225,15 +237,80 @@ bool netlink_open(void)
 	return family_id;
 }
 
-static void dump(uint8_t command, mnl_cb_t parse, void *data)
+static uint16_t need_family(void)
 {
-	uint32_t buffer[NETLINK_BUFFER_SIZE / 4];
-	struct nlmsghdr *request;
-
 	if (!netlink_open())
 		errx(EXIT_FAILURE, "%s", why_no_module());
-	request = start_request(buffer, family_id, command, NLM_F_DUMP);
-	errno = netlink_exchange(NETLINK_GENERIC, request, parse, data);
+	return family_id;
+}
+
+struct nlmsghdr *netlink_start_change(void *buffer, uint8_t command)
+{
+	return start_request(buffer, 0, command, NLM_F_ACK);
+}
+
+static int parse_refusal(const struct nlattr *attr, void *data)
+{
+	struct refusal *refusal = data;
+
+	if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
+		snprintf(refusal->reason, sizeof(refusal->reason), "%s", mnl_attr_get_str(attr));
+	else if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_OFFS ||
+		 mnl_attr_get_type(attr) == NLMSGERR_ATTR_MISS_NEST)
+		refusal->offset = mnl_attr_get_u32(attr);
+	return MNL_CB_OK;
+}
+
+static int send_change(struct mnl_socket *netlink, struct nlmsghdr *request,
+		       struct refusal *refusal)
+{
+	int on = 1, room = request->nlmsg_len + NETLINK_BUFFER_SIZE;
+	uint32_t buffer[NETLINK_BUFFER_SIZE / 4];
+	struct nlmsghdr *answer = (void *)buffer;
+	const struct nlmsgerr *ack = NLMSG_DATA(answer);
+
+	/* A message must fit the send buffer. Whoever may not enlarge that may change nothing. */
+	if (setsockopt(mnl_socket_get_fd(netlink), SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof(room)))
+		return errno;
+	/* A capped ack does not repeat the request. */
+	if (mnl_socket_setsockopt(netlink, NETLINK_CAP_ACK, &on, sizeof(on)) ||
+	    mnl_socket_setsockopt(netlink, NETLINK_EXT_ACK, &on, sizeof(on)) ||
+	    mnl_socket_sendto(netlink, request, request->nlmsg_len) < 0 ||
+	    mnl_socket_recvfrom(netlink, answer, sizeof(buffer)) < 0)
+		return errno;
+	if (answer->nlmsg_type != NLMSG_ERROR)
+		return EPROTO;
+	mnl_attr_parse(answer, sizeof(*ack), parse_refusal, refusal);
+	return -ack->error;
+}
+
+int netlink_change(struct nlmsghdr *request, struct refusal *refusal)
+{
+	struct mnl_socket *netlink;
+	int error;
+
+	*refusal = (struct refusal) {};
+	request->nlmsg_type = need_family();
+	netlink = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
+	if (!netlink)
+		return errno;
+	error = send_change(netlink, request, refusal);
+	mnl_socket_close(netlink);
+	return error;
+}
+
+int netlink_try_dump(uint8_t command, mnl_cb_t parse, void *data)
+{
+	uint32_t buffer[NETLINK_BUFFER_SIZE / 4];
+
+	return netlink_exchange(NETLINK_GENERIC,
+				start_request(buffer, need_family(), command, NLM_F_DUMP),
+				parse, data);
+}
+
+static void dump(uint8_t command, mnl_cb_t parse, void *data)
+{
+	errno = netlink_try_dump(command, parse, data);
 	if (errno && errno != EOPNOTSUPP)
 		err(EXIT_FAILURE, "cannot read Homa's state");
 }

@@ -27,6 +27,22 @@ bool module_adapts(void);
  */
 json_object *netlink_dump(uint8_t command);
 
+/* Passes each message of a dump to @parse. Returns 0 or an errno. */
+int netlink_try_dump(uint8_t command, mnl_cb_t parse, void *data);
+
+/* Returns the value of an attribute that is an integer of any size. */
+uint64_t attr_number(const struct nlattr *attr);
+
+/* What the kernel adds to an errno */
+struct refusal {
+	char reason[256];	/* empty if it gave none */
+	uint32_t offset;	/* of the attribute at fault in the request, or 0 */
+};
+
+/* A change is a request of any size, with no answer but 0 or an errno. */
+struct nlmsghdr *netlink_start_change(void *buffer, uint8_t command);
+int netlink_change(struct nlmsghdr *request, struct refusal *refusal);
+
 /* Reads the counters of @names, which ends with NULL. This costs far less than their rows. */
 void netlink_counters(const char * const *names, uint64_t *values);
 

@@ -9,6 +9,9 @@
 #include "cli.h"
 #include "options.h"
 
+/* A tenant's settings count from here. Were they equal, getopt would take --p for any. */
+#define SETTING	256
+
 struct options options = { .size = 1, .timeout_ms = 3000 };
 
 /* Reads seconds, or a number followed by s or ms, and returns milliseconds. */
@@ -25,6 +28,20 @@ static int parse_seconds(const char *what, const char *text)
 	return ms + 0.5;
 }
 
+static void add_setting(const char *key, const char *value)
+{
+	if (options.num_settings == MAX_SETTINGS)
+		errx(EXIT_USAGE, "give each of a tenant's settings only once");
+	options.settings[options.num_settings].key = key;
+	options.settings[options.num_settings++].value = value;
+}
+
+void refuse_settings(void)
+{
+	if (options.num_settings)
+		errx(EXIT_USAGE, "--%s is only for 'tenant set'", options.settings[0].key);
+}
+
 void parse_options(int argc, char **argv, const char *usage)
 {
 	static const struct option names[] = {
@@ -39,11 +56,19 @@ void parse_options(int argc, char **argv, const char *usage)
 		{ "ipv4", no_argument, NULL, '4' },
 		{ "ipv6", no_argument, NULL, '6' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "cgroup", required_argument, NULL, SETTING + 0 },
+		{ "netns", required_argument, NULL, SETTING + 1 },
+		{ "weight", required_argument, NULL, SETTING + 2 },
+		{ "rate", required_argument, NULL, SETTING + 3 },
+		{ "priorities", required_argument, NULL, SETTING + 4 },
+		{ "period", required_argument, NULL, SETTING + 5 },
+		{ "windows", required_argument, NULL, SETTING + 6 },
+		{ "paths", required_argument, NULL, SETTING + 7 },
 		{}
 	};
-	int letter;
+	int letter, index;
 
-	while ((letter = getopt_long(argc, argv, "jAwi:c:s:t:z46h", names, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "jAwi:c:s:t:z46h", names, &index)) != -1) {
 		switch (letter) {
 		case 'j':
 			options.json = true;
@@ -73,6 +98,9 @@ void parse_options(int argc, char **argv, const char *usage)
 		case '4':
 		case '6':
 			options.family = letter == '4' ? AF_INET : AF_INET6;
+			break;
+		case SETTING ... SETTING + MAX_SETTINGS:
+			add_setting(names[index].name, optarg);
 			break;
 		case 'h':
 			fputs(usage, stdout);

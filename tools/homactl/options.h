@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define MAX_SETTINGS	16
+
 struct options {
 	bool json;
 	bool all_namespaces;
@@ -14,11 +16,18 @@ struct options {
 	long size;
 	int interval_ms;	/* 0 means the command's default */
 	int timeout_ms;
+	int num_settings;
+	struct {
+		const char *key, *value;
+	} settings[MAX_SETTINGS];	/* of a tenant */
 };
 
 extern struct options options;
 
 /* Fills in the options and sets optind. For --help, prints @usage and exits. */
 void parse_options(int argc, char **argv, const char *usage);
+
+/* Ends the program if a tenant's setting was given. */
+void refuse_settings(void);
 
 #endif /* HOMACTL_OPTIONS_H */

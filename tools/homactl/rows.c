@@ -74,6 +74,33 @@ char *make_printable(char *text)
 	return text;
 }
 
+/* Returns the length of the character that starts @text, or 0 if that is not UTF-8. */
+static int utf8_length(const unsigned char *text)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	int length = *text < 0xc0 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : *text < 0xf8 ? 4 : 0;
+	uint32_t code = *text & 0x7f >> length;
+
+	if (*text < 0x80)
+		return 1;
+	for (int i = 1; i < length; i++) {
+		if (text[i] >> 6 != 2)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	if (code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+char *make_utf8(char *text)
+{
+	for (unsigned char *c = (unsigned char *)text; *c; c += utf8_length(c))
+		if (!utf8_length(c))
+			*c = '?';
+	return text;
+}
+
 char *format_time(char *cell, double ns)
 {
 	if (ns < 1e6)
@@ -90,15 +117,14 @@ void print_json(json_object *value)
 	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
-/* If @row is NULL, the cell gets the column's title. */
-static char *fill_cell(char *cell, json_object *row, const struct column *column)
+/* Returns the text, which may be in @cell. If @row is NULL, that is the column's title. */
+static const char *fill_cell(char *cell, json_object *row, const struct column *column)
 {
 	const char *text = row ? get_text(row, column->key) : column->title;
 
-	if (row && text && column->format)
-		column->format(cell, row);
-	else
-		snprintf(cell, CELL_SIZE, "%s", text ? text : "-");
+	if (!row || !text || !column->format)
+		return text ?: "-";
+	column->format(cell, row);
 	return cell;
 }
 

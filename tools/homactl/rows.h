@@ -42,6 +42,9 @@ json_object *index_rows(json_object *rows, const char *key);
 /* Users choose many names, so this keeps control characters from root's terminal. */
 char *make_printable(char *text);
 
+/* Replaces each byte that is not part of valid UTF-8, which JSON and Prometheus demand. */
+char *make_utf8(char *text);
+
 char *format_time(char *cell, double ns);
 void print_json(json_object *value);
 
