@@ -15,6 +15,7 @@
 #include "probe.h"
 #include "report.h"
 #include "rows.h"
+#include "survey.h"
 #include "watch.h"
 
 struct subject {
@@ -41,6 +42,8 @@ static void check_namespace(void *data)
 		      count_rows(get(place, "peers"));
 
 	report_namespace(get_text(place, "netns"));
+	if (get(place, "hidden"))
+		report(NOTE, "tenant", "loss and peers were not checked: " WHY_HIDDEN);
 	if (in_use) {
 		check_udp_port(subject->own_udp_port);
 		check_sockets(subject->watch);

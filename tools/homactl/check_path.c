@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <linux/homa_netlink.h>
 
 #include "check_host.h"
 #include "check_loss.h"
@@ -20,7 +21,6 @@
 #include "probe.h"
 #include "report.h"
 #include "rows.h"
-#include "survey.h"
 #include "udp_probe.h"
 
 /* The one that the manual suggests */
@@ -220,9 +220,11 @@ static json_object *find_peer(json_object *peers, const struct target *t)
 
 static void check_reached(const struct target *t, uint16_t port, json_object *known)
 {
-	json_object *peers = survey_rows(PEERS), *peer = find_peer(peers, t);
+	json_object *peers = netlink_dump(HOMA_CMD_GET_PEERS), *peer = find_peer(peers, t);
 
-	if (get(peer, "version"))
+	if (!peers)
+		report(OK, "reach", "%s answers", t->name);
+	else if (get(peer, "version"))
 		report(OK, "reach", "%s runs Homa, and requests reach it", t->name);
 	else
 		report(WARNING, "reach",
@@ -236,7 +238,7 @@ static void check_reached(const struct target *t, uint16_t port, json_object *kn
 	check_mtu(t);
 	if (get_number(peer, "version") >= 2)
 		check_path_loss(t->sock, &t->host);
-	else
+	else if (peers)
 		report(NOTE, "loss", "not measured, since %s answers probes only by ICMP", t->name);
 	json_object_put(peers);
 }

@@ -308,19 +308,23 @@ int netlink_try_dump(uint8_t command, mnl_cb_t parse, void *data)
 				parse, data);
 }
 
-static void dump(uint8_t command, mnl_cb_t parse, void *data)
+/* Returns false if the answer is hidden from us. */
+static bool dump(uint8_t command, mnl_cb_t parse, void *data)
 {
 	errno = netlink_try_dump(command, parse, data);
-	if (errno && errno != EOPNOTSUPP)
+	if (errno && errno != EOPNOTSUPP && errno != EPERM)
 		err(EXIT_FAILURE, "cannot read Homa's state");
+	return errno != EPERM;
 }
 
 json_object *netlink_dump(uint8_t command)
 {
 	json_object *rows = json_object_new_array();
 
-	dump(command, parse_row, rows);
-	return rows;
+	if (dump(command, parse_row, rows))
+		return rows;
+	json_object_put(rows);
+	return NULL;
 }
 
 struct choice {
@@ -355,7 +359,7 @@ void netlink_counters(const char * const *names, uint64_t *values)
 bool module_adapts(void)
 {
 	json_object *rows = netlink_dump(HOMA_CMD_GET_HISTOGRAMS);
-	bool adapts = count_rows(rows);
+	bool adapts = !rows || count_rows(rows);	/* hiding came later still */
 
 	json_object_put(rows);
 	return adapts;

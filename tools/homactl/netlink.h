@@ -23,7 +23,7 @@ bool module_adapts(void);
 
 /*
  * Returns a new array of rows, which is empty if the module is too old for @command.
- * Any failure ends the program.
+ * Returns NULL if the rows are hidden from our tenant. Any other failure ends the program.
  */
 json_object *netlink_dump(uint8_t command);
 
@@ -43,7 +43,10 @@ struct refusal {
 struct nlmsghdr *netlink_start_change(void *buffer, uint8_t command);
 int netlink_change(struct nlmsghdr *request, struct refusal *refusal);
 
-/* Reads the counters of @names, which ends with NULL. This costs far less than their rows. */
+/*
+ * Reads the counters of @names, which ends with NULL, unless they are hidden. This costs far
+ * less than their rows.
+ */
 void netlink_counters(const char * const *names, uint64_t *values);
 
 #endif /* HOMACTL_NETLINK_H */

@@ -29,9 +29,18 @@ struct reading {
 	json_object *place;
 };
 
-static json_object *read_counters(void)
+static json_object *read_rows(json_object *place, uint8_t command)
 {
-	json_object *rows = netlink_dump(HOMA_CMD_GET_COUNTERS), *row;
+	json_object *rows = netlink_dump(command);
+
+	if (!rows)
+		set_number(place, "hidden", 1);
+	return rows ?: json_object_new_array();
+}
+
+static json_object *read_counters(json_object *place)
+{
+	json_object *rows = read_rows(place, HOMA_CMD_GET_COUNTERS), *row;
 	json_object *counters = json_object_new_object();
 
 	for_each_row(row, rows)
@@ -47,9 +56,9 @@ static void read_parts(void *data)
 	for (size_t i = 0; i < ARRAY_SIZE(dumps); i++)
 		if (reading->parts & dumps[i].part)
 			json_object_object_add(reading->place, dumps[i].key,
-					       netlink_dump(dumps[i].command));
+					       read_rows(reading->place, dumps[i].command));
 	if (reading->parts & COUNTERS)
-		json_object_object_add(reading->place, "counters", read_counters());
+		json_object_object_add(reading->place, "counters", read_counters(reading->place));
 }
 
 void copy_netns(json_object *row, json_object *place)
@@ -103,9 +112,26 @@ json_object *survey(unsigned int parts)
 	return places;
 }
 
+json_object *survey_visible(enum part part)
+{
+	json_object *places = survey(part);
+
+	for (size_t i = count_rows(places); i--; ) {
+		json_object *place = row_at(places, i);
+
+		if (!get(place, "hidden"))
+			continue;
+		if (count_rows(places) == 1)
+			errx(EXIT_FAILURE, WHY_HIDDEN);
+		warnx("leaving out namespace %s: " WHY_HIDDEN, get_text(place, "netns"));
+		json_object_array_del_idx(places, i, 1);
+	}
+	return places;
+}
+
 json_object *survey_rows(enum part part)
 {
-	json_object *places = survey(part), *rows = NULL;
+	json_object *places = survey_visible(part), *rows = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(dumps); i++)
 		if (dumps[i].part == part)

@@ -124,7 +124,7 @@ static void print_histograms(json_object *before, json_object *now, char **patte
 /* Lets go of the namespaces, so that watching keeps no container's devices alive. */
 static json_object *take_reading(enum part part)
 {
-	json_object *places = survey(part), *place;
+	json_object *places = survey_visible(part), *place;
 
 	for_each_row(place, places) {
 		set_number(place, "inode", get_number(get(place, "namespace"), "inode"));
