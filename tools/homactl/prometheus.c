@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The command that gives all figures to Prometheus. Dashboards depend on these names. */
 #include <err.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,11 +14,12 @@
 #include "prometheus.h"
 #include "rows.h"
 #include "survey.h"
+#include "tenant_rows.h"
 
 /* Of the sockets, and of the peers, that have series in one namespace */
 #define DEFAULT_LIMIT	100
 
-/* A member of a socket's or a peer's row */
+/* A member of the row of a socket, a peer or a tenant */
 struct figure {
 	const char *key;
 	const char *name;
@@ -47,6 +49,20 @@ static const struct figure peer_figures[] = {
 	{ "rtt_ns", "rtt_seconds", "The network's round trip", 1 / 1e9 },
 	{ "path_mtu", "path_mtu_bytes", "A smaller MTU that was found without ICMP", 1 },
 	{ "translated", "translated", "1 if it is called as NAT and firewalls need", 1 },
+	{}
+};
+
+static const struct figure tenant_figures[] = {
+	{ "weight", "weight", "Its share of a busy link", 1 },
+	{ "rate_bits_per_second", "rate_limit_bytes_per_second", "Its cap, or 0", 1 / 8.0 },
+	{ "sockets", "sockets", "Open sockets", 1 },
+	{ "sent_bytes", "sent_bytes_total", "Payload sent, with resends, except on loopback", 1 },
+	{ "received_bytes", "received_bytes_total", "Payload received, counted likewise", 1 },
+	{ "client_rpcs", "client_rpcs_total", "Calls that it made", 1 },
+	{ "server_rpcs", "server_rpcs_total", "Calls that were made to it", 1 },
+	{ "send_wait_ns", "send_wait_seconds_total", "Its messages' waits for the link", 1 / 1e9 },
+	{ "receive_wait_ns", "receive_wait_seconds_total",
+	  "Its messages' waits for their turn to be granted", 1 / 1e9 },
 	{}
 };
 
@@ -256,6 +272,26 @@ static void expose_namespace(json_object *netns)
 	json_object_put(labels);
 }
 
+/* Tenants belong to the whole host. Bills rest on them, so none is ever omitted. */
+static void expose_tenants(void)
+{
+	json_object *rows = tenant_rows(), *row;
+
+	if (!rows && errno != EPERM && errno != EOPNOTSUPP)
+		err(EXIT_FAILURE, "cannot read the tenants");
+	for_each_row(row, rows) {
+		json_object *labels = json_object_new_object();
+
+		copy_label(labels, "tenant", row, "name");
+		expose_figures("tenant", tenant_figures, row, labels);
+		copy_label(labels, "cgroup", row, "cgroup");
+		copy_label(labels, "netns", row, "netns");
+		expose_gauge(labels, "homa_tenant_info", "Whose sockets it has", 1);
+		json_object_put(labels);
+	}
+	json_object_put(rows);
+}
+
 static bool has_used_homa(json_object *place)
 {
 	json_object_iter counter;
@@ -284,8 +320,10 @@ int show_prometheus(char **words)
 		for_each_row(histogram, get(place, "histograms"))
 			expose_histogram(place, histogram);
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			expose_kind(place, &kinds[i]);
+			if (!get(place, "hidden") || kinds[i].figures != peer_figures)
+				expose_kind(place, &kinds[i]);
 	}
+	expose_tenants();
 	no_labels = new_labels(NULL);
 	if (options.all_namespaces)
 		expose_gauge(no_labels, "homa_netns_denied",
