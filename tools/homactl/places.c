@@ -29,7 +29,7 @@ static const char *cgroup_mount(void)
 
 char *cgroup_path(const char *text)
 {
-	char *rest = strdupa(text), *path = alloca(strlen(text) + 2), *end = path, *part;
+	char clean[strlen(text) + 2], *rest = strdupa(text), *path = clean, *end = clean, *part;
 	const char *mount = cgroup_mount();
 	size_t length = strlen(mount);
 

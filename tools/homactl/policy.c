@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -126,8 +127,7 @@ static bool put_netns(struct policy *policy, const char *text)
 	else if (error == EINVAL)
 		policy_fail(policy, "'%s' is not a network namespace", text);
 	else if (error == EPERM)
-		policy_fail(policy, "not permitted to enter network namespace '%s': that needs root",
-			    text);
+		policy_fail(policy, "only root is permitted to enter network namespace '%s'", text);
 	else if (error)
 		policy_fail(policy, "cannot enter network namespace '%s': %s", text,
 			    strerror(error));
@@ -187,7 +187,8 @@ static bool put_windows(struct policy *policy, const char *text)
 
 	policy->no_windows = !strcasecmp(text, "none");
 	while (rest && !policy->no_windows) {
-		if (count == HOMA_MAX_WINDOWS || !scan_range(strsep(&rest, ","), scan_time, range) ||
+		if (count == HOMA_MAX_WINDOWS ||
+		    !scan_range(strsep(&rest, ","), scan_time, range) ||
 		    range[0] == range[1] || range[1] > HOMA_MAX_PERIOD_US)
 			return false;
 		windows[count++] = (struct homa_time_window) { range[0], range[1] };
@@ -266,9 +267,11 @@ static void end_tenant(struct policy *policy)
 
 static void check_name(const struct policy *policy, const char *name)
 {
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				     "0123456789.-_");
+	size_t length = 0;
 
+	while (isalnum((unsigned char)name[length]) ||
+	       (name[length] && strchr(".-_", name[length])))
+		length++;
 	if (!length || length > HOMA_MAX_TENANT_NAME || name[length])
 		policy_fail(policy, "a tenant's name must be 1 to %d letters, digits, '.', '-' "
 			    "or '_', not '%s'", HOMA_MAX_TENANT_NAME, name);

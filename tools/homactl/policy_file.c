@@ -6,6 +6,7 @@
  * that name, and reports neither an empty section nor a repeated one.
  */
 #include <ctype.h>
+#include <dlfcn.h>
 #include <err.h>
 #include <ini.h>
 #include <stdio.h>
@@ -18,9 +19,6 @@
 #define LINE_SIZE	4096
 #define BLANKS		" \t"
 #define BOM		"\xef\xbb\xbf"
-
-/* Debian's inih lets a program choose its buffer's size. Others keep what they were built with. */
-extern int ini_max_line __attribute__((weak));
 
 struct reader {
 	const char *path;
@@ -103,6 +101,15 @@ static int take_key(void *data, const char *section, const char *key, const char
 	return 1;
 }
 
+/* Debian's inih lets a program choose its buffer's size. Others keep what they were built with. */
+static void enlarge_lines(void)
+{
+	int *size = dlsym(RTLD_DEFAULT, "ini_max_line");
+
+	if (size)
+		*size = LINE_SIZE;
+}
+
 struct policy *read_policy(const char *path)
 {
 	bool piped = !strcmp(path, "-");
@@ -113,8 +120,7 @@ struct policy *read_policy(const char *path)
 	if (!reader.file)
 		err(EXIT_FAILURE, "cannot read %s", path);
 	reader.policy = policy_new(reader.path);
-	if (&ini_max_line)
-		ini_max_line = LINE_SIZE;
+	enlarge_lines();
 	result = ini_parse_stream(next_line, &reader, take_key, &reader);
 	if (result < 0)
 		errx(EXIT_FAILURE, "out of memory");

@@ -116,13 +116,14 @@ static int compare_names(const void *left, const void *right)
 /* A dump may repeat rows if the policy changes meanwhile, and Prometheus would refuse those. */
 static json_object *sort_distinct(json_object *rows)
 {
-	json_object *index = index_rows(rows, "name"), *distinct = json_object_new_array();
-	json_object_iter each;
+	json_object *distinct = json_object_new_array(), *last = NULL, *row;
 
-	json_object_object_foreachC(index, each)
-		json_object_array_add(distinct, json_object_get(each.val));
-	json_object_put(index);
-	json_object_array_sort(distinct, compare_names);
+	json_object_array_sort(rows, compare_names);
+	for_each_row(row, rows) {
+		if (!text_is(last, "name", get_text(row, "name")))
+			json_object_array_add(distinct, json_object_get(row));
+		last = row;
+	}
 	return distinct;
 }
 

@@ -76,7 +76,8 @@ static bool scan(const char *text, const struct unit *unit, bool exact, uint64_t
 	*value = 0;
 	if (!length && !number.digits)
 		return true;	/* zero is the same in every unit */
-	while (unit->name && (strlen(unit->name) != length || strncasecmp(text, unit->name, length)))
+	while (unit->name &&
+	       (strlen(unit->name) != length || strncasecmp(text, unit->name, length)))
 		unit++;
 	if (!unit->name || __builtin_mul_overflow(number.digits, unit->size, &number.digits))
 		return false;
