@@ -55,6 +55,15 @@ documents() {
 		grep -oP -e "$flag" | grep -vxFf - "$work/flags"
 }
 
+# systemd finds nothing wrong with the unit, such as a command that is not there.
+has_sound_unit() {
+	local unit=$prefix/lib/systemd/system/homa-tenants.service
+
+	grep -x "ExecStart=$prefix/bin/homactl tenant apply /etc/homa/tenants.conf" "$unit" &&
+		grep -x "ExecReload=$prefix/bin/homactl tenant apply /etc/homa/tenants.conf" "$unit" &&
+		! systemd-analyze verify --man=no "$unit" 2>&1 | grep homa-tenants
+}
+
 runs_elsewhere() {
 	# shellcheck disable=SC2016
 	tests/rig/guest --cpus 1 -- env -C / PATH="$prefix/bin:$work:/usr/bin" bash -exc '
@@ -81,6 +90,7 @@ check "every program and function has a manual page" has_every_page
 for program in homa_test homactl cp_node; do
 	check "$program(1) has every flag" documents "$program"
 done
+check "the unit that applies tenants at boot is sound" has_sound_unit
 check "an example builds as C with pkg-config alone" builds cc epoll_server
 check "and one as C++" builds c++ echo_client
 check "the tools and those examples run from elsewhere" runs_elsewhere

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 NEEDS := libmnl json-c inih
 PKG_CONFIG ?= pkg-config
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 PROGRAMS := homactl
 BORROWED := tools/common/*.c
@@ -12,6 +13,10 @@ include ../../mk/folder.mk
 override CPPFLAGS += $(shell $(PKG_CONFIG) --silence-errors --cflags $(NEEDS))
 
 $(call objects,homactl): | libraries
+
+install:
+	sed 's|@BINDIR@|$(BINDIR)|' homa-tenants.service.in | \
+		$(INSTALL) -Dm644 /dev/stdin "$(DESTDIR)$(UNITDIR)/homa-tenants.service"
 
 .PHONY: libraries
 libraries:
