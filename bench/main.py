@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="bench/run", description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="scenarios:\n" + "\n".join(
-            f"  {name:12}{(function.__doc__ or '').splitlines()[0]}"
+            f"  {name:16}{(function.__doc__ or '').splitlines()[0]}"
             for name, function in SCENARIOS.items()))
     add = parser.add_argument
     add("scenarios", nargs="*", type=str.lower, metavar="SCENARIO",

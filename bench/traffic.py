@@ -5,7 +5,7 @@ import math
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from harness import Bench, BenchError
 from samples import Sample, goodput_gbps, read_samples
@@ -92,6 +92,8 @@ class Flow:
     program: str = "cp_node"
     # More runs of the same clients: their samples' names, and their flags
     phases: tuple[tuple[str, str], ...] = ()
+    sockets: int = 1            # of each client, and of each server
+    cgroups: Mapping[int, str] = field(default_factory=dict)    # by host
 
 
 @dataclass
@@ -107,10 +109,20 @@ class Row:
     teardown: list[str] = field(default_factory=list)
     once: bool = False          # the first seed is enough
     dilation: int = 0           # added to the fabric's
+    # Hosts to add behind others: the arguments of traffic.sh's "container"
+    containers: list[str] = field(default_factory=list)
+
+    def ports(self, flow: str) -> range:
+        """Where that flow's servers listen."""
+        before = list(self.flows.values())[:list(self.flows).index(flow)]
+        first = 4000 + sum(other.sockets for other in before)
+        return range(first, first + self.flows[flow].sockets)
 
 
 def common_flags(flow: Flow, port: int) -> str:
     flags = f"--first-port {port}"
+    if flow.sockets > 1:
+        flags += f" --ports {flow.sockets}"
     if flow.transport.cc:
         flags += f" --protocol tcp --cc {flow.transport.cc}"
     if flow.transport.ipv6:
@@ -124,7 +136,13 @@ def client_flags(row: Row, flow: Flow, client: int) -> str:
     prefix = "fd00::" if flow.transport.ipv6 else "10.0.0."
     servers = ",".join(f"{prefix}{n + 1}" for n in flow.servers if n != client)
     return (f"--id {client} --servers {servers} --pool {flow.transport.pool} "
+            f"--server-ports {flow.sockets} "
             f"--warmup {row.warmup} --duration {row.seconds}")
+
+
+def placed(flow: Flow, host: int, step: str) -> str:
+    cgroup = flow.cgroups.get(host)
+    return f"within {cgroup} {step}" if cgroup else step
 
 
 def uses_homa(row: Row) -> bool:
@@ -140,6 +158,7 @@ def lead_seconds(row: Row) -> int:
 
 def steps(bench: Bench, row: Row, seed: int) -> Iterator[str]:
     yield row.fabric.command()
+    yield from (f"container {words}" for words in row.containers)
     yield "begin"
     sysctls = [setting for flow in row.flows.values()
                for setting in flow.transport.sysctls]
@@ -149,14 +168,16 @@ def steps(bench: Bench, row: Row, seed: int) -> Iterator[str]:
     if sysctls:
         yield f"configure {shlex.join(sysctls)}"
     yield from row.setup
-    flows = [(name, flow, common_flags(flow, 4000 + index))
-             for index, (name, flow) in enumerate(row.flows.items())]
+    flows = [(name, flow, common_flags(flow, row.ports(name).start))
+             for name, flow in row.flows.items()]
     for name, flow, flags in flows:
         for host in flow.servers:
-            yield f"serve {name} node{host} {flow.program} {flags}"
+            yield placed(flow, host,
+                         f"serve {name} node{host} {flow.program} {flags}")
         for host in flow.clients:
             own = f"{flags} --seed {seed} {client_flags(row, flow, host)}"
-            yield f"client {name} node{host} {flow.program} {own} {flow.flags}"
+            yield placed(flow, host, f"client {name} node{host} "
+                         f"{flow.program} {own} {flow.flags}")
             for phase, more in flow.phases:
                 yield f"afterwards {name} node{host} {phase} {own} {more}"
     if bench.trace and uses_homa(row):
@@ -255,7 +276,8 @@ def run_rows(bench: Bench, rows: dict[str, Row], seeds: Sequence[int],
         for seed in seeds[:1] if row.once else seeds:
             folder = bench.out / "logs" / name / f"seed{seed}"
             outcomes[name].folders.append(folder)
-            script += ["", f"echo '# {row.title}, seed {seed}'",
+            progress = shlex.quote(f"# {row.title}, seed {seed}")
+            script += ["", f"echo {progress}",
                        *steps(bench, row, seed),
                        f"collect {shlex.quote(str(folder))}", *row.teardown]
     path = bench.out / "run.sh"

@@ -20,13 +20,40 @@ dilate 0
 echo 1 >/proc/self/timerslack_ns
 echo reno cubic dctcp >/proc/sys/net/ipv4/tcp_allowed_congestion_control
 
+# container N HOST bridged|routed: adds nodeN, behind a veth in host number HOST.
+container() {
+	local name=node$1 host=node$2 address=10.0.0.$(($1 + 1)) other others=("${!net_id[@]}")
+	local inward=$name outward=
+
+	net_namespace "$name" $(($1 + 1))
+	net_cable "$name" eth0 "$host" "veth$1" 1500
+	net_do_ip "$name" address add "$address/24" dev eth0
+	if [[ $3 == bridged ]]; then
+		net_do_sh "$host" "ip link | grep -q br0: || ip link add br0 up type bridge"
+		net_do_ip "$host" link set eth0 master br0
+		net_do_ip "$host" link set "veth$1" master br0
+	else
+		inward=$host outward=$host
+		net_sysctl "$host" net.ipv4.ip_forward 1
+		net_do_ip "$host" route add "$address" dev "veth$1"
+		net_neighbour "$host" "veth$1" "$name" "$address"
+	fi
+	for other in "${others[@]}"; do
+		[[ $other == node* && $other != "$host" ]] || continue
+		net_do_sh "$other" :
+		net_neighbour "$other" eth0 "$inward" "$address"
+		net_neighbour "$name" eth0 "${outward:-$other}" "10.0.0.${net_id[$other]}"
+	done
+	net_apply
+}
+
 # begin: once the fabric is up.
 begin() {
 	local name
 
 	rm -rf "$work"
 	mkdir "$work"
-	clients=() commands=() later=() hosts=() switch=
+	clients=() commands=() later=() hosts=() switch='' tcpdump=
 	for name in "${!net_id[@]}"; do
 		case $name in
 		node*)		hosts+=("$name") ;;
@@ -51,6 +78,23 @@ await() {
 		[[ -d /proc/$! ]] || { cat "$1"; return 1; }
 		read -rt 0.1 -u "$never" || true
 	done
+}
+
+# within CGROUP STEP...: what the step starts stays in that cgroup.
+within() {
+	mkdir -p "/sys/fs/cgroup/$1"
+	echo $$ >"/sys/fs/cgroup/$1/cgroup.procs"
+	"${@:2}"
+	echo $$ >/sys/fs/cgroup/cgroup.procs
+}
+
+# capture HOST in|out|inout: the headers of what enters or leaves the switch at that host's port.
+capture() {
+	: >"$work/tcpdump"
+	spawn switch tcpdump -Z root -n -p -i "port$1" -Q "$2" -s 128 -B 16384 --nano \
+		-w "$work/wire.pcap" 2>>"$work/tcpdump"
+	tcpdump=$!
+	await "$work/tcpdump" listening
 }
 
 # serve NAME HOST PROGRAM FLAG...
@@ -85,6 +129,7 @@ start() {
 
 	dilate "$3"
 	epoch_us=$((time * 1000000 + $2))
+	echo "$epoch_us" >"$work/epoch"
 	for pipe in "${!commands[@]}"; do
 		echo "${commands[$pipe]} --start-at $time${later[$pipe]-}" >"$pipe"
 	done
@@ -100,6 +145,14 @@ at() {
 		printf -v left %d.%06d $((left / 1000000)) $((left % 1000000))
 		read -rt "$left" -u "$never" || true
 	done
+}
+
+# timed COMMAND...: notes when it began and ended, in microseconds since the warm-up.
+timed() {
+	local began=$((${EPOCHREALTIME/./} - epoch_us))
+
+	"$@"
+	echo "$began $((${EPOCHREALTIME/./} - epoch_us))" >>"$work/timed"
 }
 
 # snapshot NAME: the time, the idle time, and the first switch's byte counts.
@@ -136,6 +189,12 @@ collect() {
 	done
 	wait "${clients[@]}" || { cat "$work"/*[0-9].log; return 1; }
 	dilate 0
+	if [[ $tcpdump ]]; then
+		# The kernel holds the last packets back for a second or two.
+		sleep 3
+		kill "$tcpdump"
+		wait "$tcpdump"
+	fi
 	fabric_stats >"$work/ports"
 	[[ ! $HOMA_KO ]] || for host in "${hosts[@]}"; do
 		on "$host" cat /proc/net/homa_metrics >"$work/$host.metrics"
