@@ -45,15 +45,17 @@ def add_tenant(row: Row, name: str, options: str) -> None:
 
 
 def contest(title: str, place: str, jobs: list[str], policies: list[str],
-            seconds: float, kind: str = "cgroup") -> Row:
+            seconds: float, kind: str = "cgroup",
+            both_ways: bool = False) -> Row:
     """Each policy is the options of a job's tenant; there may be none.
 
     The place is what the jobs share. At a "sender" or a "receiver", their
     other ends are on hosts of their own and in no tenant, so that only node0
     can be enforcing anything. With "both", they share node1 too, and are the
-    same tenants there. The kind is "cgroup", "bridged" or "routed".
+    same tenants there. The kind is "cgroup", "bridged" or "routed". Only
+    the requests' direction is captured, unless both ways are wanted.
     """
-    way = "out" if place == "receiver" else "in"
+    way = "inout" if both_ways else "out" if place == "receiver" else "in"
     row = Row(title, FABRIC, {}, seconds, setup=[f"capture 0 {way}"])
     for index, (name, job) in enumerate(zip(FLOWS, jobs)):
         near, far = 0, 1 if place == "both" else 1 + index

@@ -35,6 +35,22 @@ many_addresses() {
 	ip -n node1 route add 10.8.0.0/16 via 10.0.0.1
 }
 
+make_cgroups() { mkdir -p "${@/#//sys/fs/cgroup/}"; }
+
+# join_cgroup PATH: for every program from now on.
+join_cgroup() { echo $$ >"/sys/fs/cgroup/$1/cgroup.procs"; }
+
+# check_tenant_called NAME: the echoes were that tenant's, at both ends.
+check_tenant_called() {
+	local role
+
+	for role in client server; do
+		homactl -j tenant show "$1" | grep -q "\"${role}_rpcs\": *[1-9]" && continue
+		echo "tenant $1 had no RPC as a $role" >&2
+		return 1
+	done
+}
+
 # start NODE ARGUMENT...: run the echo program until it has printed one line.
 # Sets pid and line. No limit here: the clock can leap minutes while it loads.
 start() {

@@ -53,6 +53,45 @@ pool_can_connect() {
 	EOF
 }
 
+# A frame of each form, whose payload is 1,000 bytes.
+frames_are_decoded() {
+	PYTHONPATH=bench python3 -B - <<-'EOF'
+		from capture import Packet, decode
+		def homa(kind, resent):
+		    return f"80000fa0 {'00' * 7} {kind} {'00' * 36} {resent} {'00' * 7}"
+		def ipv4(protocol):
+		    return f"0800 45 {'00' * 8} {protocol} {'00' * 10}"
+		def read(*parts):
+		    head = bytes(12) + bytes.fromhex("".join(parts))
+		    return decode(7, len(head) + 1000, head)
+		assert read(ipv4("92"), homa("10", "01")) == Packet(7, 1090, 1000, 32768, 4000, 0, True)
+		assert read(ipv4("92"), homa("11", "00")) == Packet(7, 1090)
+		found = read(ipv4("11"), "c003103200000000", homa("10", "00"))
+		assert found == Packet(7, 1098, 1000, 32768, 4000, 49155), found
+		found = read("86dd 6e00c005 0000 92", "00" * 33, homa("10", "00"))
+		assert found == Packet(7, 1110, 1000, 32768, 4000, 49157), found
+		found = read(ipv4("06"), "80000fa0", "00" * 8, "80", "00" * 19)
+		assert found == Packet(7, 1066, 1000, 32768, 4000), found
+	EOF
+}
+
+# 1,000 bytes come every microsecond, but every fourth one from 300 to 700.
+capture_is_timed() {
+	PYTHONPATH=bench python3 -B - <<-EOF
+		from capture import Capture, Packet
+		times = [*range(300), *range(300, 700, 4), *range(700, 1000)]
+		sent = Capture(10**9, [Packet(10**9 + 1000 * us, 1090, 1000) for us in times])
+		def turn(start, end, old, new):
+		    return round(1e6 * sent.turning_point(start / 1e6, end / 1e6, old, new))
+		assert turn(100, 600, 1e9, 25e7) == 300
+		assert turn(400, 1000, 25e7, 1e9) == 700
+		assert turn(0, 250, 1e9, 25e7) >= 249, "a change that never came"
+		assert sent.percent_outside(500, range(0, 300)) == 100 * 250 / 700
+	EOF
+}
+
+check "captured frames give their payload, ports and path" frames_are_decoded
+check "a capture shows when a rate changed, and what missed a window" capture_is_timed
 check "the ideal network serves the shortest first" ideal_is_srpt
 check "a pool on a slow fabric has time to connect" pool_can_connect
 check "a report from logs" bench/run --logs "$logs"
