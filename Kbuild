@@ -16,6 +16,7 @@ homa-features := \
 	$(call homa-header,BH_WQ,linux/workqueue.h,\*system_bh_wq;) \
 	$(call homa-header,CONST_CTL_TABLE,linux/sysctl.h,proc_handler.const) \
 	$(call homa-header,CUSTOM_SOCKOPT,linux/net.h,SOCK_CUSTOM_SOCKOPT) \
+	$(call homa-header,DUMP_INFO,net/genetlink.h,genl_info_dump) \
 	$(call homa-header,FRAG_FILL,linux/skbuff.h,skb_frag_fill_page_desc) \
 	$(call homa-header,GSO_H,net/gso.h,skb_gso_cb) \
 	$(call homa-header,HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup\>) \

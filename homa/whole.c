@@ -5,6 +5,8 @@
  */
 #include "policy/budget.c"
 #include "policy/cutoffs.c"
+#include "policy/divide.c"
+#include "policy/fair.c"
 #include "policy/grant.c"
 #include "policy/history.c"
 #include "policy/intake.c"
@@ -16,6 +18,7 @@
 #include "policy/rtt.c"
 #include "policy/spray.c"
 #include "policy/srpt.c"
+#include "policy/terms.c"
 #include "policy/window.c"
 #include "policy/wire.c"
 
@@ -23,6 +26,7 @@
 #include "base/hash.c"
 #include "base/metrics.c"
 #include "base/namespace.c"
+#include "base/tenant.c"
 #ifdef HOMA_TESTING
 #include "base/switches.c"
 #endif
@@ -40,15 +44,22 @@
 #include "net/gro.c"
 #include "net/gso.c"
 #include "net/input.c"
+#include "net/outer.c"
 #include "net/output.c"
+#include "net/qdisc.c"
+#include "net/relay.c"
 #include "net/route.c"
 #include "net/ticket.c"
 #include "net/udp.c"
 #include "net/uso.c"
 
+#include "sched/feeder.c"
 #include "sched/grantq.c"
 #include "sched/link.c"
 #include "sched/sendq.c"
+#include "sched/skip.c"
+#include "sched/strand.c"
+#include "sched/tickets.c"
 
 #include "rpc/ack.c"
 #include "rpc/arrival.c"
@@ -65,6 +76,7 @@
 #include "rpc/port.c"
 #include "rpc/receive.c"
 #include "rpc/recovery.c"
+#include "rpc/roll.c"
 #include "rpc/rpc.c"
 #include "rpc/sock.c"
 #include "rpc/spray.c"
@@ -89,4 +101,5 @@
 #include "api/socket.c"
 #include "api/sockopt.c"
 #include "api/sysctl.c"
+#include "api/tenant.c"
 #include "api/visit.c"

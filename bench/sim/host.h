@@ -42,6 +42,7 @@ struct homa_sendq {
 
 struct homa_grantq {
 	struct homa_intake intake;
+	struct homa_ranking ranking;
 	struct homa_cutoffs cutoffs;
 };
 

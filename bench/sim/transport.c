@@ -206,8 +206,8 @@ static bool homa_granting_begin(struct homa_rpc *rpc, const struct homa_packet *
 	homa_grantq_sample(grantq, pkt, now);
 	if (pkt->incoming < pkt->message_length) {
 		rpc->rx.scheduled = true;
-		homa_grant_init(&rpc->rx.node, &peer->outstanding, pkt->message_length,
-				pkt->incoming, now);
+		homa_grant_init(&rpc->rx.node, &grantq->ranking, &peer->outstanding,
+				pkt->message_length, pkt->incoming, now);
 	}
 	if (pkt->cutoff_version == grantq->cutoffs.version ||
 	    now < peer->cutoffs_sent +
@@ -237,7 +237,7 @@ static void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congested
 	path.rtt += homa_rpc_path_skew(rpc, rtt);
 	progress.window = homa_window(&path, 0, reduction);
 	homa_intake_update(intake, &rx->node, &progress, now);
-	batch->count = homa_intake_plan(intake, batch->grants);
+	batch->count = homa_intake_plan(intake, &rpc->host->grantq.ranking, batch->grants);
 	if (rtt && bytes && homa_congestion_counts(&peer->congestion, progress.congested))
 		homa_congestion_arrival(&peer->congestion, bytes, progress.congested,
 					progress.interval, now);

@@ -7,6 +7,7 @@
 #include "../rpc/cancel.h"
 #include "../rpc/port.h"
 #include "../rpc/recovery.h"
+#include "../rpc/roll.h"
 #include "../rpc/table.h"
 #include "api.h"
 
@@ -226,6 +227,7 @@ static void homa_closed_destruct(struct sock *sk)
 	spin_unlock_bh(&homa_closed_lock);
 	if (hsk->charged_closed)
 		homa_account_add(hsk->charges.account, HOMA_CLOSED, -HOMA_ACCOUNT_UNIT);
+	homa_roll_leave(hsk);
 	homa_sock_free(hsk);
 	hsk->inet_destruct(sk);
 	homa_outlet_release_module(&hsk->outlet);

@@ -2,37 +2,41 @@
 /* The generic netlink family of <linux/homa_netlink.h>. */
 #include <linux/module.h>
 #include <linux/rhashtable.h>
-#include <net/genetlink.h>
 
 #include "../rpc/port.h"
 #include "../rpc/way.h"
 #include "api.h"
+#include "netlink.h"
 
 /* In netlink_callback.args: where a dump resumes, and who reads it */
-enum { CURSOR_PORT, CURSOR_INDEX, CURSOR_WALK, READER_IS_ADMIN };
+enum { CURSOR_PORT, CURSOR_INDEX, CURSOR_WALK, READER_IS_ADMIN, READER_TENANT };
 
-static struct genl_family homa_family;
-
-typedef bool homa_put_fn(struct sk_buff *skb, struct netlink_callback *cb,
-			 void *object);
-
-/* Add one message. This and @put return true if there was no room. */
-static bool put_message(struct sk_buff *skb, struct netlink_callback *cb,
-			homa_put_fn *put, void *object)
+/* A tenant that shares a namespace sees only its own sockets and RPCs. The rest is everyone's. */
+static u64 reader_tenant(struct netlink_callback *cb)
 {
-	struct genlmsghdr *request = nlmsg_data(cb->nlh);
-	void *header;
+	if (netlink_net_capable(cb->skb, CAP_NET_ADMIN))
+		return 0;
+	return homa_policy_confines(homa_net(sock_net(cb->skb->sk)),
+				    homa_cgroup_of(NETLINK_CB(cb->skb).sk));
+}
 
-	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
-			     &homa_family, NLM_F_MULTI, request->cmd);
-	if (!header)
-		return true;
-	if (put(skb, cb, object)) {
-		genlmsg_cancel(skb, header);
-		return true;
-	}
-	genlmsg_end(skb, header);
-	return false;
+static int start_own(struct netlink_callback *cb)
+{
+	cb->args[READER_TENANT] = reader_tenant(cb);
+	return 0;
+}
+
+static int start_shared(struct netlink_callback *cb)
+{
+	return reader_tenant(cb) ? -EPERM : 0;
+}
+
+static bool may_see(struct netlink_callback *cb, const struct homa_sock *hsk)
+{
+	const struct homa_rule *rule = homa_outlet_rule(&hsk->outlet);
+
+	return !cb->args[READER_TENANT] ||
+	       (rule && (long)rule->tenant->serial == cb->args[READER_TENANT]);
 }
 
 static int start_walk(struct netlink_callback *cb, struct rhashtable *table)
@@ -57,7 +61,7 @@ static bool dump_walk(struct sk_buff *skb, struct netlink_callback *cb, homa_put
 	rhashtable_walk_start(walk);
 	for (object = rhashtable_walk_peek(walk); object;
 	     object = rhashtable_walk_next(walk))
-		if (!IS_ERR(object) && put_message(skb, cb, put, object))
+		if (!IS_ERR(object) && put(skb, cb, object))
 			break;
 	rhashtable_walk_stop(walk);
 	return object;
@@ -123,7 +127,7 @@ static bool dump_port(struct sk_buff *skb, struct netlink_callback *cb, struct h
 	struct homa_sock *hsk;
 
 	while ((hsk = homa_port_next(port, &i))) {
-		if (put_message(skb, cb, put_socket, hsk))
+		if (may_see(cb, hsk) && homa_put_message(skb, cb, put_socket, hsk))
 			return true;
 		cb->args[CURSOR_INDEX] = i;
 	}
@@ -202,8 +206,16 @@ static bool put_rpc(struct sk_buff *skb, struct netlink_callback *cb,
 		       div_u64(ktime_get_ns() - rpc->birth, NSEC_PER_USEC));
 }
 
+static bool dump_rpc(struct sk_buff *skb, struct netlink_callback *cb, void *object)
+{
+	struct homa_rpc *rpc = object;
+
+	return may_see(cb, rpc->hsk) && homa_put_message(skb, cb, put_rpc, rpc);
+}
+
 static int start_rpcs(struct netlink_callback *cb)
 {
+	start_own(cb);
 	cb->args[READER_IS_ADMIN] = netlink_net_capable(cb->skb, CAP_NET_ADMIN);
 	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->rpcs[0].table);
 }
@@ -213,7 +225,7 @@ static int dump_rpcs(struct sk_buff *skb, struct netlink_callback *cb)
 	struct rhashtable_iter *walk = (void *)cb->args[CURSOR_WALK];
 	struct homa_net *hn = homa_net(sock_net(skb->sk));
 
-	while (!dump_walk(skb, cb, put_rpc) && cb->args[CURSOR_INDEX] + 1 < HOMA_RPC_TABLES) {
+	while (!dump_walk(skb, cb, dump_rpc) && cb->args[CURSOR_INDEX] + 1 < HOMA_RPC_TABLES) {
 		rhashtable_walk_exit(walk);
 		rhashtable_walk_enter(&hn->rpcs[++cb->args[CURSOR_INDEX]].table, walk);
 	}
@@ -242,14 +254,19 @@ static bool put_peer(struct sk_buff *skb, struct netlink_callback *cb,
 	       put_traffic(skb, &peer->traffic, trouble ? &trouble->loss : NULL);
 }
 
+static bool dump_peer(struct sk_buff *skb, struct netlink_callback *cb, void *peer)
+{
+	return homa_put_message(skb, cb, put_peer, peer);
+}
+
 static int start_peers(struct netlink_callback *cb)
 {
-	return start_walk(cb, &homa_net(sock_net(cb->skb->sk))->peers);
+	return start_shared(cb) ?: start_walk(cb, &homa_net(sock_net(cb->skb->sk))->peers);
 }
 
 static int dump_peers(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	dump_walk(skb, cb, put_peer);
+	dump_walk(skb, cb, dump_peer);
 	return skb->len;
 }
 
@@ -277,7 +294,7 @@ static int dump_metrics(struct sk_buff *skb, struct netlink_callback *cb, homa_p
 			long count)
 {
 	while (cb->args[CURSOR_INDEX] < count &&
-	       !put_message(skb, cb, put, homa_net(sock_net(skb->sk))))
+	       !homa_put_message(skb, cb, put, homa_net(sock_net(skb->sk))))
 		cb->args[CURSOR_INDEX]++;
 	return skb->len;
 }
@@ -293,13 +310,18 @@ static int dump_histograms(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 static const struct genl_ops homa_commands[] = {
-	{ .cmd = HOMA_CMD_GET_SOCKETS, .dumpit = dump_sockets },
+	{ .cmd = HOMA_CMD_GET_SOCKETS, .dumpit = dump_sockets, .start = start_own },
 	{ .cmd = HOMA_CMD_GET_RPCS, .dumpit = dump_rpcs,
 	  .start = start_rpcs, .done = end_walk },
 	{ .cmd = HOMA_CMD_GET_PEERS, .dumpit = dump_peers,
 	  .start = start_peers, .done = end_walk },
-	{ .cmd = HOMA_CMD_GET_COUNTERS, .dumpit = dump_counters },
-	{ .cmd = HOMA_CMD_GET_HISTOGRAMS, .dumpit = dump_histograms },
+	{ .cmd = HOMA_CMD_GET_COUNTERS, .dumpit = dump_counters, .start = start_shared },
+	{ .cmd = HOMA_CMD_GET_HISTOGRAMS, .dumpit = dump_histograms, .start = start_shared },
+	{ .cmd = HOMA_CMD_GET_TENANTS, .dumpit = homa_dump_tenants, .flags = GENL_ADMIN_PERM },
+	{ .cmd = HOMA_CMD_SET_TENANTS, .doit = homa_change_tenants, .flags = GENL_ADMIN_PERM,
+	  .policy = homa_set_tenants_attrs, .maxattr = HOMA_A_REPLACE },
+	{ .cmd = HOMA_CMD_DEL_TENANT, .doit = homa_change_tenants, .flags = GENL_ADMIN_PERM,
+	  .policy = homa_del_tenant_attrs, .maxattr = HOMA_A_NAME },
 };
 
 static struct genl_family homa_family __ro_after_init = {

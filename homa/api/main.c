@@ -6,11 +6,15 @@
 
 #include "../base/hash.h"
 #include "../net/gro.h"
+#include "../net/relay.h"
 #include "../rpc/events.h"
 #include "../rpc/store.h"
 #include "../rpc/table.h"
 #include "../rpc/transmit.h"
 #include "api.h"
+
+/* From now on, a namespace that we hear of is a new one. */
+static bool homa_nets_known;
 
 static int __net_init homa_net_init(struct net *net)
 {
@@ -18,6 +22,8 @@ static int __net_init homa_net_init(struct net *net)
 	int err;
 
 	hn->net = net;
+	homa_net_trace_lineage(hn, READ_ONCE(homa_nets_known));
+	homa_relay_init(hn);
 	xa_init_flags(&hn->ports, XA_FLAGS_ALLOC);
 	mutex_init(&hn->ports_lock);
 	err = homa_metrics_init(hn);
@@ -54,6 +60,7 @@ static void __net_exit homa_net_exit(struct net *net)
 {
 	struct homa_net *hn = homa_net(net);
 
+	homa_relay_exit(hn);
 	homa_peers_exit(hn);
 	homa_rpcs_exit(hn);
 	homa_metrics_exit(hn);
@@ -70,7 +77,10 @@ static struct pernet_operations homa_net_ops = {
 
 static int homa_nets_start(void)
 {
-	return register_pernet_subsys(&homa_net_ops);
+	int err = register_pernet_subsys(&homa_net_ops);
+
+	WRITE_ONCE(homa_nets_known, true);
+	return err;
 }
 
 static void homa_nets_stop(void)
@@ -84,13 +94,12 @@ static int homa_device_event(struct notifier_block *block, unsigned long event,
 			     void *info)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(info);
-	struct homa_net *hn = homa_net(dev_net(dev));
 
 	if (event == NETDEV_REGISTER)
-		homa_link_add(hn, dev->ifindex, homa_transmit_work, homa_grant_work);
+		homa_link_add(dev, homa_transmit_work, homa_grant_work);
 	/* The kernel repeats this event while a device lingers, when another may have its index. */
 	if (event == NETDEV_UNREGISTER && dev->reg_state != NETREG_UNREGISTERED)
-		homa_link_remove(hn, dev->ifindex);
+		homa_link_remove(dev);
 	return NOTIFY_DONE;
 }
 
@@ -114,6 +123,7 @@ static const struct {
 } homa_parts[] = {
 	{ homa_peer_cache_init, homa_peer_cache_exit },
 	{ homa_store_start, homa_store_stop },
+	{ homa_policy_start, homa_policy_stop },
 	{ homa_links_start, homa_links_stop },
 	{ homa_nets_start, homa_nets_stop },
 	{ homa_devices_start, homa_devices_stop },

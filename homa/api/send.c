@@ -109,7 +109,7 @@ static int find_route(struct homa_sock *hsk, struct homa_flow *flow, u16 label,
 	if (!ipv6_addr_any(&flow->saddr) &&
 	    ipv6_addr_v4mapped(&flow->saddr) != ipv6_addr_v4mapped(&flow->daddr))
 		return homa_error(hsk, -ENETUNREACH, "bound to the other family");
-	err = homa_sock_route(hsk, flow, label, route, &flow->saddr);
+	err = homa_outlet_route(&hsk->outlet, flow, label, route, &flow->saddr);
 	return err ? homa_error(hsk, err, "no usable route to that address") : 0;
 }
 

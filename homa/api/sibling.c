@@ -15,6 +15,8 @@ static int take_name(struct homa_sock *sibling, struct homa_sock *hsk)
 
 	sk->sk_mark = READ_ONCE(from->sk_mark);
 	sk->sk_priority = READ_ONCE(from->sk_priority);
+	sk->sk_max_pacing_rate = READ_ONCE(from->sk_max_pacing_rate);
+	sibling->pacing_rate = READ_ONCE(hsk->pacing_rate);
 	sk->sk_reuseport = from->sk_reuseport;
 	mutex_lock(&hsk->name_lock);
 	err = homa_port_share(sibling, hsk);

@@ -7,6 +7,7 @@
 
 #include "../rpc/events.h"
 #include "../rpc/port.h"
+#include "../rpc/roll.h"
 #include "api.h"
 #include "reader.h"
 
@@ -98,9 +99,12 @@ static __poll_t homa_poll(struct file *file, struct socket *sock,
 
 static int homa_init_sock(struct sock *sk)
 {
+	struct homa_sock *hsk = homa_sk(sk);
+
 	homa_claim_sockopts(sk->sk_socket);
 	homa_sysctl_use(homa_net(sock_net(sk)));
-	return homa_sock_init(homa_sk(sk), homa_timer_expired) ?: homa_port_assign(homa_sk(sk));
+	return homa_sock_init(hsk, homa_timer_expired) ?: homa_roll_join(hsk) ?:
+	       homa_port_assign(hsk);
 }
 
 /* A closed socket is freed through one of these, which do not hold the module. */

@@ -79,6 +79,24 @@ static int set_large(struct homa_sock *hsk, sockptr_t value, unsigned int length
 	return 0;
 }
 
+/* We pace the socket ourselves. fq would apply its rate to other sockets' packets too. */
+static int set_pacing(struct socket *sock, sockptr_t value, unsigned int length)
+{
+	int err = sock_setsockopt(sock, SOL_SOCKET, SO_MAX_PACING_RATE, value, length);
+	struct sock *sk = sock->sk;
+	unsigned long rate;
+
+	if (err)
+		return err;
+	lock_sock(sk);
+	rate = READ_ONCE(sk->sk_max_pacing_rate);
+	WRITE_ONCE(sk->sk_pacing_rate, ~0UL);
+	WRITE_ONCE(homa_sk(sk)->pacing_rate, rate == ~0UL ? 0 : rate);
+	WRITE_ONCE(homa_sk(sk)->pace, 0);
+	release_sock(sk);
+	return 0;
+}
+
 /* The first two hold without our help: a closed socket never keeps its port, and a peer is
  * always watched.
  */
@@ -112,6 +130,8 @@ int homa_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
 		return set_server(hsk, value, length);
 	if (level == IPPROTO_HOMA && name == SO_HOMA_LARGE)
 		return set_large(hsk, value, length);
+	if (level == SOL_SOCKET && name == SO_MAX_PACING_RATE)
+		return set_pacing(sock, value, length);
 	if (level == SOL_SOCKET && is_honoured(name))
 		return sock_setsockopt(sock, level, name, value, length);
 	return homa_error(hsk, -ENOPROTOOPT, "Homa does not have that option");

@@ -12,6 +12,7 @@ struct homa_sysctl {
 	int min;
 	int max;
 	bool inherited;		/* it describes the network, which containers share */
+	bool guarded;		/* it could take switch priorities from others */
 };
 
 #define SETTING(field, ...) \
@@ -24,8 +25,8 @@ static const struct homa_sysctl homa_sysctls[] = {
 	SETTING(window, 0, SZ_16M),
 	SETTING(max_incoming, 0, SZ_1G),
 	SETTING(max_gso_size, 0, HOMA_WIRE_MAX_MESSAGE),
-	SETTING(num_priorities, 1, HOMA_PRIORITIES, .inherited = true),
-	SETTING(priority_map, 0, HOMA_PRIORITIES - 1, .inherited = true),
+	SETTING(num_priorities, 1, HOMA_PRIORITIES, .inherited = true, .guarded = true),
+	SETTING(priority_map, 0, HOMA_PRIORITIES - 1, .inherited = true, .guarded = true),
 	SETTING(unsched_cutoffs, 0, INT_MAX),
 	SETTING(poll_usecs, 0, USEC_PER_SEC),
 	SETTING(timeout_ticks, 0, 3600 * MSEC_PER_SEC),
@@ -130,6 +131,8 @@ static int homa_sysctl_handler(homa_ctl_table *table, int write, void *buffer,
 		.extra2 = &max,
 	};
 
+	if (write && sysctl->guarded && !capable(CAP_NET_ADMIN))
+		return -EPERM;
 	if (write && setting == &hn->settings.udp_port)
 		homa_udp_load(hn->net);
 	mutex_lock(&hn->config_lock);

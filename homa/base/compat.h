@@ -6,8 +6,10 @@
 #ifndef _HOMA_COMPAT_H
 #define _HOMA_COMPAT_H
 
+#include <linux/cgroup.h>
 #include <linux/hrtimer.h>
 #include <linux/local_lock.h>
+#include <linux/netfilter.h>
 #include <linux/sysctl.h>
 #include <linux/workqueue.h>
 #include <net/sock.h>
@@ -141,6 +143,52 @@ static inline void homa_frag_fill(skb_frag_t *frag, struct page *page, int offse
 #define homa_memcg_of(sk)	((sk)->sk_memcg)
 #else
 #define homa_memcg_of(sk)	((struct mem_cgroup *)NULL)
+#endif
+
+#ifdef HOMA_HAS_DUMP_INFO
+#define homa_dump_family(cb)	(genl_info_dump(cb)->family)
+#else
+#define homa_dump_family(cb)	(genl_dumpit_info(cb)->family)
+#endif
+
+#ifdef CONFIG_SOCK_CGROUP_DATA
+#define homa_cgroup_of(sk)	sock_cgroup_ptr(&(sk)->sk_cgrp_data)
+
+/* Write the path of the cgroup's ancestor at @level. Returns false if there is none that fits. */
+static inline bool homa_cgroup_path_at(struct cgroup *cgroup, int level, char *path, size_t size)
+{
+	struct cgroup *ancestor = cgroup_ancestor(cgroup, level);
+
+	return ancestor && (size_t)cgroup_path(ancestor, path, size) < size;
+}
+
+/* Returns a reference. */
+static inline struct cgroup *homa_cgroup_of_current(void)
+{
+	struct cgroup *cgroup;
+
+	rcu_read_lock();
+	do {
+		cgroup = task_dfl_cgroup(current);
+	} while (!cgroup_tryget(cgroup));
+	rcu_read_unlock();
+	return cgroup;
+}
+
+#define homa_cgroup_put		cgroup_put
+#else
+#define homa_cgroup_of(sk)	((struct cgroup *)NULL)
+#define homa_cgroup_path_at(cgroup, level, path, size)	false
+#define homa_cgroup_of_current()	((struct cgroup *)NULL)
+#define homa_cgroup_put(cgroup)	do { } while (0)
+#endif
+
+#ifdef CONFIG_NETFILTER
+#define homa_hook_in		nf_register_net_hook
+#define homa_hook_out		nf_unregister_net_hook
+#else
+#define homa_hook_in(net, ops)	(-EOPNOTSUPP)
+#define homa_hook_out(net, ops)	do { } while (0)
 #endif
 
 #endif /* _HOMA_COMPAT_H */

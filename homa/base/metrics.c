@@ -3,7 +3,9 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file_net.h>
 
+#include "compat.h"
 #include "metrics.h"
+#include "tenant.h"
 
 #define COUNTER(name, text) { #name, text },
 #define PER_TYPE(prefix, text) \
@@ -82,8 +84,13 @@ static void show_line(struct seq_file *seq, const char *name, u64 value,
 static int homa_metrics_show(struct seq_file *seq, void *unused)
 {
 	struct homa_net *hn = homa_net(seq_file_single_net(seq));
+	struct cgroup *cgroup = homa_cgroup_of_current();
+	bool confined = homa_policy_confines(hn, cgroup);
 	int cpu, i;
 
+	homa_cgroup_put(cgroup);
+	if (confined && !file_ns_capable(seq->file, hn->net->user_ns, CAP_NET_ADMIN))
+		return -EPERM;
 	show_line(seq, "time_cycles", ktime_get_ns(), "The clock, in ns");
 	show_line(seq, "cpu_khz", USEC_PER_SEC, "Its rate");
 	for_each_possible_cpu(cpu) {

@@ -4,6 +4,7 @@
 #define _HOMA_NAMESPACE_H
 
 #include <linux/hashtable.h>
+#include <linux/netfilter.h>
 #include <linux/rhashtable-types.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
@@ -38,10 +39,12 @@ struct homa_udp_port {
 };
 
 #define HOMA_RPC_TABLES	16
+#define HOMA_MAX_LINEAGE 8
 
 /* Sockets pin their namespace, so this outlives them and their RPCs. */
 struct homa_net {
 	struct net *net;
+	u64 serial;			/* an older namespace has a lower one */
 	struct homa_metrics __percpu *metrics;
 	struct homa_settings settings;
 	struct homa_udp_port server_port;	/* udp_port, once it is needed */
@@ -67,6 +70,22 @@ struct homa_net {
 	struct ctl_table_header *sysctls;
 	struct list_head heir_node;
 
+	/* The cookies of the namespaces that it was made from, outermost first, but the host's */
+	u64 lineage[HOMA_MAX_LINEAGE];
+
+	struct {			/* under homa_policy_lock; see homa_policy_note_use() */
+		u64 policy;
+		u64 tenant;
+		bool mixed;
+	} use;
+
+	struct {			/* see net/relay.h */
+		struct nf_hook_ops hook;
+		struct work_struct work;
+		int wanted;
+		bool hooked;
+	} relay;
+
 	/* There are several, so that CPUs serving different peers seldom share a table. Each
 	 * ends in its count, which must not share a line with the start of the next.
 	 */
@@ -81,6 +100,8 @@ static inline struct homa_net *homa_net(const struct net *net)
 {
 	return net_generic(net, homa_net_id);
 }
+
+void homa_net_trace_lineage(struct homa_net *hn, bool is_new);
 
 static inline u8 homa_top_priority(const struct homa_net *hn)
 {

@@ -125,13 +125,31 @@ static void add_checksum(struct sk_buff *skb, const struct homa_flow *flow)
 		h->check = homa_native_checksum(h, skb->data, length, homa_sum_from(skb, start));
 }
 
+/* Returns the switch priority for a @level. A tenant cannot choose its own map. */
+static u8 switch_priority(const struct homa_outlet *outlet, const struct homa_packet *pkt, u8 level)
+{
+	const struct homa_rule *rule = homa_outlet_rule(outlet);
+	const struct homa_net *hn = outlet->hn;
+	u8 top = homa_top_priority(hn);
+
+	level = min(level, top);
+	if (rule) {
+		if (pkt->type == HOMA_DATA)
+			level = homa_terms_priority(&rule->terms, level, top + 1);
+		hn = homa_net(&init_net);
+		level = min(level, homa_top_priority(hn));
+	}
+	return homa_setting(hn, priority_map[level]);
+}
+
 /* skb->data is at the Homa header. */
-static void xmit(struct homa_net *hn, struct sk_buff *skb, const struct homa_flow *flow,
+static void xmit(struct homa_outlet *outlet, struct sk_buff *skb, const struct homa_flow *flow,
 		 const struct homa_route *route, const struct homa_packet *pkt, u8 level,
 		 bool urgent)
 {
-	u8 tos = homa_setting(hn, priority_map[min(level, homa_top_priority(hn))]) << 5;
+	u8 tos = switch_priority(outlet, pkt, level) << 5;
 	bool ipv6 = homa_flow_is_ipv6(flow);
+	struct homa_net *hn = outlet->hn;
 	struct sock *sk = skb->sk;
 
 	trace_homa_packet_out(flow, pkt);
@@ -242,6 +260,8 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		if (uso && ticket && !homa_uso_keeps_ticket(route->dst->dev))
 			tail = (left - 1) % route->mss + 1;
 	}
+	if (!(route->dst->dev->flags & IFF_LOOPBACK))
+		homa_use(homa_outlet_rule(outlet), HOMA_U_SENT_BYTES, left);
 	if (pkt->retransmit) {
 		homa_add(hn, HOMA_C_resent_packets, DIV_ROUND_UP(left, route->mss));
 		homa_add(hn, HOMA_C_resent_bytes, left);
@@ -259,7 +279,7 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		choose_ring(skb, cpu);
 		if (!left && ticket && skb->sk && homa_ticket_attach(ticket, skb, route->dst, flow))
 			ticket = NULL;
-		xmit(hn, skb, flow, route, pkt, pkt->priority, urgent);
+		xmit(outlet, skb, flow, route, pkt, pkt->priority, urgent);
 	}
 	if (ticket)
 		homa_ticket_return(ticket);
@@ -276,7 +296,7 @@ void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u1
 	int err;
 
 	if (likely(sk)) {
-		err = homa_route_get(&route, outlet->routes, sk, flow, label, NULL);
+		err = homa_outlet_route(outlet, flow, label, &route, NULL);
 	} else {
 		route.dst = homa_route_find(outlet->hn->net, NULL, flow, label, &saddr);
 		err = PTR_ERR_OR_ZERO(route.dst);
@@ -288,7 +308,7 @@ void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u1
 	if (skb && sk)
 		set_owner(skb, outlet);
 	if (skb)
-		xmit(outlet->hn, skb, flow, &route, pkt, level, true);
+		xmit(outlet, skb, flow, &route, pkt, level, true);
 	else
 		homa_count(outlet->hn, send_errors);
 	if (!sk && !err)

@@ -3,7 +3,7 @@
 #ifndef _HOMA_NET_OUTPUT_H
 #define _HOMA_NET_OUTPUT_H
 
-#include "../base/namespace.h"
+#include "../base/tenant.h"
 #include "../msg/source.h"
 #include "route.h"
 #include "ticket.h"
@@ -13,8 +13,25 @@ struct homa_outlet {
 	struct homa_net *hn;
 	struct sock *sk;
 	struct homa_route_cache __percpu *routes;
+	const struct homa_rule __rcu *rule;	/* its tenant's, if it has one */
 	atomic_t holds_module;		/* once closed, only while it has skbs */
 };
+
+static inline const struct homa_rule *homa_outlet_rule(const struct homa_outlet *outlet)
+{
+	return static_branch_unlikely(&homa_policed) ? rcu_dereference(outlet->rule) : NULL;
+}
+
+/* A tenant's paths override its namespace's choice not to spray. @saddr is for homa_route_get(). */
+static inline int homa_outlet_route(struct homa_outlet *outlet, const struct homa_flow *flow,
+				    u16 label, struct homa_route *route, struct in6_addr *saddr)
+{
+	const struct homa_rule *rule = homa_outlet_rule(outlet);
+
+	if (rule && rule->terms.paths && (flow->udp_dport || homa_flow_is_ipv6(flow)))
+		label = homa_terms_label(&rule->terms, label);
+	return homa_route_get(route, outlet->routes, outlet->sk, flow, label, saddr);
+}
 
 /* Whatever sends a packet runs as softirq does. Other contexts get there with these. */
 static inline void homa_sending_begin(void)

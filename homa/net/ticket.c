@@ -1,8 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/module.h>
+#include <net/dst_metadata.h>
 #include <net/neighbour.h>
 
 #include "../base/compat.h"
+#include "../base/namespace.h"
 #include "ticket.h"
+
+/* IP input orphans an skb, so the ticket of a routed container would come back before its burst
+ * had reached the host's device. It waits here while the host routes the skb, which that does at
+ * once and on the same CPU.
+ */
+struct homa_stopover {
+	struct homa_ticket *ticket;	/* only ever exchanged */
+	struct work_struct work;	/* returns that, if its skb was dropped or delivered */
+};
+
+static DEFINE_PER_CPU(struct homa_stopover, homa_stopovers);
+
+static struct homa_ticket *ticket_of(const struct sk_buff *skb)
+{
+	static_assert(!offsetof(struct homa_ticket, uarg));
+	return skb_shinfo(skb)->destructor_arg;
+}
 
 static void ticket_put(struct sk_buff *skb, struct ubuf_info *uarg, bool uncopied)
 {
@@ -26,18 +46,68 @@ noinline void homa_ticket_return(struct homa_ticket *ticket)
 		kfree(ticket);
 }
 
+/* @ticket may be NULL. */
+static void change_ticket(struct homa_stopover *stopover, struct homa_ticket *ticket)
+{
+	ticket = xchg(&stopover->ticket, ticket);
+	if (ticket)
+		homa_ticket_return(ticket);
+}
+
+static void end_stopover(struct work_struct *work)
+{
+	change_ticket(container_of(work, struct homa_stopover, work), NULL);
+}
+
+static noinline void stop_over(struct homa_ticket *ticket)
+{
+	struct homa_stopover *stopover = raw_cpu_ptr(&homa_stopovers);
+
+	change_ticket(stopover, ticket);
+	queue_work(homa_bh_wq, &stopover->work);
+}
+
+void homa_tickets_start(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_WORK(&per_cpu(homa_stopovers, cpu).work, end_stopover);
+}
+
+/* No socket has skbs any more. */
+void homa_tickets_stop(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		flush_work(&per_cpu(homa_stopovers, cpu).work);
+}
+
 /* The socket keeps the module loaded until sock_wfree(). */
 static void homa_ticket_destructor(struct sk_buff *skb)
 {
-	homa_ticket_return(container_of(skb_uarg(skb), struct homa_ticket, uarg));
+	struct homa_ticket *ticket = ticket_of(skb);
+
+	if (unlikely(ticket->host) && skb->pkt_type == PACKET_HOST && skb->skb_iif)
+		stop_over(ticket);
+	else
+		homa_ticket_return(ticket);
 	sock_wfree(skb);
 }
 
-/* Packets for a dead neighbour wait for seconds, and must not hold the link. */
-static bool will_leave(struct dst_entry *dst, const struct homa_flow *flow)
+/* After a stopover no socket owns the skb, so it holds the module itself. */
+static void homa_resumed_destructor(struct sk_buff *skb)
 {
-	const void *daddr = &flow->daddr.s6_addr32[homa_flow_is_ipv6(flow) ? 0 : 3];
-	struct neighbour *neighbour = dst_neigh_lookup(dst, daddr);
+	rcu_read_lock();
+	homa_ticket_return(ticket_of(skb));
+	module_put(THIS_MODULE);
+	rcu_read_unlock();
+}
+
+/* Packets for a dead neighbour wait for seconds, and must not hold the link. */
+static bool will_leave(struct neighbour *neighbour)
+{
 	bool valid;
 
 	if (!neighbour)
@@ -51,8 +121,12 @@ static bool will_leave(struct dst_entry *dst, const struct homa_flow *flow)
 noinline bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
 				 struct dst_entry *dst, const struct homa_flow *flow)
 {
-	if (!will_leave(dst, flow))
+	const void *daddr = &flow->daddr.s6_addr32[homa_flow_is_ipv6(flow) ? 0 : 3];
+
+	if (!will_leave(dst_neigh_lookup(dst, daddr)))
 		return false;
+	if (ticket->host == homa_net(sock_net(skb->sk)))
+		ticket->host = NULL;
 	ticket->lender = skb_zcopy(skb);
 	if (ticket->lender) {
 		/* One reference is for the destructor, and one for the pages. */
@@ -65,13 +139,32 @@ noinline bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb
 	return true;
 }
 
+/* @host has routed @skb, which may be anyone's. */
+void homa_ticket_resume(struct sk_buff *skb, const void *host)
+{
+	struct homa_stopover *stopover = raw_cpu_ptr(&homa_stopovers);
+	struct homa_ticket *ticket = READ_ONCE(stopover->ticket);
+
+	if (likely(!ticket) || ticket != ticket_of(skb) || skb->destructor ||
+	    cmpxchg(&stopover->ticket, ticket, NULL) != ticket)
+		return;
+	if (ticket->host != host)
+		stop_over(ticket);
+	else if (skb_valid_dst(skb) && will_leave(dst_neigh_lookup_skb(skb_dst(skb), skb)) &&
+		 try_module_get(THIS_MODULE))
+		skb->destructor = homa_resumed_destructor;
+	else
+		homa_ticket_return(ticket);
+}
+
 /* Move a ticket from a batch to the last of its segments. */
 void homa_ticket_move(struct sk_buff *from, struct sk_buff *to)
 {
-	if (from->destructor != homa_ticket_destructor)
+	if (from->destructor == homa_ticket_destructor)
+		skb_set_owner_w(to, from->sk);
+	else if (from->destructor != homa_resumed_destructor)
 		return;
-	skb_set_owner_w(to, from->sk);
 	skb_shinfo(to)->destructor_arg = skb_shinfo(from)->destructor_arg;
-	to->destructor = homa_ticket_destructor;
-	from->destructor = sock_wfree;
+	to->destructor = from->destructor;
+	from->destructor = from->sk ? sock_wfree : NULL;
 }

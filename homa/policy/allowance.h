@@ -20,6 +20,9 @@
 /* Under this limit, a message that does not fit announces itself with one byte. */
 #define HOMA_MIN_UNSCHED	1024
 
+/* The limit for a tenant that is over its share */
+#define HOMA_RESTRAINED_UNSCHED	960
+
 /* Needs no lock, since a race only makes one limit a little too generous. */
 struct homa_allowance {
 	atomic_t promised;

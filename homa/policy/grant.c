@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Only each sender's best message is ranked: a sender serves one at a time, so
  * granting to a second would not fill the link when the first is held up.
+ *
+ * That is not so of a message that its sender *shapes*, holding it to a rate of its own. It
+ * would leave grants unused that others need. So it has no rank and takes none of the budget,
+ * and only its window limits it.
  */
 #include <linux/math.h>
 #include <linux/minmax.h>
@@ -52,102 +56,6 @@ static struct homa_grant_node *if_same_sender(const struct homa_grant_node *node
 	return other && other->sender == node->sender ? other : NULL;
 }
 
-static void unrank(struct homa_grants *grants, struct homa_grant_node *node)
-{
-	rb_erase_cached(&node->by_rank, &grants->by_rank);
-	RB_CLEAR_NODE(&node->by_rank);
-}
-
-static void enter(struct homa_grants *grants, struct homa_grant_node *node)
-{
-	struct homa_grant_node *displaced;
-
-	if (node->granted == node->length)
-		return;
-
-	/* Unscheduled bytes earn no rank. Otherwise a message that was allowed
-	 * fewer of them would stay behind every later one of its own size.
-	 */
-	node->rank = grants->ignore_size ? 0 :
-		     node->length - (node->granted - node->unsched);
-	rb_add(&node->by_sender, &grants->by_sender, sender_order);
-	rb_add_cached(&node->by_age, &grants->by_age, age_order);
-	if (if_same_sender(node, rb_prev(&node->by_sender)))
-		return;
-
-	displaced = if_same_sender(node, rb_next(&node->by_sender));
-	if (displaced)
-		unrank(grants, displaced);
-	rb_add_cached(&node->by_rank, &grants->by_rank, rank_order);
-}
-
-static void leave(struct homa_grants *grants, struct homa_grant_node *node)
-{
-	struct homa_grant_node *heir;
-
-	if (node->granted == node->length)
-		return;
-	if (!RB_EMPTY_NODE(&node->by_rank)) {
-		unrank(grants, node);
-		heir = if_same_sender(node, rb_next(&node->by_sender));
-		if (heir)
-			rb_add_cached(&heir->by_rank, &grants->by_rank,
-				      rank_order);
-	}
-	rb_erase(&node->by_sender, &grants->by_sender);
-	rb_erase_cached(&node->by_age, &grants->by_age);
-}
-
-/* Unscheduled bytes are never outstanding, since a sender may claim any number. */
-static void recount(struct homa_grants *grants, struct homa_grant_node *node)
-{
-	u64 settled = clamp_t(u64, node->received, node->unsched, node->granted);
-	u32 outstanding = node->active ? node->granted - settled : 0;
-
-	grants->outstanding += outstanding - node->outstanding;
-	atomic_add(outstanding - node->outstanding, node->sender);
-	node->outstanding = outstanding;
-}
-
-void homa_grant_init(struct homa_grant_node *node, atomic_t *sender, u64 length,
-		     u32 unsched, u64 birth)
-{
-	*node = (struct homa_grant_node) {
-		.sender = sender,
-		.birth = birth,
-		.length = length,
-		.unsched = unsched,
-		.granted = unsched,
-	};
-	RB_CLEAR_NODE(&node->by_rank);
-}
-
-/* Note a message's progress, and schedule it if it was not. */
-void homa_grant_update(struct homa_grants *grants, struct homa_grant_node *node,
-		       u64 received, struct homa_window window)
-{
-	if (!node->active) {
-		node->active = true;
-		grants->num_active++;
-		enter(grants, node);
-	}
-	node->received = received;
-	node->window = window;
-	grants->pipe = window.pipe;
-	recount(grants, node);
-}
-
-/* The message loses its rank and its share of the budget until its next update. */
-void homa_grant_remove(struct homa_grants *grants, struct homa_grant_node *node)
-{
-	if (!node->active)
-		return;
-	node->active = false;
-	grants->num_active--;
-	leave(grants, node);
-	recount(grants, node);
-}
-
 static u32 left_of(u64 limit, u64 used)
 {
 	return min_t(u64, limit - min(limit, used), U32_MAX);
@@ -163,24 +71,144 @@ static u32 grantable(const struct homa_grant_node *node, u32 room)
 	return room >= node->window.step ? rounddown(room, node->window.mss) : 0;
 }
 
+static u32 window_room(const struct homa_grant_node *node)
+{
+	return left_of(node->received + node->window.size, node->granted);
+}
+
+static void unrank(struct homa_ranking *ranking, struct homa_grant_node *node)
+{
+	rb_erase_cached(&node->by_rank, &ranking->by_rank);
+	RB_CLEAR_NODE(&node->by_rank);
+}
+
+static void enter(const struct homa_grants *grants, struct homa_grant_node *node)
+{
+	struct homa_ranking *ranking = node->ranking;
+	struct homa_grant_node *displaced;
+
+	if (node->granted == node->length)
+		return;
+	if (unlikely(node->shaped)) {
+		RB_CLEAR_NODE(&node->by_age);
+		if (grantable(node, window_room(node)))
+			rb_add_cached(&node->by_age, &ranking->shaped, age_order);
+		return;
+	}
+
+	/* Unscheduled bytes earn no rank. Otherwise a message that was allowed
+	 * fewer of them would stay behind every later one of its own size.
+	 */
+	node->rank = (u64)node->deference << HOMA_DEFERENCE_SHIFT |
+		     (grants->ignore_size ? 0 : node->length - (node->granted - node->unsched));
+	rb_add(&node->by_sender, &ranking->by_sender, sender_order);
+	rb_add_cached(&node->by_age, &ranking->by_age, age_order);
+	if (if_same_sender(node, rb_prev(&node->by_sender)))
+		return;
+
+	displaced = if_same_sender(node, rb_next(&node->by_sender));
+	if (displaced)
+		unrank(ranking, displaced);
+	rb_add_cached(&node->by_rank, &ranking->by_rank, rank_order);
+}
+
+static void leave(struct homa_grant_node *node)
+{
+	struct homa_ranking *ranking = node->ranking;
+	struct homa_grant_node *heir;
+
+	if (node->granted == node->length)
+		return;
+	if (unlikely(node->shaped)) {
+		if (!RB_EMPTY_NODE(&node->by_age))
+			rb_erase_cached(&node->by_age, &ranking->shaped);
+		return;
+	}
+	if (!RB_EMPTY_NODE(&node->by_rank)) {
+		unrank(ranking, node);
+		heir = if_same_sender(node, rb_next(&node->by_sender));
+		if (heir)
+			rb_add_cached(&heir->by_rank, &ranking->by_rank,
+				      rank_order);
+	}
+	rb_erase(&node->by_sender, &ranking->by_sender);
+	rb_erase_cached(&node->by_age, &ranking->by_age);
+}
+
+/* Unscheduled bytes are never outstanding, since a sender may claim any number. */
+static void recount(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	u64 settled = clamp_t(u64, node->received, node->unsched, node->granted);
+	u32 outstanding = node->active && !node->shaped ? node->granted - settled : 0;
+
+	grants->outstanding += outstanding - node->outstanding;
+	node->ranking->outstanding += outstanding - node->outstanding;
+	atomic_add(outstanding - node->outstanding, node->sender);
+	node->outstanding = outstanding;
+}
+
+void homa_grant_init(struct homa_grant_node *node, struct homa_ranking *ranking, atomic_t *sender,
+		     u64 length, u32 unsched, u64 birth)
+{
+	*node = (struct homa_grant_node) {
+		.ranking = ranking,
+		.sender = sender,
+		.birth = birth,
+		.length = length,
+		.unsched = unsched,
+		.granted = unsched,
+	};
+	RB_CLEAR_NODE(&node->by_rank);
+}
+
+/* Note a message's progress, and schedule it if it was not. */
+void homa_grant_update(struct homa_grants *grants, struct homa_grant_node *node,
+		       u64 received, struct homa_window window)
+{
+	if (unlikely(node->shaped))
+		homa_grant_remove(grants, node);
+	node->received = received;
+	node->window = window;
+	if (!node->active) {
+		node->active = true;
+		grants->num_active++;
+		enter(grants, node);
+	}
+	grants->pipe = window.pipe;
+	recount(grants, node);
+}
+
+/* The message loses its rank and its share of the budget until its next update. */
+void homa_grant_remove(struct homa_grants *grants, struct homa_grant_node *node)
+{
+	if (!node->active)
+		return;
+	node->active = false;
+	grants->num_active--;
+	leave(node);
+	recount(grants, node);
+}
+
 static struct homa_grant give(struct homa_grants *grants,
 			      struct homa_grant_node *node, u32 bytes,
 			      u8 priority)
 {
-	leave(grants, node);
+	struct homa_ranking *ranking = node->ranking;
+
+	leave(node);
 	node->granted += bytes;
 	enter(grants, node);
 	recount(grants, node);
-	if (node == dated(rb_first_cached(&grants->by_age)))
-		grants->since_oldest = 0;
+	if (node == dated(rb_first_cached(&ranking->by_age)))
+		ranking->since_oldest = 0;
 	else
-		grants->since_oldest += min(bytes, ~grants->since_oldest);
-	return (struct homa_grant) { node, node->granted, priority };
+		ranking->since_oldest += min(bytes, ~ranking->since_oldest);
+	return (struct homa_grant) { node, node->granted, bytes, priority };
 }
 
 /* A sender's preempted message may have bytes outstanding too, up to a limit. */
 static u32 room_for(const struct homa_grants *grants,
-		    const struct homa_grant_node *node, bool best)
+		    const struct homa_grant_node *node, u32 unused, bool best)
 {
 	u32 pipe = max(grants->pipe, node->window.step);
 	u32 size = node->window.size, budget = HOMA_OVERCOMMIT * pipe;
@@ -192,9 +220,9 @@ static u32 room_for(const struct homa_grants *grants,
 		budget = HOMA_CROWDED_OVERCOMMIT * pipe;
 	else if (best)
 		budget += pipe / 2;
-	return min3(left_of(node->received + size, node->granted),
+	return min3(window_room(node),
 		    left_of(size + min(size, pipe), atomic_read(node->sender)),
-		    left_of(budget, grants->outstanding));
+		    left_of(budget, grants->outstanding - unused));
 }
 
 /* A short message that has yet to be granted needs nobody ranked above it.
@@ -208,20 +236,21 @@ static bool competes(const struct homa_grant_node *node)
 /* Use the lowest priorities that tell the ranks apart: the higher ones are then
  * free for a better message, which can overtake what is already queued.
  */
-static bool grant_by_rank(struct homa_grants *grants, struct homa_grant *grant)
+static bool grant_by_rank(struct homa_grants *grants, struct homa_ranking *ranking, u32 unused,
+			  struct homa_grant *grant)
 {
 	struct homa_grant_node *node, *chosen = NULL;
 	int rank = 0, chosen_rank = 0, worse = 0, top;
 	u32 bytes = 0;
 
-	for (node = ranked(rb_first_cached(&grants->by_rank));
+	for (node = ranked(rb_first_cached(&ranking->by_rank));
 	     node && rank < HOMA_MAX_GRANTS;
 	     node = ranked(rb_next(&node->by_rank)), rank++) {
 		if (chosen) {
 			worse += competes(node);
 			continue;
 		}
-		bytes = grantable(node, room_for(grants, node, !rank));
+		bytes = grantable(node, room_for(grants, node, unused, !rank));
 		if (bytes) {
 			chosen = node;
 			chosen_rank = rank;
@@ -235,9 +264,9 @@ static bool grant_by_rank(struct homa_grants *grants, struct homa_grant *grant)
 }
 
 /* Skip messages whose senders do not use their grants, or those would keep the turn. */
-static struct homa_grant_node *oldest_willing(const struct homa_grants *grants)
+static struct homa_grant_node *oldest_willing(const struct homa_ranking *ranking)
 {
-	struct homa_grant_node *node = dated(rb_first_cached(&grants->by_age));
+	struct homa_grant_node *node = dated(rb_first_cached(&ranking->by_age));
 	int i;
 
 	for (i = 0; node && i < HOMA_MAX_GRANTS; i++) {
@@ -248,29 +277,44 @@ static struct homa_grant_node *oldest_willing(const struct homa_grants *grants)
 	return NULL;
 }
 
-static bool grant_by_age(struct homa_grants *grants, struct homa_grant *grant)
+static bool grant_by_age(struct homa_grants *grants, struct homa_ranking *ranking,
+			 struct homa_grant *grant)
 {
-	struct homa_grant_node *node = oldest_willing(grants);
+	struct homa_grant_node *node = oldest_willing(ranking);
 	u32 bytes;
 
 	if (!node)
 		return false;
 	bytes = grantable(node, roundup(node->window.step, node->window.mss));
-	if (grants->since_oldest < (HOMA_OLDEST_SHARE - 1) * bytes)
+	if (ranking->since_oldest < (HOMA_OLDEST_SHARE - 1) * bytes)
 		return false;
 	*grant = give(grants, node, bytes, grants->top_priority);
-	grants->since_oldest = 0;
+	ranking->since_oldest = 0;
 	return true;
 }
 
-/* Decide the grants to send now. Returns how many. */
-unsigned int homa_grant_plan(struct homa_grants *grants,
+/* Make the next grant of @ranking, if it may have one. So many @unused bytes of others' grants
+ * do not count against the budget.
+ */
+bool homa_grant_next(struct homa_grants *grants, struct homa_ranking *ranking, u32 unused,
+		     struct homa_grant *grant)
+{
+	struct homa_grant_node *shaped = dated(rb_first_cached(&ranking->shaped));
+
+	if (likely(!shaped))
+		return grant_by_age(grants, ranking, grant) ||
+		       grant_by_rank(grants, ranking, unused, grant);
+	*grant = give(grants, shaped, grantable(shaped, window_room(shaped)), 0);
+	return true;
+}
+
+/* Decide the grants to send now, where there is only one ranking. Returns how many. */
+unsigned int homa_grant_plan(struct homa_grants *grants, struct homa_ranking *ranking,
 			     struct homa_grant plan[HOMA_MAX_GRANTS])
 {
 	unsigned int count = 0;
 
-	while (count < HOMA_MAX_GRANTS && (grant_by_age(grants, &plan[count]) ||
-					   grant_by_rank(grants, &plan[count])))
+	while (count < HOMA_MAX_GRANTS && homa_grant_next(grants, ranking, 0, &plan[count]))
 		count++;
 	return count;
 }

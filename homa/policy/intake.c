@@ -47,9 +47,10 @@ void homa_intake_update(struct homa_intake *intake, struct homa_grant_node *node
 		progress->congested = false;
 
 	/* Granting to several senders at once makes a queue at our own switch port. That
-	 * queue is intended, so its ECN marks are no reason to slow down.
+	 * queue is intended, so its ECN marks are no reason to slow down. Nothing
+	 * else limits what shaped messages add to it, though.
 	 */
-	if (progress->congested && homa_intake_is_contended(intake, now) &&
+	if (progress->congested && !node->shaped && homa_intake_is_contended(intake, now) &&
 	    homa_rate_saturated(&intake->rate, progress->interval, now))
 		progress->congested = false;
 
@@ -59,10 +60,10 @@ void homa_intake_update(struct homa_intake *intake, struct homa_grant_node *node
 		homa_grant_remove(grants, node);
 }
 
-/* Decide the grants to send now. Returns how many. */
-unsigned int homa_intake_plan(struct homa_intake *intake, struct homa_grant plan[HOMA_MAX_GRANTS])
+/* Decide the grants to send now, where there is only one ranking. Returns how many. */
+unsigned int homa_intake_plan(struct homa_intake *intake, struct homa_ranking *ranking,
+			      struct homa_grant plan[HOMA_MAX_GRANTS])
 {
-	if (!intake->grants.num_active)
-		homa_rate_pause(&intake->rate);
-	return homa_grant_plan(&intake->grants, plan);
+	homa_intake_note_idle(intake);
+	return homa_grant_plan(&intake->grants, ranking, plan);
 }

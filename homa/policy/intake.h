@@ -59,8 +59,15 @@ static inline struct homa_path homa_intake_path(const struct homa_intake *intake
 	};
 }
 
+static inline void homa_intake_note_idle(struct homa_intake *intake)
+{
+	if (!intake->grants.num_active)
+		homa_rate_pause(&intake->rate);
+}
+
 void homa_intake_update(struct homa_intake *intake, struct homa_grant_node *node,
 			struct homa_progress *progress, u64 now);
-unsigned int homa_intake_plan(struct homa_intake *intake, struct homa_grant plan[HOMA_MAX_GRANTS]);
+unsigned int homa_intake_plan(struct homa_intake *intake, struct homa_ranking *ranking,
+			      struct homa_grant plan[HOMA_MAX_GRANTS]);
 
 #endif /* _HOMA_POLICY_INTAKE_H */

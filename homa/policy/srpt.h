@@ -8,6 +8,9 @@
 /* The oldest message gets one byte in this many. */
 #define HOMA_OLDEST_SHARE	20
 
+/* What is ranked by more than its size has that above these bits. */
+#define HOMA_DEFERENCE_SHIFT	56
+
 /* The owner sets @birth and @remaining, but not while the node is queued. */
 struct homa_srpt_node {
 	struct rb_node by_size;

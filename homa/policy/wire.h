@@ -26,7 +26,8 @@
 #define HOMA_FLAG_UNSERVED	0x08
 #define HOMA_FLAG_LARGE		0x10
 #define HOMA_FLAG_SERVING	0x20
-#define HOMA_FLAG_DEFER		0x40
+#define HOMA_FLAG_DEFER		0x40	/* in RESEND and BUSY */
+#define HOMA_FLAG_SHAPED	0x40	/* in DATA */
 #define HOMA_FLAG_TWICE		0x80
 
 enum homa_type {

@@ -26,6 +26,13 @@ static inline struct homa_peer *homa_arrival_find_peer(const struct homa_arrival
 	return homa_peer_find(in->wire.hn, &in->wire.flow.daddr);
 }
 
+/* Returns NULL only for a device that is going away. */
+static inline struct homa_link *homa_arrival_link(const struct homa_arrival *in)
+{
+	return homa_link_toward(in->wire.hn, in->wire.skb->dev, &in->wire.flow.daddr,
+				in->hsk && homa_outlet_rule(&in->hsk->outlet));
+}
+
 struct homa_rpc *homa_arrival_find_rpc(const struct homa_arrival *in);
 enum homa_counter homa_arrival_route(struct homa_arrival *in);
 bool homa_arrival_reaches(const struct homa_arrival *in, struct homa_rpc *rpc);

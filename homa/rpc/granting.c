@@ -13,11 +13,11 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 	struct homa_rx *rx = &rpc->rx;
 
 	lockdep_assert_held(&rpc->lock);
-	homa_grantq_sample(&link->grantq, rpc->hsk->hn, pkt, rx->expected.mss, now);
+	homa_grantq_sample(&link->grantq, pkt, rx->expected.mss, now);
 	if (pkt->incoming < pkt->message_length) {
 		rx->link = homa_link_hold(link);
-		homa_grant_init(&rx->node, &peer->outstanding, pkt->message_length, pkt->incoming,
-				rpc->birth);
+		homa_grant_init(&rx->node, &link->common.grant.portion.ranking, &peer->outstanding,
+				pkt->message_length, pkt->incoming, rpc->birth);
 		/* If the device has just gone, RESENDs will do the granting. */
 		if (!rx->link)
 			rx->expected.granted = pkt->message_length;
@@ -29,6 +29,19 @@ bool homa_granting_begin(struct homa_rpc *rpc, struct homa_link *link,
 		return false;
 	WRITE_ONCE(peer->cutoffs_sent, now >> 10);
 	return true;
+}
+
+/* DATA has arrived, and there is a policy. */
+noinline void homa_granting_arrival(struct homa_rpc *rpc, struct homa_link *link,
+				    const struct homa_packet *pkt, u64 now)
+{
+	struct homa_grant_place place;
+
+	if (link->loopback)
+		return;
+	place = homa_rpc_place(rpc, link);
+	homa_use(homa_rpc_rule(rpc), HOMA_U_RECEIVED_BYTES, pkt->length);
+	homa_grantq_arrival(&link->grantq, &place, pkt, now);
 }
 
 /* @bytes of the message have arrived. With 0, this only looks at the message afresh. */
@@ -48,6 +61,7 @@ noinline void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congest
 				!homa_sink_complete(&rx->sink),
 		.congested = congested,
 	};
+	struct homa_grant_place place;
 	struct homa_path path;
 
 	lockdep_assert_held(&rpc->lock);
@@ -57,10 +71,11 @@ noinline void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congest
 	if (path.crowded)
 		homa_add(hn, HOMA_C_crowded_bytes, bytes);
 	path.rtt += homa_rpc_path_skew(rpc, rtt);
-	progress.window = homa_window(&path, homa_setting(hn, window), reduction);
+	progress.window = homa_window(&path, homa_setting(homa_link_net(rx->link), window), reduction);
 	homa_window_limit(&progress.window,
 			  min_t(u32, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf), HOMA_MAX_LEAD) / 2);
-	homa_grantq_update(&rx->link->grantq, hn, &rx->node, &progress, now, batch);
+	place = homa_rpc_place(rpc, rx->link);
+	homa_grantq_update(&rx->link->grantq, &rx->node, &place, &progress, now, batch);
 	if (rtt && bytes && homa_congestion_counts(&peer->congestion, progress.congested)) {
 		spin_lock(&peer->lock);
 		homa_congestion_arrival(&peer->congestion, bytes, progress.congested,

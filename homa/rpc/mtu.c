@@ -17,7 +17,7 @@ static noinline void try_sizes(struct homa_rpc *rpc, homa_size_chooser *choose, 
 	int i;
 
 	lockdep_assert_not_held(&rpc->lock);
-	if (!trouble || homa_sock_route(rpc->hsk, &rpc->flow, label, &route, NULL))
+	if (!trouble || homa_outlet_route(&rpc->hsk->outlet, &rpc->flow, label, &route, NULL))
 		return;
 	spin_lock(&peer->lock);
 	choose(&trouble->mtu, route.mss + overhead, homa_rtt_timeout(&peer->delays.network), now,

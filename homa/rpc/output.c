@@ -2,6 +2,7 @@
 #include "once.h"
 #include "output.h"
 #include "spray.h"
+#include "tenant.h"
 
 /* A GRANT or a RESEND may tell us what its sender needs no more. */
 void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt)
@@ -9,6 +10,19 @@ void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt)
 	lockdep_assert_held(&rpc->lock);
 	if (homa_is_large(rpc->tx.source.length))
 		homa_source_trim(&rpc->tx.source, min(pkt->progress, rpc->tx.sent));
+}
+
+/* The message has bytes that it may send. */
+void homa_rpc_enqueue(struct homa_rpc *rpc)
+{
+	struct homa_tx *tx = &rpc->tx;
+	struct homa_send_offer offer;
+
+	lockdep_assert_held(&rpc->lock);
+	rcu_read_lock();
+	offer = homa_rpc_offer(rpc, tx->link, tx->source.length - tx->sent);
+	homa_sendq_offer(&tx->link->sendq, &tx->node, &offer);
+	rcu_read_unlock();
 }
 
 /* Allow the bytes up to @offset to be sent. Returns the link to run, if any are new. */
@@ -26,7 +40,7 @@ noinline struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset)
 	tx->granted = offset;
 	if (rpc->wait != HOMA_WAIT_LINK)
 		homa_rpc_wait_for(rpc, HOMA_WAIT_LINK, ktime_get_ns());
-	homa_sendq_offer(&tx->link->sendq, &tx->node, tx->source.length - tx->sent);
+	homa_rpc_enqueue(rpc);
 	return tx->link;
 }
 
@@ -41,7 +55,7 @@ static u8 priority_at(const struct homa_rpc *rpc, u64 offset)
 	if (tx->unsched == 1)
 		return levels - 1;
 	if (!READ_ONCE(rpc->peer->cutoff_version))
-		return max(levels - (tx->link ? 2 : 1), 0);
+		return max(levels - (tx->link && !tx->node.lone ? 2 : 1), 0);
 	return homa_cutoffs_priority(rpc->peer->cutoffs, levels, tx->source.length);
 }
 
@@ -75,6 +89,13 @@ void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_a
 	burst->label = homa_rpc_burst_label(rpc, offset, length, attempt);
 }
 
+/* A tenant could begin a message on loopback, which is free, and then change its route. */
+static bool evades_policy(const struct homa_rpc *rpc, const struct homa_route *route)
+{
+	return homa_rpc_rule(rpc) && rpc->tx.link && rpc->tx.link->loopback &&
+	       !(route->dst->dev->flags & IFF_LOOPBACK);
+}
+
 /* The caller holds a reference, which keeps the message's pages. @route may be NULL. */
 homa_fast_path void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst *burst,
 					const struct homa_route *route, struct homa_ticket *ticket)
@@ -86,7 +107,7 @@ homa_fast_path void homa_rpc_send_burst(struct homa_rpc *rpc, struct homa_burst 
 		WRITE_ONCE(rpc->tx.node.mss, found.mss);
 		route = &found;
 	}
-	if (route) {
+	if (route && !evades_policy(rpc, route)) {
 		homa_output_data(&rpc->hsk->outlet, &rpc->flow, route, &burst->pkt, &burst->cursor,
 				 ticket, rpc->tx.link ? rpc->tx.cpu : -1);
 	} else {

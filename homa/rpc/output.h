@@ -25,13 +25,6 @@ struct homa_actions {
 	struct homa_grant_batch grants;
 };
 
-/* @saddr, if given, gets the source address. */
-static inline int homa_sock_route(struct homa_sock *hsk, const struct homa_flow *flow, u16 label,
-				  struct homa_route *route, struct in6_addr *saddr)
-{
-	return homa_route_get(route, hsk->outlet.routes, &hsk->inet.sk, flow, label, saddr);
-}
-
 static inline void homa_rpc_limit_route(const struct homa_rpc *rpc, struct homa_route *route)
 {
 	u16 mtu = homa_peer_mtu(rpc->peer);
@@ -43,7 +36,7 @@ static inline void homa_rpc_limit_route(const struct homa_rpc *rpc, struct homa_
 /* The route for the RPC's DATA */
 static inline int homa_rpc_route(struct homa_rpc *rpc, u16 label, struct homa_route *route)
 {
-	int err = homa_sock_route(rpc->hsk, &rpc->flow, label, route, NULL);
+	int err = homa_outlet_route(&rpc->hsk->outlet, &rpc->flow, label, route, NULL);
 
 	if (!err)
 		homa_rpc_limit_route(rpc, route);
@@ -51,6 +44,7 @@ static inline int homa_rpc_route(struct homa_rpc *rpc, u16 label, struct homa_ro
 }
 
 void homa_rpc_note_progress(struct homa_rpc *rpc, const struct homa_packet *pkt);
+void homa_rpc_enqueue(struct homa_rpc *rpc);
 struct homa_link *homa_rpc_allow(struct homa_rpc *rpc, u64 offset);
 void homa_rpc_describe(struct homa_rpc *rpc, u64 offset, u32 length, enum homa_attempt attempt,
 		       struct homa_burst *burst);

@@ -6,6 +6,7 @@
 #include "../base/metrics.h"
 #include "../msg/inbox.h"
 #include "../policy/acks.h"
+#include "../policy/allowance.h"
 #include "../policy/detour.h"
 #include "../policy/dialect.h"
 #include "../policy/mtu.h"
@@ -23,12 +24,16 @@ struct homa_icmp_report {
 	u16 dport;
 };
 
+/* Ports that are equal modulo this share one bit. */
+#define HOMA_RESTRAINT_BITS	1024
+
 /* Most peers never need this, and a server may have very many. It is under the peer's lock. */
 struct homa_trouble {
 	struct homa_traffic loss;
 	struct homa_icmp_report icmp;	/* the latest */
 	struct homa_detour detour;
 	struct homa_mtu mtu;
+	DECLARE_BITMAP(restrained, HOMA_RESTRAINT_BITS);	/* by server port; needs no lock */
 };
 
 /* The table holds one reference and each RPC another. A peer that only the table holds
@@ -93,6 +98,31 @@ static inline u16 homa_peer_mtu(const struct homa_peer *peer)
 	const struct homa_trouble *trouble = READ_ONCE(peer->trouble);
 
 	return unlikely(trouble) ? READ_ONCE(trouble->mtu.limit) : 0;
+}
+
+/* Returns how much of a request the server at @port wants without a grant, or 0. */
+static inline u32 homa_peer_unsched_limit(const struct homa_peer *peer, u16 port)
+{
+	const struct homa_trouble *trouble = READ_ONCE(peer->trouble);
+
+	if (unlikely(trouble) && test_bit(port % HOMA_RESTRAINT_BITS, trouble->restrained))
+		return HOMA_RESTRAINED_UNSCHED;
+	return READ_ONCE(peer->unsched_limit);
+}
+
+/* A response has named that @limit. A very low one is meant only for that server's tenant. */
+static inline void homa_peer_heed_limit(struct homa_peer *peer, u16 port, u32 limit)
+{
+	bool restrained = limit && limit < HOMA_MIN_UNSCHED;
+	struct homa_trouble *trouble;
+
+	if (likely(limit == homa_peer_unsched_limit(peer, port)))
+		return;
+	trouble = restrained ? homa_peer_trouble(peer) : READ_ONCE(peer->trouble);
+	if (trouble)
+		assign_bit(port % HOMA_RESTRAINT_BITS, trouble->restrained, restrained);
+	if (!restrained)
+		WRITE_ONCE(peer->unsched_limit, limit);
 }
 
 static inline void homa_peer_put(struct homa_peer *peer)

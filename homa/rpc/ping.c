@@ -42,7 +42,7 @@ void homa_ping_answer_twice(const struct homa_arrival *in, struct homa_peer *pee
 
 noinline void homa_ping_answered(const struct homa_arrival *in)
 {
-	struct homa_link *link = homa_link_find(in->wire.hn, in->wire.skb->dev->ifindex);
+	struct homa_link *link = homa_arrival_link(in);
 	struct homa_peer *peer = homa_arrival_find_peer(in);
 	u32 took;
 

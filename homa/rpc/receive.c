@@ -100,8 +100,7 @@ static bool begin_message(struct homa_rpc *rpc, const struct homa_arrival *in,
 			homa_source_trim(&rpc->tx.source, rpc->tx.source.length);
 		homa_rpc_renew_lease(rpc, in->now);
 		homa_rpc_time_response(rpc, in);
-		if (pkt->unsched_limit != READ_ONCE(rpc->peer->unsched_limit))
-			WRITE_ONCE(rpc->peer->unsched_limit, pkt->unsched_limit);
+		homa_peer_heed_limit(rpc->peer, rpc->flow.dport, pkt->unsched_limit);
 	} else {
 		homa_count(hn, requests_received);
 	}
@@ -175,6 +174,10 @@ static enum homa_counter receive(struct homa_rpc *rpc, const struct homa_arrival
 		homa_recovery_heard(&rpc->recovery, in->now);
 	if (unlikely(pkt->retransmit))
 		homa_rpc_count_loss(rpc, 0, sink->received - before);
+	else
+		rpc->rx.shaped = pkt->flags & HOMA_FLAG_SHAPED;
+	if (static_branch_unlikely(&homa_policed) && pkt->type == HOMA_DATA)
+		homa_granting_arrival(rpc, rpc->rx.link ?: link, pkt, in->now);
 	if (verdict == HOMA_ACCEPTED && homa_rate_times(&link->grantq.intake.rate, pkt, before))
 		homa_grantq_time(&link->grantq, pkt, homa_rtt_unloaded(&rpc->peer->delays.network),
 				 in->now);
@@ -209,7 +212,7 @@ static bool refuse_response(struct homa_rpc *rpc, u64 length)
 
 enum homa_counter homa_receive(struct homa_arrival *in)
 {
-	struct homa_link *link = homa_link_find(in->wire.hn, in->wire.skb->dev->ifindex);
+	struct homa_link *link = homa_arrival_link(in);
 	struct homa_grant_batch grants __uninitialized;
 	enum homa_counter verdict;
 	bool send_cutoffs = false;

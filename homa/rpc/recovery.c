@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "../sched/skip.h"
 #include "granting.h"
 #include "once.h"
 #include "recovery.h"
@@ -135,6 +136,69 @@ static u8 ask_to_wait(struct homa_rpc *rpc, const struct homa_packet *probe)
 	return HOMA_FLAG_SERVING | (probe->flags & HOMA_FLAG_DEFER);
 }
 
+/* Charge the RPC's tenant for @length bytes that go again. Returns when they may, or 0 for now. */
+static noinline u64 pay_for_repeat(struct homa_rpc *rpc, u32 length, u64 now)
+{
+	struct homa_link *link = rpc->tx.link;
+	struct homa_send_offer offer;
+	struct homa_route route;
+
+	if (!link && !homa_rpc_route(rpc, homa_rpc_steady_label(rpc), &route))
+		link = homa_rpc_link(rpc, route.dst->dev);
+	if (!link || link->loopback)
+		return 0;
+	offer = homa_rpc_offer(rpc, link, length);
+	return homa_skip_repeat(&link->sendq, &offer, now);
+}
+
+/* Returns false if the bytes are put off until their tenant may send. The peer's requests for
+ * them might never fall within a window. It has to ask again for any others, though.
+ */
+static bool repeat(struct homa_rpc *rpc, u64 start, u32 length, enum homa_attempt attempt, u64 now,
+		   struct homa_actions *actions)
+{
+	unsigned long rate = READ_ONCE(rpc->hsk->pacing_rate);
+	struct homa_tx *tx = &rpc->tx;
+
+	if (tx->owed)
+		return false;
+	if (rate)
+		WRITE_ONCE(rpc->hsk->pace, homa_pace(READ_ONCE(rpc->hsk->pace), rate, length, now));
+	tx->owed_at = static_branch_unlikely(&homa_policed) ? pay_for_repeat(rpc, length, now) : 0;
+	if (tx->owed_at) {
+		/* Only an incarnation makes it safe to repeat a request later than was meant. */
+		if (homa_is_client(rpc) && !rpc->server.incarnation.high)
+			return false;
+		tx->owed_from = start;
+		tx->owed = length;
+		homa_rpc_set_alarm(rpc, tx->owed_at);
+		return false;
+	}
+	actions->doubt_mtu = rpc->recovery.resent;
+	rpc->recovery.resent = true;
+	homa_rpc_describe(rpc, start, length, attempt, &actions->answer);
+	return true;
+}
+
+/* The alarm of an RPC that has put off some bytes has gone off. They are paid for already. */
+void homa_rpc_send_owed(struct homa_rpc *rpc, u64 now, struct homa_actions *actions)
+{
+	const struct homa_rule *rule = homa_rpc_rule(rpc);
+	struct homa_tx *tx = &rpc->tx;
+	u64 wait = rule ? homa_terms_closed_for(&rule->terms, homa_moment(now).wall_time) : 0;
+
+	lockdep_assert_held(&rpc->lock);
+	if (wait || now < tx->owed_at) {
+		homa_rpc_set_alarm(rpc, max(tx->owed_at, now + wait));
+		return;
+	}
+	if (rpc->state != HOMA_STATE_RESPONSE_IN && homa_source_has(&tx->source, tx->owed_from)) {
+		rpc->recovery.resent = true;
+		homa_rpc_describe(rpc, tx->owed_from, tx->owed, HOMA_REPEAT, &actions->answer);
+	}
+	tx->owed = 0;
+}
+
 /* Answer a RESEND with DATA, or else with BUSY to show that we are alive. */
 void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		     struct homa_actions *actions)
@@ -171,11 +235,8 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		actions->answer.pkt.type = 0;
 		return;
 	}
-	actions->doubt_mtu = rpc->recovery.resent;
-	rpc->recovery.resent = true;
-	homa_rpc_describe(rpc, start, length, HOMA_REPEAT, &actions->answer);
 	/* A last packet that stands for the others must not overtake them. */
-	if (start == pkt->offset)
+	if (repeat(rpc, start, length, HOMA_REPEAT, in->now, actions) && start == pkt->offset)
 		actions->answer.pkt.priority = pkt->priority;
 }
 
@@ -203,11 +264,8 @@ void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 	recovery->held_back = false;
 	recovery->quiet_since = in->now;
 	actions->announce = tx->announced;
-	if (length) {
-		actions->doubt_mtu = recovery->resent;
-		recovery->resent = true;
-		homa_rpc_describe(rpc, start, length, HOMA_RESTART, &actions->answer);
-	}
+	if (length)
+		repeat(rpc, start, length, HOMA_RESTART, in->now, actions);
 	homa_watch_leave(rpc, true);
 	homa_rpc_rearm(rpc);
 }

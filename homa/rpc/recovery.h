@@ -17,6 +17,7 @@ void homa_rpc_time_response(struct homa_rpc *rpc, const struct homa_arrival *in)
 void homa_rpc_note_disorder(struct homa_rpc *rpc, const struct homa_arrival *in);
 void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 		     struct homa_actions *actions);
+void homa_rpc_send_owed(struct homa_rpc *rpc, u64 now, struct homa_actions *actions);
 void homa_rpc_restart(struct homa_rpc *rpc, const struct homa_arrival *in,
 		      struct homa_actions *actions);
 void homa_rpc_icmp_error(struct homa_rpc *rpc, int error);

@@ -40,6 +40,9 @@ struct homa_tx {
 		u16 short_trail[HOMA_SHORT_TRAIL_BYTES / HOMA_TRAIL_BYTES];
 		u16 *trail;
 	};
+	u64 owed_from;		/* bytes to send again once its tenant may */
+	u64 owed_at;
+	u32 owed;
 	struct homa_link *link;	/* NULL if the message skips the send queue */
 	struct homa_send_node node;	/* under the send queue's lock */
 };
@@ -49,6 +52,7 @@ struct homa_rx {
 	struct homa_sink sink;
 	struct homa_expected expected;
 	u32 reply_limit;	/* the most unscheduled bytes in the response */
+	bool shaped;		/* as its sender last said */
 	struct homa_link *link;	/* NULL if the message needs no grant */
 	struct homa_grant_node node;	/* under the grant queue's lock */
 };
@@ -164,6 +168,21 @@ static inline void homa_rpc_count_received(struct homa_rpc *rpc, u64 bytes)
 /* A wait for an ack delays nobody, so it also stands for no wait at all. */
 #define HOMA_WAIT_UNTIMED	HOMA_WAIT_ACK
 
+static inline const struct homa_rule *homa_rpc_rule(const struct homa_rpc *rpc)
+{
+	return homa_outlet_rule(&rpc->hsk->outlet);
+}
+
+static inline void homa_rpc_bill_wait(const struct homa_rpc *rpc, u64 time)
+{
+	if (rpc->wait != HOMA_WAIT_LINK && rpc->wait != HOMA_WAIT_SCHEDULER)
+		return;
+	rcu_read_lock();
+	homa_use(homa_rpc_rule(rpc),
+		 rpc->wait == HOMA_WAIT_LINK ? HOMA_U_SEND_WAIT : HOMA_U_RECEIVE_WAIT, time);
+	rcu_read_unlock();
+}
+
 /* Record the wait that ends @now, unless it goes on for the same @reason. */
 static inline void homa_rpc_wait_for(struct homa_rpc *rpc, enum homa_wait_reason reason, u64 now)
 {
@@ -174,6 +193,8 @@ static inline void homa_rpc_wait_for(struct homa_rpc *rpc, enum homa_wait_reason
 	now = max(now, rpc->wait_began);
 	if (rpc->wait != HOMA_WAIT_UNTIMED)
 		homa_observe(rpc->hsk->hn, rpc->wait, now - rpc->wait_began);
+	if (static_branch_unlikely(&homa_policed))
+		homa_rpc_bill_wait(rpc, now - rpc->wait_began);
 	rpc->wait = reason;
 	rpc->wait_began = now;
 }

@@ -24,7 +24,8 @@ int homa_sock_init(struct homa_sock *hsk, enum hrtimer_restart (*alarm)(struct h
 	hsk->hn = hn;
 	hsk->salt = get_random_u32();
 	/* sk_alloc() has taken a reference to the module. */
-	hsk->outlet = (struct homa_outlet) { hn, sk, homa_route_cache_alloc(), ATOMIC_INIT(1) };
+	hsk->outlet = (struct homa_outlet) { hn, sk, homa_route_cache_alloc(),
+					     .holds_module = ATOMIC_INIT(1) };
 	hsk->charges = (struct homa_charges) { sk, homa_account_get(sk) };
 	atomic_set(&hsk->unfinished, 1);
 	mutex_init(&hsk->name_lock);

@@ -23,6 +23,8 @@ struct homa_sock {
 	bool shut_down;
 	bool wanted;			/* a request has found that it has no pool */
 	atomic_t unfinished;		/* RPCs that draining waits for; 1 until it begins */
+	u32 roll_index;			/* see roll.c */
+	unsigned long pacing_rate;	/* from SO_MAX_PACING_RATE; 0 for none */
 	u32 salt;			/* for choosing among the sockets of a port */
 
 	/* These belong to api/close.c. */
@@ -43,6 +45,7 @@ struct homa_sock {
 	struct homa_traffic loss;
 	struct homa_service service;
 	const char *last_error;
+	u64 pace;			/* see homa_pace(); a race between links only blurs it */
 
 	spinlock_t lock ____cacheline_aligned_in_smp;	/* a leaf; for the rest */
 	u32 num_rpcs;

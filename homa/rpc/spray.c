@@ -47,7 +47,7 @@ u16 homa_rpc_burst_label(struct homa_rpc *rpc, u64 offset, u32 length, enum homa
 	if (!rpc->flow.spray)
 		return 0;
 	trail = tx->source.length > HOMA_SHORT_TRAIL_BYTES ? tx->trail : tx->short_trail;
-	if (!tx->link || !trail) {
+	if (!tx->link || tx->node.lone || !trail) {
 		if (attempt == HOMA_REPEAT)
 			homa_rpc_change_path(rpc);
 		return homa_rpc_steady_label(rpc);

@@ -33,6 +33,8 @@ static void check_rpc(struct homa_rpc *rpc, u64 now, struct homa_actions *action
 		}
 		homa_rpc_set_alarm(rpc, linger_until);
 	}
+	if (unlikely(rpc->tx.owed))
+		homa_rpc_send_owed(rpc, now, actions);
 	if (sink->state == HOMA_SINK_STALLED && !sink->offer && homa_space_claim(&sink->space))
 		homa_rpc_unstall(rpc, now, actions);
 	if (sink->state == HOMA_SINK_STALLED && homa_sink_complete(sink))
@@ -54,10 +56,13 @@ enum hrtimer_restart homa_timer_expired(struct hrtimer *timer)
 		struct homa_rpc *rpc = container_of(alarm, struct homa_rpc, alarm);
 		struct homa_actions actions = {};
 
+		if (!refcount_inc_not_zero(&rpc->refs))
+			continue;
 		spin_lock(&rpc->lock);
 		check_rpc(rpc, now, &actions);
 		spin_unlock(&rpc->lock);
 		homa_rpc_act(rpc, &actions, now);
+		homa_rpc_put(rpc);
 	}
 	rcu_read_unlock();
 	return HRTIMER_NORESTART;

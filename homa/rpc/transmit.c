@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "../base/hash.h"
 #include "../base/switches.h"
+#include "../net/outer.h"
+#include "../sched/skip.h"
+#include "../sched/tickets.h"
 #include "granting.h"
 #include "mtu.h"
 #include "once.h"
@@ -12,9 +16,46 @@
 /* On veth nothing pushes back, so without this limit one run could send a whole backlog. */
 #define HOMA_RUN_BYTES		SZ_128K
 
-static struct homa_link *link_of(const struct homa_rpc *rpc, const struct homa_route *route)
+/* A response without a route still needs a link. For a tenant's, the host's route stands in. */
+static noinline struct homa_link *stand_in_link(const struct homa_rpc *rpc)
 {
-	return route ? homa_link_find(rpc->hsk->hn, route->dst->dev->ifindex) : NULL;
+	struct net_device *dev = NULL;
+
+	if (homa_rpc_rule(rpc))
+		dev = homa_device_toward(&init_net, &rpc->flow.daddr);
+	return dev ? homa_link_find(homa_net(&init_net), dev->ifindex) :
+		     homa_link_find(rpc->hsk->hn, LOOPBACK_IFINDEX);
+}
+
+/* Whether a one-packet message may go at once. */
+static bool may_skip(struct homa_rpc *rpc, struct homa_outgoing *message, u64 now)
+{
+	struct homa_link *link = message->link;
+	struct homa_send_offer offer;
+
+	message->sampled = 0;
+	if (unlikely(READ_ONCE(rpc->hsk->pacing_rate)))
+		return false;
+	if (!static_branch_unlikely(&homa_policed) || link->loopback)
+		return true;
+	offer = homa_rpc_offer(rpc, link, message->source.length);
+	message->share = offer.share;
+	return homa_skip_allowed(&link->sendq, &offer, now, &message->sampled);
+}
+
+static noinline int join_link(struct homa_rpc *rpc, struct homa_link *link, bool lone, u64 now)
+{
+	struct homa_tx *tx = &rpc->tx;
+
+	tx->link = homa_link_hold(link);
+	if (!tx->link)
+		return -ENETUNREACH;
+	tx->cpu = smp_processor_id();
+	tx->node.srpt.birth = now;
+	tx->node.flow = homa_hash(&rpc->flow.daddr, (u64)rpc->flow.dport << 32 | rpc->hsk->salt,
+				  0) | 1;
+	tx->node.lone = lone;
+	return 0;
 }
 
 /* Until now the wait was on our side, so the peer's silence counts only from here. */
@@ -82,31 +123,30 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 		   const struct homa_route *route, u64 now)
 {
 	struct homa_net *hn = rpc->hsk->hn;
-	struct homa_link *link = link_of(rpc, route) ?: homa_link_find(hn, LOOPBACK_IFINDEX);
-	u32 fixed = homa_setting(hn, unsched_bytes), limit = rpc->rx.reply_limit;
+	struct homa_link *link = route ? homa_rpc_link(rpc, route->dst->dev) : NULL;
+	u32 limit = rpc->rx.reply_limit, fixed;
 	u32 mss = route ? route->mss : rpc->rx.expected.mss;
 	u64 length = message->source.length;
 	struct homa_tx *tx = &rpc->tx;
+	bool lone;
 
 	lockdep_assert_held(&rpc->lock);
+	link = link ?: stand_in_link(rpc);
 	if (!link)
 		return -ENETUNREACH;
+	message->link = link;
+	fixed = homa_setting(homa_link_net(link), unsched_bytes);
 	if (homa_is_client(rpc)) {
-		limit = fixed ? 0 : READ_ONCE(rpc->peer->unsched_limit);
+		limit = fixed ? 0 : homa_peer_unsched_limit(rpc->peer, rpc->flow.dport);
 		rpc->rx.reply_limit = fixed ?: homa_granting_unsched(rpc, link, mss, now);
 	} else {
 		tx->unsched_limit = homa_granting_unsched(rpc, link, mss, now);
 	}
 	tx->node.mss = mss;
 	tx->unsched = homa_allowance_unsched(fixed, limit, length, mss);
-	if (length > min(mss, tx->unsched)) {
-		tx->link = homa_link_hold(link);
-		if (!tx->link)
-			return -ENETUNREACH;
-		tx->cpu = smp_processor_id();
-		tx->node.hn = hn;
-		tx->node.srpt.birth = now;
-	}
+	lone = length <= min(mss, tx->unsched);
+	if (!(lone && may_skip(rpc, message, now)) && join_link(rpc, link, lone, now))
+		return -ENETUNREACH;
 	tx->trail = message->trail;
 	tx->source = message->source;
 	message->source.length = 0;
@@ -134,25 +174,31 @@ static void send_claimed(struct homa_link *link, struct homa_send_turn *turn, bo
 {
 	struct homa_rpc *rpc = container_of(turn->node, struct homa_rpc, tx.node);
 	struct homa_tx *tx = &rpc->tx;
+	struct homa_send_offer offer;
 	struct homa_burst burst;
 	u64 unsent = 0;
+	u32 overhead;
 
 	/* An RPC that has been freed since we claimed it needs no place in the queue. */
 	if (!refcount_inc_not_zero(&rpc->refs)) {
-		turn->node = NULL;
-		queue_work(homa_bh_wq, &link->sendq.work);
+		homa_sendq_forfeit(&link->sendq, turn);
 		return;
 	}
+	overhead = homa_flow_overhead(&rpc->flow);
 	spin_lock(&rpc->lock);
 	turn->bytes = homa_rpc_live(rpc) ? take_burst(rpc, turn->bytes, turn->time, &burst) : 0;
 	spin_unlock(&rpc->lock);
-	if (turn->bytes)
-		homa_rpc_send_burst(rpc, &burst, NULL, homa_link_ticket(link, turn->bytes, true));
+	if (turn->bytes) {
+		if (unlikely(turn->shaped))
+			burst.pkt.flags |= HOMA_FLAG_SHAPED;
+		homa_rpc_send_burst(rpc, &burst, NULL, homa_ticket_for_turn(link, turn, overhead));
+	}
 
 	spin_lock(&rpc->lock);
 	if (homa_rpc_live(rpc) && tx->sent < tx->granted)
 		unsent = tx->source.length - tx->sent;
-	homa_sendq_pass(&link->sendq, turn, homa_flow_overhead(&rpc->flow), unsent, more);
+	offer = homa_rpc_offer(rpc, link, unsent);
+	homa_sendq_pass(&link->sendq, turn, overhead, &offer, more);
 	spin_unlock(&rpc->lock);
 	homa_rpc_put(rpc);
 }
@@ -191,8 +237,10 @@ static noinline void push(struct homa_rpc *rpc, u64 now)
 {
 	if (unlikely(rpc->tx.announced))
 		announce(rpc);
-	homa_rpc_ping(rpc, now);
-	homa_rpc_search_mtu(rpc, now);
+	if (!rpc->tx.node.lone) {
+		homa_rpc_ping(rpc, now);
+		homa_rpc_search_mtu(rpc, now);
+	}
 	WRITE_ONCE(rpc->tx.node.quantum, homa_rtt_quantum(&rpc->peer->delays.network));
 	transmit(rpc->tx.link);
 }
@@ -208,8 +256,9 @@ void homa_rpc_send(struct homa_rpc *rpc, struct homa_outgoing *message,
 		push(rpc, now);
 		return;
 	}
-	ticket = homa_link_overtake(link_of(rpc, route),
-				    whole->pkt.length + homa_flow_overhead(&rpc->flow));
+	ticket = homa_ticket_for_skip(message->link,
+				      whole->pkt.length + homa_flow_overhead(&rpc->flow),
+				      message->share, message->sampled);
 	homa_rpc_send_burst(rpc, whole, route, ticket);
 }
 

@@ -10,7 +10,12 @@ struct homa_outgoing {
 	struct homa_source source;
 	u16 *trail;
 	bool lent;		/* its bytes are still in the program's buffer */
-	struct homa_burst whole;	/* set if the RPC can send it as one packet at once */
+
+	/* These are set if the RPC can send it as one packet at once. */
+	struct homa_burst whole;
+	struct homa_link *link;	/* under RCU */
+	struct homa_send_share *share;
+	u32 sampled;		/* see homa_skip_allowed() */
 };
 
 int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,

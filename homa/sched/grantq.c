@@ -1,16 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "../base/compat.h"
 #include "../base/switches.h"
+#include "../base/tenant.h"
 #include "grantq.h"
 
 /* One in eight one-packet messages is sampled, so that most never take the lock. */
 #define HOMA_SAMPLE_BITS	3
 
-void homa_grantq_init(struct homa_grantq *grantq, work_func_t run)
+/* Unless its arrivals show otherwise, a tenant's senders stay restrained for this long. */
+#define HOMA_RESTRAINT_NS	NSEC_PER_SEC
+
+static enum hrtimer_restart homa_grant_timer_expired(struct hrtimer *timer)
+{
+	queue_work(homa_bh_wq, &container_of(timer, struct homa_grantq, timer)->work);
+	return HRTIMER_NORESTART;
+}
+
+void homa_grantq_init(struct homa_grantq *grantq, struct homa_grant_share *common, work_func_t run)
 {
 	spin_lock_init(&grantq->lock);
+	grantq->common = common;
+	homa_hrtimer_setup(&grantq->timer, homa_grant_timer_expired, HRTIMER_MODE_ABS);
 	homa_cutoffs_init(&grantq->cutoffs, get_random_u32());
 	INIT_WORK(&grantq->work, run);
+}
+
+/* No message is left, so the work cannot start the timer again. */
+void homa_grantq_destroy(struct homa_grantq *grantq)
+{
+	hrtimer_cancel(&grantq->timer);
+	cancel_work_sync(&grantq->work);
 }
 
 static noinline void update_cutoffs(struct homa_grantq *grantq, const struct homa_net *hn, u32 mss)
@@ -33,9 +52,10 @@ static noinline void update_cutoffs(struct homa_grantq *grantq, const struct hom
 /* Count a new message, of which @first has arrived, toward the choice of cutoffs. If
  * more of it follows, time that.
  */
-void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_net *hn,
-			const struct homa_packet *first, u32 mss, u64 now)
+void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_packet *first, u32 mss,
+			u64 now)
 {
+	const struct homa_net *hn = READ_ONCE(grantq->hn);
 	/* Pairs with the release in homa_sysctl_handler(). */
 	int generation = smp_load_acquire(&hn->settings.generation);
 	bool stale = generation != READ_ONCE(grantq->generation);
@@ -71,11 +91,66 @@ noinline void homa_grantq_cutoffs(struct homa_grantq *grantq, struct homa_packet
 	spin_unlock(&grantq->lock);
 }
 
+/* Under a policy, this hears of all DATA. What no grant has paid for is charged now. */
+noinline void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_grant_place *place,
+				  const struct homa_packet *pkt, u64 now)
+{
+	struct homa_grant_share *share = place->share;
+	u32 bytes = homa_cost_of(pkt->length), ungranted = 0;
+	bool restrained;
+
+	if (pkt->length == pkt->message_length)
+		bytes = homa_run_up(&share->unpaid, bytes);
+	if (!bytes)
+		return;
+	if (pkt->retransmit || pkt->offset < pkt->incoming)
+		ungranted = bytes;
+	spin_lock(&grantq->lock);
+	homa_fair_agree(&grantq->divider.fair, &share->portion.claim, place->terms);
+	homa_divide_arrival(&grantq->divider, &grantq->intake, &share->portion, bytes, ungranted,
+			    now);
+	restrained = homa_divide_restrains(&grantq->divider, &grantq->intake, &share->portion, now);
+	WRITE_ONCE(share->restrained_until, restrained ? now + HOMA_RESTRAINT_NS : 0);
+	spin_unlock(&grantq->lock);
+}
+
+static struct homa_portion *portion_of(const struct homa_grant_node *node)
+{
+	return container_of(node->ranking, struct homa_portion, ranking);
+}
+
+static void remove_node(struct homa_grantq *grantq, struct homa_grant_node *node)
+{
+	homa_grant_remove(&grantq->intake.grants, node);
+	homa_divide_note(&grantq->divider, portion_of(node));
+}
+
+static noinline unsigned int divide(struct homa_grantq *grantq, struct homa_grant *grants)
+{
+	struct homa_moment at = homa_moment(ktime_get_ns());
+	unsigned int count;
+	u64 wake;
+
+	/* The policy may be new since its messages were last planned. */
+	homa_divide_note(&grantq->divider, &grantq->common->portion);
+	count = homa_divide_plan(&grantq->divider, &grantq->intake, &at, grants, &wake);
+	/* Arrivals keep putting this time off, and going off early is cheaper than following. */
+	if (wake && (wake < grantq->timer_expires || grantq->timer_expires <= at.now)) {
+		grantq->timer_expires = wake;
+		hrtimer_start(&grantq->timer, wake, HRTIMER_MODE_ABS);
+	}
+	return count;
+}
+
 static void plan(struct homa_grantq *grantq, struct homa_grant_batch *batch)
 {
 	lockdep_assert_held(&grantq->lock);
 	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the batch needs RCU");
-	batch->count = homa_intake_plan(&grantq->intake, batch->grants);
+	if (static_branch_unlikely(&homa_policed))
+		batch->count = divide(grantq, batch->grants);
+	else
+		batch->count = homa_intake_plan(&grantq->intake, &grantq->common->portion.ranking,
+						batch->grants);
 }
 
 void homa_grantq_plan(struct homa_grantq *grantq, struct homa_grant_batch *batch)
@@ -85,14 +160,28 @@ void homa_grantq_plan(struct homa_grantq *grantq, struct homa_grant_batch *batch
 	spin_unlock(&grantq->lock);
 }
 
-void homa_grantq_update(struct homa_grantq *grantq, const struct homa_net *hn,
-			struct homa_grant_node *node, struct homa_progress *progress, u64 now,
-			struct homa_grant_batch *batch)
+void homa_grantq_update(struct homa_grantq *grantq, struct homa_grant_node *node,
+			const struct homa_grant_place *place, struct homa_progress *progress,
+			u64 now, struct homa_grant_batch *batch)
 {
+	struct homa_portion *portion = &place->share->portion;
+	const struct homa_net *hn = READ_ONCE(grantq->hn);
+
 	spin_lock(&grantq->lock);
+	if (unlikely(node->ranking != &portion->ranking || node->deference != place->deference ||
+		     node->shaped != place->shaped)) {
+		remove_node(grantq, node);
+		node->ranking = &portion->ranking;
+		node->deference = place->deference;
+		node->shaped = place->shaped;
+	}
 	grantq->intake.grants.max_outstanding = homa_setting(hn, max_incoming);
 	grantq->intake.grants.ignore_size = homa_switch(no_receiver_srpt);
 	homa_intake_update(&grantq->intake, node, progress, now);
+	if (static_branch_unlikely(&homa_policed)) {
+		homa_fair_agree(&grantq->divider.fair, &portion->claim, place->terms);
+		homa_divide_note(&grantq->divider, portion);
+	}
 	plan(grantq, batch);
 	spin_unlock(&grantq->lock);
 }
@@ -103,7 +192,7 @@ noinline void homa_grantq_remove(struct homa_grantq *grantq, struct homa_grant_n
 	spin_lock(&grantq->lock);
 	if (node->active)
 		queue_work(homa_bh_wq, &grantq->work);
-	homa_grant_remove(&grantq->intake.grants, node);
+	remove_node(grantq, node);
 	spin_unlock(&grantq->lock);
 }
 
@@ -133,7 +222,7 @@ void homa_grantq_overdue(struct homa_grantq *grantq, struct homa_grant_node *nod
 	spin_lock(&grantq->lock);
 	if (!homa_grantq_is_busy(grantq, rtt, now) ||
 	    (again && !homa_rate_saturated(&intake->rate, homa_sample_interval(rtt), now)))
-		homa_grant_remove(&intake->grants, node);
+		remove_node(grantq, node);
 	plan(grantq, batch);
 	spin_unlock(&grantq->lock);
 }

@@ -1,34 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "../net/outer.h"
+#include "../net/ticket.h"
 #include "link.h"
-
-struct homa_link_ticket {
-	struct homa_ticket ticket;
-	struct homa_link *link;
-	struct homa_issue issue;
-};
 
 /* Links are freed on a workqueue of our own, so that unloading can wait for that. */
 static struct workqueue_struct *homa_free_wq;
+static atomic_t homa_num_links;
 
 int homa_links_start(void)
 {
+	homa_tickets_start();
 	homa_free_wq = alloc_workqueue("homa", WQ_UNBOUND, 0);
 	return homa_free_wq ? 0 : -ENOMEM;
 }
 
-/* The caller has run rcu_barrier() since the last link was removed. */
+/* A guest's link lets go of its uplinks only as it is freed, so they go a grace period later. */
 void homa_links_stop(void)
 {
+	homa_tickets_stop();
+	wait_var_event(&homa_num_links, !atomic_read(&homa_num_links));
 	destroy_workqueue(homa_free_wq);
+}
+
+static void share_init(struct homa_share *share)
+{
+	homa_claim_init(&share->grant.portion.claim);
+	homa_send_share_init(&share->send);
+}
+
+static void set_uplink(struct homa_uplink *uplink, struct homa_link *link)
+{
+	link = unrcu_pointer(xchg(&uplink->link, RCU_INITIALIZER(link)));
+	if (link)
+		homa_link_put(link);
 }
 
 static void link_free(struct work_struct *work)
 {
 	struct homa_link *link = container_of(to_rcu_work(work), struct homa_link, free_work);
+	struct homa_share *share;
+	unsigned long i;
 
 	homa_sendq_destroy(&link->sendq);
-	cancel_work_sync(&link->grantq.work);
+	homa_grantq_destroy(&link->grantq);
+	for (i = 0; i < ARRAY_SIZE(link->uplinks); i++)
+		set_uplink(&link->uplinks[i], NULL);
+	xa_for_each(&link->shares, i, share)
+		kfree(share);
+	xa_destroy(&link->shares);
 	kfree(link);
+	if (atomic_dec_and_test(&homa_num_links))
+		wake_up_var(&homa_num_links);
 }
 
 /* This may be called in any context. */
@@ -38,62 +60,80 @@ noinline void homa_link_put(struct homa_link *link)
 		queue_rcu_work(homa_free_wq, &link->free_work);
 }
 
+static void set_device(struct homa_link *link, struct net_device *dev)
+{
+	struct homa_net *hn = homa_net(dev ? dev_net(dev) : &init_net);
+
+	rcu_assign_pointer(link->sendq.dev, dev);
+	WRITE_ONCE(link->sendq.hn, hn);
+	WRITE_ONCE(link->grantq.hn, hn);
+}
+
 /* @send and @grant run when a scheduler has work that no packet or system call will do. This
  * must not fail, because a device that is changing namespaces cannot be refused.
  */
-void homa_link_add(struct homa_net *hn, int ifindex, work_func_t send, work_func_t grant)
+void homa_link_add(struct net_device *dev, work_func_t send, work_func_t grant)
 {
 	struct homa_link *link = kzalloc(sizeof(*link), GFP_KERNEL | __GFP_NOFAIL);
 
 	ASSERT_RTNL();
-	link->ifindex = ifindex;
+	atomic_inc(&homa_num_links);
+	link->ifindex = dev->ifindex;
+	link->serial = homa_net(dev_net(dev))->serial;
+	link->loopback = dev->flags & IFF_LOOPBACK;
+	link->may_be_guest = !link->loopback && !dev->dev.parent &&
+			     !net_eq(dev_net(dev), &init_net);
 	refcount_set(&link->refs, 1);
+	xa_init_flags(&link->shares, XA_FLAGS_LOCK_BH);
 	INIT_RCU_WORK(&link->free_work, link_free);
 	homa_sendq_init(&link->sendq, send);
-	homa_grantq_init(&link->grantq, grant);
-	hash_add_rcu(hn->links, &link->hash, ifindex);
+	homa_grantq_init(&link->grantq, &link->common.grant, grant);
+	share_init(&link->common);
+	set_device(link, dev);
+	hash_add_rcu(homa_net(dev_net(dev))->links, &link->hash, link->ifindex);
 }
 
-void homa_link_remove(struct homa_net *hn, int ifindex)
+void homa_link_remove(struct net_device *dev)
 {
-	struct homa_link *link = homa_link_find(hn, ifindex);
+	struct homa_link *link = homa_link_find(homa_net(dev_net(dev)), dev->ifindex);
 
 	ASSERT_RTNL();
 	if (!link)
 		return;
 	hash_del_rcu(&link->hash);
+	set_device(link, NULL);
 	homa_link_put(link);
 }
 
-static void ticket_done(struct homa_ticket *base)
+/* An uplink is always in an older namespace than its guest, so the references form no cycle. */
+noinline struct homa_link *homa_link_seek(struct homa_link *own, struct net_device *dev,
+					  const struct in6_addr *peer, bool strict, u32 tag)
 {
-	struct homa_link_ticket *ticket = container_of(base, struct homa_link_ticket, ticket);
+	struct net_device *outer = homa_outer_device(dev, peer, strict);
+	struct homa_uplink *uplink = homa_uplink_for(own, tag);
+	struct homa_link *link = NULL;
 
-	homa_sendq_complete(&ticket->link->sendq, &ticket->issue);
-	homa_link_put(ticket->link);
+	if (outer != dev)
+		link = homa_link_find(homa_net(dev_net(outer)), outer->ifindex);
+	if (link)
+		link = link->serial < own->serial ? homa_link_hold(link) : NULL;
+	set_uplink(uplink, link);
+	WRITE_ONCE(uplink->tag, tag);
+	WRITE_ONCE(uplink->expires, jiffies + HZ / 10);
+	return link ?: own;
 }
 
-/* Count @bytes as in flight. If this returns NULL, they are simply sent uncounted. */
-noinline struct homa_ticket *homa_link_ticket(struct homa_link *link, u32 bytes, bool burst)
+/* Returns NULL without memory. */
+noinline struct homa_share *homa_link_add_share(struct homa_link *link, u32 index)
 {
-	struct homa_link_ticket *ticket = kmalloc(sizeof(*ticket), GFP_ATOMIC | __GFP_NOWARN);
+	struct homa_share *share = kzalloc(sizeof(*share), GFP_ATOMIC | __GFP_NOWARN), *old;
 
-	if (!ticket || !homa_link_hold(link)) {
-		kfree(ticket);
+	if (!share)
 		return NULL;
-	}
-	*ticket = (struct homa_link_ticket) { { .done = ticket_done }, link,
-					      homa_sendq_issue(&link->sendq, bytes, burst) };
-	return &ticket->ticket;
-}
-
-/* While bursts wait for the device, a message that skips the queue uses up their budget.
- * Otherwise a fair qdisc would leave such messages just one flow's share of the link.
- */
-struct homa_ticket *homa_link_overtake(struct homa_link *link, u32 bytes)
-{
-	if (!link || !READ_ONCE(link->sendq.waiting))
-		return NULL;
-	bytes = homa_budget_yield(&link->sendq.budget, bytes);
-	return bytes ? homa_link_ticket(link, bytes, false) : NULL;
+	share_init(share);
+	old = xa_cmpxchg_bh(&link->shares, index, NULL, share, GFP_ATOMIC | __GFP_NOWARN);
+	if (!old)
+		return share;
+	kfree(share);
+	return xa_is_err(old) ? NULL : old;
 }

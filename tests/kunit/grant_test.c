@@ -8,6 +8,7 @@
 
 struct scene {
 	struct homa_grants grants;
+	struct homa_ranking ranking;
 	struct homa_grant plan[HOMA_MAX_GRANTS];
 	struct homa_grant_node nodes[NODES];
 	atomic_t senders[NODES];
@@ -29,9 +30,14 @@ static int set_scene(struct kunit *test)
 
 static void start(struct scene *s, int node, int sender, u32 length)
 {
-	homa_grant_init(&s->nodes[node], &s->senders[sender], length, MSS,
+	homa_grant_init(&s->nodes[node], &s->ranking, &s->senders[sender], length, MSS,
 			++s->clock);
 	homa_grant_update(&s->grants, &s->nodes[node], MSS, window);
+}
+
+static unsigned int plan(struct scene *s)
+{
+	return homa_grant_plan(&s->grants, &s->ranking, s->plan);
 }
 
 static void shorter_messages_get_higher_priorities(struct kunit *test)
@@ -42,13 +48,13 @@ static void shorter_messages_get_higher_priorities(struct kunit *test)
 	start(s, 0, 0, 900000);
 	start(s, 1, 1, 500000);
 	start(s, 2, 2, 100000);
-	KUNIT_ASSERT_EQ(test, homa_grant_plan(&s->grants, s->plan), 3);
+	KUNIT_ASSERT_EQ(test, plan(s), 3);
 	for (i = 0; i < 3; i++) {
 		KUNIT_EXPECT_PTR_EQ(test, s->plan[i].node, &s->nodes[2 - i]);
 		KUNIT_EXPECT_EQ(test, s->plan[i].priority, 2 - i);
 		KUNIT_EXPECT_EQ(test, s->plan[i].offset, MSS + WINDOW);
 	}
-	KUNIT_EXPECT_EQ(test, homa_grant_plan(&s->grants, s->plan), 0);
+	KUNIT_EXPECT_EQ(test, plan(s), 0);
 }
 
 static void equal_short_messages_share_a_priority(struct kunit *test)
@@ -58,7 +64,7 @@ static void equal_short_messages_share_a_priority(struct kunit *test)
 
 	for (i = 0; i < NODES; i++)
 		start(s, i, i % 8, 11000);
-	count = homa_grant_plan(&s->grants, s->plan);
+	count = plan(s);
 	KUNIT_ASSERT_GT(test, count, 1);
 	for (i = 0; i < count; i++)
 		KUNIT_EXPECT_EQ(test, s->plan[i].priority, 0);
@@ -71,10 +77,10 @@ static void a_silent_sender_gives_up_its_share(struct kunit *test)
 
 	for (i = 0; i < 8; i++)
 		start(s, i, i, 500000 + i);
-	count = homa_grant_plan(&s->grants, s->plan);
+	count = plan(s);
 	KUNIT_ASSERT_LT(test, count, 8);
 	homa_grant_remove(&s->grants, &s->nodes[0]);
-	KUNIT_ASSERT_EQ(test, homa_grant_plan(&s->grants, s->plan), 1);
+	KUNIT_ASSERT_EQ(test, plan(s), 1);
 	KUNIT_EXPECT_PTR_EQ(test, s->plan[0].node, &s->nodes[count]);
 }
 
@@ -85,11 +91,11 @@ static void one_sender_cannot_take_the_budget(struct kunit *test)
 
 	for (i = 1; i < NODES; i++)
 		start(s, i, 1, 11000);
-	while (homa_grant_plan(&s->grants, s->plan))
+	while (plan(s))
 		;
 	KUNIT_EXPECT_EQ(test, s->grants.outstanding, 2 * WINDOW);
 	start(s, 0, 0, 900000);
-	KUNIT_ASSERT_EQ(test, homa_grant_plan(&s->grants, s->plan), 1);
+	KUNIT_ASSERT_EQ(test, plan(s), 1);
 	KUNIT_EXPECT_PTR_EQ(test, s->plan[0].node, &s->nodes[0]);
 }
 
@@ -103,7 +109,7 @@ static void the_oldest_is_not_starved(struct kunit *test)
 	start(s, 0, 0, 1000000);
 	start(s, 1, 0, 100000);
 	while (total < 2000000) {
-		homa_grant_plan(&s->grants, s->plan);
+		plan(s);
 		for (i = 0; i < 2; i++) {
 			node = &s->nodes[i];
 			total += node->granted - node->received;
@@ -126,7 +132,7 @@ static void an_idle_sender_does_not_keep_the_oldest_share(struct kunit *test)
 	start(s, 2, 2, 1000000);
 	s->nodes[2].window.size = MSS;
 	s->grants.since_oldest = U32_MAX;
-	homa_grant_plan(&s->grants, s->plan);
+	plan(s);
 	KUNIT_ASSERT_GE(test, s->nodes[2].outstanding, 2 * MSS);
 	the_oldest_is_not_starved(test);
 }
@@ -151,7 +157,7 @@ static void random_runs_finish_within_the_budget(struct kunit *test)
 		else if (node->active)
 			homa_grant_update(&s->grants, node, received, window);
 
-		homa_grant_plan(&s->grants, s->plan);
+		plan(s);
 		for (outstanding = 0, i = 0; i < NODES; i++) {
 			node = &s->nodes[i];
 			KUNIT_ASSERT_LE(test, node->granted, node->length);

@@ -174,6 +174,7 @@ static void windows_grow_while_they_run_out(struct kunit *test)
 	struct homa_progress progress = { .interval = 8000, .wants_grants = true };
 	struct homa_grant plan[HOMA_MAX_GRANTS];
 	struct homa_intake intake = {};
+	struct homa_ranking ranking = {};
 	struct homa_grant_node node;
 	struct homa_rtt rtt = {};
 	struct homa_path path;
@@ -181,7 +182,7 @@ static void windows_grow_while_they_run_out(struct kunit *test)
 	u64 now;
 
 	homa_rtt_sample(&rtt, 8000);
-	homa_grant_init(&node, &sender, HOMA_WIRE_MAX_MESSAGE, MSS, 0);
+	homa_grant_init(&node, &ranking, &sender, HOMA_WIRE_MAX_MESSAGE, MSS, 0);
 	for (now = 8000; now < 200 * 8000; now += 8000) {
 		path = homa_intake_path(&intake, 1250000, &rtt, MSS, now);
 		if (now == 8 * 8000)
@@ -190,7 +191,7 @@ static void windows_grow_while_they_run_out(struct kunit *test)
 		progress.bytes = now < 8 * 8000 ? node.granted - progress.received : 1;
 		progress.received += progress.bytes;
 		homa_intake_update(&intake, &node, &progress, now);
-		homa_intake_plan(&intake, plan);
+		homa_intake_plan(&intake, &ranking, plan);
 	}
 	KUNIT_EXPECT_LT(test, path.slack, 400);
 }
