@@ -63,7 +63,7 @@ static struct sk_buff *alloc_packet(const struct homa_flow *flow, const struct h
 }
 
 /* Once the module is unloading, a queue that keeps the skb must not keep us waiting. */
-static void set_owner(struct sk_buff *skb, struct homa_outlet *outlet)
+void homa_outlet_own(struct homa_outlet *outlet, struct sk_buff *skb)
 {
 	skb_set_owner_w(skb, outlet->sk);
 	/* Pairs with the exchange in homa_outlet_release_module(). */
@@ -262,6 +262,8 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 	}
 	if (!(route->dst->dev->flags & IFF_LOOPBACK))
 		homa_use(homa_outlet_rule(outlet), HOMA_U_SENT_BYTES, left);
+	if (ticket)
+		ticket->outlet = outlet;
 	if (pkt->retransmit) {
 		homa_add(hn, HOMA_C_resent_packets, DIV_ROUND_UP(left, route->mss));
 		homa_add(hn, HOMA_C_resent_bytes, left);
@@ -275,7 +277,7 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 			break;
 		}
 		left -= pkt->length;
-		set_owner(skb, outlet);
+		homa_outlet_own(outlet, skb);
 		choose_ring(skb, cpu);
 		if (!left && ticket && skb->sk && homa_ticket_attach(ticket, skb, route->dst, flow))
 			ticket = NULL;
@@ -306,7 +308,7 @@ void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u1
 	if (skb && pkt->padding)
 		__skb_put_zero(skb, pkt->padding);
 	if (skb && sk)
-		set_owner(skb, outlet);
+		homa_outlet_own(outlet, skb);
 	if (skb)
 		xmit(outlet, skb, flow, &route, pkt, level, true);
 	else

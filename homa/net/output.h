@@ -48,6 +48,7 @@ static inline void homa_sending_end(void)
 
 bool homa_outlet_hold_module(struct homa_outlet *outlet);
 void homa_outlet_release_module(struct homa_outlet *outlet);
+void homa_outlet_own(struct homa_outlet *outlet, struct sk_buff *skb);
 void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u16 label,
 		    struct homa_packet *pkt, u8 level);
 void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,

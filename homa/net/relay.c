@@ -2,12 +2,18 @@
 #include <linux/netfilter_ipv4.h>
 
 #include "../base/compat.h"
+#include "output.h"
 #include "relay.h"
-#include "ticket.h"
 
 static unsigned int relay_ticket(void *hn, struct sk_buff *skb, const struct nf_hook_state *state)
 {
-	homa_ticket_resume(skb, hn);
+	struct homa_ticket *ticket = homa_ticket_collect(skb, hn);
+
+	/* fq would orphan an skb that had a ticket and no socket. */
+	if (ticket) {
+		homa_outlet_own(ticket->outlet, skb);
+		homa_ticket_resume(ticket, skb);
+	}
 	return NF_ACCEPT;
 }
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/module.h>
 #include <net/dst_metadata.h>
 #include <net/neighbour.h>
 
@@ -9,7 +8,7 @@
 
 /* IP input orphans an skb, so the ticket of a routed container would come back before its burst
  * had reached the host's device. It waits here while the host routes the skb, which that does at
- * once and on the same CPU.
+ * once and on the same CPU. Meanwhile it has a reference to its socket.
  */
 struct homa_stopover {
 	struct homa_ticket *ticket;	/* only ever exchanged */
@@ -49,9 +48,14 @@ noinline void homa_ticket_return(struct homa_ticket *ticket)
 /* @ticket may be NULL. */
 static void change_ticket(struct homa_stopover *stopover, struct homa_ticket *ticket)
 {
+	struct sock *sk;
+
 	ticket = xchg(&stopover->ticket, ticket);
-	if (ticket)
-		homa_ticket_return(ticket);
+	if (!ticket)
+		return;
+	sk = ticket->sk;
+	homa_ticket_return(ticket);
+	sock_put(sk);
 }
 
 static void end_stopover(struct work_struct *work)
@@ -89,20 +93,12 @@ static void homa_ticket_destructor(struct sk_buff *skb)
 {
 	struct homa_ticket *ticket = ticket_of(skb);
 
-	if (unlikely(ticket->host) && skb->pkt_type == PACKET_HOST && skb->skb_iif)
+	if (unlikely(ticket->host) && skb->pkt_type == PACKET_HOST && skb->skb_iif &&
+	    refcount_inc_not_zero(&ticket->sk->sk_refcnt))
 		stop_over(ticket);
 	else
 		homa_ticket_return(ticket);
 	sock_wfree(skb);
-}
-
-/* After a stopover no socket owns the skb, so it holds the module itself. */
-static void homa_resumed_destructor(struct sk_buff *skb)
-{
-	rcu_read_lock();
-	homa_ticket_return(ticket_of(skb));
-	module_put(THIS_MODULE);
-	rcu_read_unlock();
 }
 
 /* Packets for a dead neighbour wait for seconds, and must not hold the link. */
@@ -127,6 +123,7 @@ noinline bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb
 		return false;
 	if (ticket->host == homa_net(sock_net(skb->sk)))
 		ticket->host = NULL;
+	ticket->sk = skb->sk;
 	ticket->lender = skb_zcopy(skb);
 	if (ticket->lender) {
 		/* One reference is for the destructor, and one for the pages. */
@@ -139,32 +136,42 @@ noinline bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb
 	return true;
 }
 
-/* @host has routed @skb, which may be anyone's. */
-void homa_ticket_resume(struct sk_buff *skb, const void *host)
+/* @host has routed @skb, which may be anyone's. Returns its ticket if that is waiting for it. The
+ * caller then gives the skb its owner again, and calls homa_ticket_resume().
+ */
+struct homa_ticket *homa_ticket_collect(struct sk_buff *skb, const void *host)
 {
 	struct homa_stopover *stopover = raw_cpu_ptr(&homa_stopovers);
 	struct homa_ticket *ticket = READ_ONCE(stopover->ticket);
 
 	if (likely(!ticket) || ticket != ticket_of(skb) || skb->destructor ||
 	    cmpxchg(&stopover->ticket, ticket, NULL) != ticket)
-		return;
-	if (ticket->host != host)
-		stop_over(ticket);
-	else if (skb_valid_dst(skb) && will_leave(dst_neigh_lookup_skb(skb_dst(skb), skb)) &&
-		 try_module_get(THIS_MODULE))
-		skb->destructor = homa_resumed_destructor;
+		return NULL;
+	if (ticket->host == host)
+		return ticket;
+	stop_over(ticket);
+	return NULL;
+}
+
+void homa_ticket_resume(struct homa_ticket *ticket, struct sk_buff *skb)
+{
+	struct sock *sk = ticket->sk;
+
+	ticket->host = NULL;
+	if (skb->sk && skb_valid_dst(skb) && will_leave(dst_neigh_lookup_skb(skb_dst(skb), skb)))
+		skb->destructor = homa_ticket_destructor;
 	else
 		homa_ticket_return(ticket);
+	sock_put(sk);
 }
 
 /* Move a ticket from a batch to the last of its segments. */
 void homa_ticket_move(struct sk_buff *from, struct sk_buff *to)
 {
-	if (from->destructor == homa_ticket_destructor)
-		skb_set_owner_w(to, from->sk);
-	else if (from->destructor != homa_resumed_destructor)
+	if (from->destructor != homa_ticket_destructor)
 		return;
+	skb_set_owner_w(to, from->sk);
 	skb_shinfo(to)->destructor_arg = skb_shinfo(from)->destructor_arg;
-	to->destructor = from->destructor;
-	from->destructor = from->sk ? sock_wfree : NULL;
+	to->destructor = homa_ticket_destructor;
+	from->destructor = sock_wfree;
 }

@@ -13,6 +13,8 @@
 struct homa_ticket {
 	struct ubuf_info uarg;
 	struct ubuf_info *lender;
+	struct sock *sk;
+	struct homa_outlet *outlet;	/* that socket's */
 	const void *host;	/* the homa_net that has the device, if not the sender's */
 
 	/* This runs in any context, perhaps under a driver's locks. */
@@ -25,6 +27,7 @@ bool homa_ticket_attach(struct homa_ticket *ticket, struct sk_buff *skb,
 			struct dst_entry *dst, const struct homa_flow *flow);
 void homa_ticket_return(struct homa_ticket *ticket);
 void homa_ticket_move(struct sk_buff *from, struct sk_buff *to);
-void homa_ticket_resume(struct sk_buff *skb, const void *host);
+struct homa_ticket *homa_ticket_collect(struct sk_buff *skb, const void *host);
+void homa_ticket_resume(struct homa_ticket *ticket, struct sk_buff *skb);
 
 #endif /* _HOMA_NET_TICKET_H */

@@ -31,19 +31,26 @@ static u64 reserve_of(const struct homa_intake *intake)
 	return time_to_arrive(intake, HOMA_RESERVE_PIPES * pipe_of(intake));
 }
 
+/* Returns true if the reserve is full. */
+static bool fill_reserve(const struct homa_intake *intake, u64 *until, u32 bytes, u64 now)
+{
+	u64 limit = now + reserve_of(intake);
+
+	*until = min(max(*until, now) + time_to_arrive(intake, bytes), limit);
+	return *until == limit;
+}
+
 /* Of the @bytes that have arrived, the @ungranted ones have yet to be paid for. */
 void homa_divide_arrival(struct homa_divider *divider, const struct homa_intake *intake,
 			 struct homa_portion *portion, u32 bytes, u32 ungranted, u64 now)
 {
-	u64 limit = now + reserve_of(intake);
-
-	divider->full_until = max(divider->full_until, now) + time_to_arrive(intake, bytes);
-	if (divider->full_until >= limit) {
-		divider->full_until = limit;
+	if (fill_reserve(intake, &divider->full_until, bytes, now))
 		divider->saturated_at = now;
-	}
-	if (ungranted)
-		homa_fair_charge(&divider->fair, &portion->claim, ungranted, pipe_of(intake), now);
+	if (!ungranted)
+		return;
+	if (fill_reserve(intake, &divider->flooded_until, ungranted, now))
+		divider->flooded_at = now;
+	homa_fair_charge(&divider->fair, &portion->claim, ungranted, pipe_of(intake), now);
 }
 
 /* Whether a tenant that leads should wait for the others. */
@@ -111,7 +118,8 @@ unsigned int homa_divide_plan(struct homa_divider *divider, struct homa_intake *
 }
 
 /* Whether the tenant's senders should be told to wait for grants. Otherwise its short messages
- * would all come unscheduled, and nothing could hold it to its terms.
+ * would all come unscheduled, and nothing could hold it to its terms. A flood of those counts
+ * even with no rival in sight, since it can keep a rival's first bytes in the switch.
  */
 bool homa_divide_restrains(const struct homa_divider *divider, const struct homa_intake *intake,
 			   const struct homa_portion *portion, u64 now)
@@ -122,5 +130,7 @@ bool homa_divide_restrains(const struct homa_divider *divider, const struct homa
 	if (claim->terms.period_us || claim->paid_until > now || claim->state == HOMA_CLAIM_NAPPING)
 		return true;
 	since = now - min(now, HOMA_BUSY_RESERVES * reserve_of(intake));
-	return divider->saturated_at > since && homa_fair_crowds_out(&divider->fair, claim, since);
+	if (divider->saturated_at <= since || !homa_fair_is_heavy(&divider->fair, claim))
+		return false;
+	return divider->flooded_at > since || homa_fair_rival_seen(&divider->fair, claim) > since;
 }

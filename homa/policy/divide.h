@@ -20,6 +20,8 @@ struct homa_divider {
 	struct homa_fair fair;
 	u64 full_until;		/* what has arrived would fill the link for this long */
 	u64 saturated_at;	/* when that last reached its limit */
+	u64 flooded_until;	/* likewise for the bytes that came without grants */
+	u64 flooded_at;
 	u64 excused_until;	/* those that lag have left the link idle, so nobody waits */
 	u8 excuses;		/* since the last time that they caught up */
 };

@@ -162,11 +162,14 @@ bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *clai
 	       (s64)(standing(fair, claim) - standing(fair, first)) > (s64)service_for(claim, bytes);
 }
 
-/* Whether the tenant has used most of its credit, beside another that has been active @since. */
-bool homa_fair_crowds_out(const struct homa_fair *fair, const struct homa_claim *claim, u64 since)
+/* Whether the tenant has used most of its credit. */
+bool homa_fair_is_heavy(const struct homa_fair *fair, const struct homa_claim *claim)
 {
-	u64 other_at = fair->latest == claim ? fair->other_at : fair->latest_at;
+	return standing(fair, claim) - fair->least > (fair->most - fair->least) / 2;
+}
 
-	return other_at > since &&
-	       standing(fair, claim) - fair->least > (fair->most - fair->least) / 2;
+/* Returns when any other tenant was last charged. */
+u64 homa_fair_rival_seen(const struct homa_fair *fair, const struct homa_claim *claim)
+{
+	return fair->latest == claim ? fair->other_at : fair->latest_at;
 }

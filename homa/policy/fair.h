@@ -56,6 +56,7 @@ struct homa_claim *homa_fair_next(struct homa_fair *fair, struct homa_claim *aft
 				  const struct homa_moment *at);
 u64 homa_fair_wake_time(struct homa_fair *fair);
 bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *claim, u32 bytes);
-bool homa_fair_crowds_out(const struct homa_fair *fair, const struct homa_claim *claim, u64 since);
+bool homa_fair_is_heavy(const struct homa_fair *fair, const struct homa_claim *claim);
+u64 homa_fair_rival_seen(const struct homa_fair *fair, const struct homa_claim *claim);
 
 #endif /* _HOMA_POLICY_FAIR_H */
