@@ -18,25 +18,36 @@ static u32 pipe_of(const struct homa_intake *intake)
 	return max_t(u32, intake->grants.pipe, HOMA_FIRST_WINDOW);
 }
 
-/* The best rate is a peak, so a little less than that counts as full. */
-static u64 time_to_arrive(const struct homa_intake *intake, u32 bytes)
+/* The best rate is a peak, so a little less than that counts as full. Messages that need no
+ * grants leave it unknown, and then the first window stands in, unless a train was slower.
+ */
+void homa_divide_gauge(struct homa_divider *divider, const struct homa_rate *rate, u32 rtt)
 {
-	u32 rate = intake->rate.best - intake->rate.best / 8;
+	u32 best = rate->best;
 
-	return rate ? div_u64((u64)bytes * NSEC_PER_MSEC, rate) : 0;
+	if (!best && rtt)
+		best = min_not_zero(homa_rate_of(HOMA_FIRST_WINDOW, rtt), rate->last_train);
+	if (best)
+		divider->full_rate = best - best / 8;
 }
 
-static u64 reserve_of(const struct homa_intake *intake)
+static u64 time_to_arrive(const struct homa_divider *divider, u32 bytes)
 {
-	return time_to_arrive(intake, HOMA_RESERVE_PIPES * pipe_of(intake));
+	return divider->full_rate ? div_u64((u64)bytes * NSEC_PER_MSEC, divider->full_rate) : 0;
+}
+
+static u64 reserve_of(const struct homa_divider *divider, const struct homa_intake *intake)
+{
+	return time_to_arrive(divider, HOMA_RESERVE_PIPES * pipe_of(intake));
 }
 
 /* Returns true if the reserve is full. */
-static bool fill_reserve(const struct homa_intake *intake, u64 *until, u32 bytes, u64 now)
+static bool fill_reserve(const struct homa_divider *divider, const struct homa_intake *intake,
+			 u64 *until, u32 bytes, u64 now)
 {
-	u64 limit = now + reserve_of(intake);
+	u64 limit = now + reserve_of(divider, intake);
 
-	*until = min(max(*until, now) + time_to_arrive(intake, bytes), limit);
+	*until = min(max(*until, now) + time_to_arrive(divider, bytes), limit);
 	return *until == limit;
 }
 
@@ -44,11 +55,11 @@ static bool fill_reserve(const struct homa_intake *intake, u64 *until, u32 bytes
 void homa_divide_arrival(struct homa_divider *divider, const struct homa_intake *intake,
 			 struct homa_portion *portion, u32 bytes, u32 ungranted, u64 now)
 {
-	if (fill_reserve(intake, &divider->full_until, bytes, now))
+	if (fill_reserve(divider, intake, &divider->full_until, bytes, now))
 		divider->saturated_at = now;
 	if (!ungranted)
 		return;
-	if (fill_reserve(intake, &divider->flooded_until, ungranted, now))
+	if (fill_reserve(divider, intake, &divider->flooded_until, ungranted, now))
 		divider->flooded_at = now;
 	homa_fair_charge(&divider->fair, &portion->claim, ungranted, pipe_of(intake), now);
 }
@@ -60,7 +71,7 @@ static bool worth_waiting(struct homa_divider *divider, const struct homa_intake
 		return false;
 	if (now < divider->full_until)
 		return true;
-	divider->excused_until = now + (reserve_of(intake) << divider->excuses);
+	divider->excused_until = now + (reserve_of(divider, intake) << divider->excuses);
 	divider->excuses += divider->excuses < HOMA_MOST_EXCUSES;
 	return false;
 }
@@ -129,7 +140,7 @@ bool homa_divide_restrains(const struct homa_divider *divider, const struct homa
 
 	if (claim->terms.period_us || claim->paid_until > now || claim->state == HOMA_CLAIM_NAPPING)
 		return true;
-	since = now - min(now, HOMA_BUSY_RESERVES * reserve_of(intake));
+	since = now - min(now, HOMA_BUSY_RESERVES * reserve_of(divider, intake));
 	if (divider->saturated_at <= since || !homa_fair_is_heavy(&divider->fair, claim))
 		return false;
 	return divider->flooded_at > since || homa_fair_rival_seen(&divider->fair, claim) > since;

@@ -23,6 +23,7 @@ struct homa_divider {
 	u64 flooded_until;	/* likewise for the bytes that came without grants */
 	u64 flooded_at;
 	u64 excused_until;	/* those that lag have left the link idle, so nobody waits */
+	u32 full_rate;		/* in bytes per millisecond; 0 if unknown */
 	u8 excuses;		/* since the last time that they caught up */
 };
 
@@ -31,6 +32,7 @@ static inline void homa_divide_note(struct homa_divider *divider, struct homa_po
 	homa_fair_want(&divider->fair, &portion->claim, homa_ranking_wants(&portion->ranking));
 }
 
+void homa_divide_gauge(struct homa_divider *divider, const struct homa_rate *rate, u32 rtt);
 void homa_divide_arrival(struct homa_divider *divider, const struct homa_intake *intake,
 			 struct homa_portion *portion, u32 bytes, u32 ungranted, u64 now);
 unsigned int homa_divide_plan(struct homa_divider *divider, struct homa_intake *intake,

@@ -41,7 +41,8 @@ noinline void homa_granting_arrival(struct homa_rpc *rpc, struct homa_link *link
 		return;
 	place = homa_rpc_place(rpc, link);
 	homa_use(homa_rpc_rule(rpc), HOMA_U_RECEIVED_BYTES, pkt->length);
-	homa_grantq_arrival(&link->grantq, &place, pkt, now);
+	homa_grantq_arrival(&link->grantq, &place, pkt,
+			    homa_rtt_unloaded(&rpc->peer->delays.network), now);
 }
 
 /* @bytes of the message have arrived. With 0, this only looks at the message afresh. */

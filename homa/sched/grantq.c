@@ -93,7 +93,7 @@ noinline void homa_grantq_cutoffs(struct homa_grantq *grantq, struct homa_packet
 
 /* Under a policy, this hears of all DATA. What no grant has paid for is charged now. */
 noinline void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_grant_place *place,
-				  const struct homa_packet *pkt, u64 now)
+				  const struct homa_packet *pkt, u32 rtt, u64 now)
 {
 	struct homa_grant_share *share = place->share;
 	u32 bytes = homa_cost_of(pkt->length), ungranted = 0;
@@ -107,6 +107,7 @@ noinline void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_
 		ungranted = bytes;
 	spin_lock(&grantq->lock);
 	homa_fair_agree(&grantq->divider.fair, &share->portion.claim, place->terms);
+	homa_divide_gauge(&grantq->divider, &grantq->intake.rate, rtt);
 	homa_divide_arrival(&grantq->divider, &grantq->intake, &share->portion, bytes, ungranted,
 			    now);
 	restrained = homa_divide_restrains(&grantq->divider, &grantq->intake, &share->portion, now);

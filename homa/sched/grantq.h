@@ -60,7 +60,7 @@ void homa_grantq_destroy(struct homa_grantq *grantq);
 void homa_grantq_sample(struct homa_grantq *grantq, const struct homa_packet *first, u32 mss,
 			u64 now);
 void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_grant_place *place,
-			 const struct homa_packet *pkt, u64 now);
+			 const struct homa_packet *pkt, u32 rtt, u64 now);
 void homa_grantq_time(struct homa_grantq *grantq, const struct homa_packet *pkt, u32 rtt, u64 now);
 void homa_grantq_cutoffs(struct homa_grantq *grantq, struct homa_packet *pkt);
 void homa_grantq_plan(struct homa_grantq *grantq, struct homa_grant_batch *batch);

@@ -131,7 +131,7 @@ static void an_idle_sender_does_not_keep_the_oldest_share(struct kunit *test)
 
 	start(s, 2, 2, 1000000);
 	s->nodes[2].window.size = MSS;
-	s->grants.since_oldest = U32_MAX;
+	s->ranking.since_oldest = U32_MAX;
 	plan(s);
 	KUNIT_ASSERT_GE(test, s->nodes[2].outstanding, 2 * MSS);
 	the_oldest_is_not_starved(test);
