@@ -4,6 +4,8 @@
 
 #include "homa/policy/budget.c"
 #include "homa/policy/cutoffs.c"
+#include "homa/policy/divide.c"
+#include "homa/policy/fair.c"
 #include "homa/policy/grant.c"
 #include "homa/policy/history.c"
 #include "homa/policy/intake.c"
@@ -15,6 +17,7 @@
 #include "homa/policy/rtt.c"
 #include "homa/policy/spray.c"
 #include "homa/policy/srpt.c"
+#include "homa/policy/terms.c"
 #include "homa/policy/window.c"
 #include "homa/policy/wire.c"
 
