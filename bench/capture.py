@@ -90,7 +90,8 @@ class Capture:
         return sum(p.payload for p in self.packets if not p.resent)
 
     def frame_bytes(self) -> int:
-        return sum(p.frame for p in self.packets)
+        """Likewise, but with headers and control packets."""
+        return sum(p.frame for p in self.packets if not p.resent)
 
     def percent_outside(self, period_us: int, window: range) -> float:
         """Of the payload, with the window in µs of a wall-clock period."""

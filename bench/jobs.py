@@ -39,8 +39,12 @@ JOBS = {
 }
 
 
-def add_tenant(row: Row, name: str, options: str) -> None:
-    row.setup.append(f"homactl tenant set {name} {options}")
+def add_tenant(row: Row, name: str, options: str, netns: str = "") -> None:
+    """It is that namespace, or else the cgroup of its name."""
+    member = f"--netns {netns}" if netns else f"--cgroup /{name}"
+    if not netns:
+        row.setup.append(f"mkdir -p /sys/fs/cgroup/{name}")
+    row.setup.append(f"homactl tenant set {name} {member} {options}")
     row.teardown.append(f"homactl tenant remove {name}")
 
 
@@ -60,17 +64,17 @@ def contest(title: str, place: str, jobs: list[str], policies: list[str],
     for index, (name, job) in enumerate(zip(FLOWS, jobs)):
         near, far = 0, 1 if place == "both" else 1 + index
         if kind == "cgroup":
-            member = f"--cgroup /{name}"
+            netns = ""
             cgroups = {near: name} | ({far: name} if place == "both" else {})
         else:
             near = FIRST_CONTAINER + index
-            member, cgroups = f"--netns node{near}", {}
+            netns, cgroups = f"node{near}", {}
             row.containers.append(f"{near} 0 {kind}")
         ends = (far, near) if place == "receiver" else (near, far)
         row.flows[FLOWS[name]] = replace(JOBS[job].flow(*ends),
                                          cgroups=cgroups)
         if policies:
-            add_tenant(row, name, f"{member} {policies[index]}")
+            add_tenant(row, name, policies[index], netns)
     if policies:
         row.events.append((seconds, 'homactl -j tenant >"$work/tenants.json"'))
     return row

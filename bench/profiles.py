@@ -17,7 +17,7 @@ COLUMNS = ["Function", "In", "Instructions", "Calls"]
 
 
 class Profile(NamedTuple):
-    instructions: float     # for each echo
+    instructions: dict[Function, float]     # for each echo
     table: Table
 
 
@@ -44,7 +44,8 @@ def by_function(case: Case, blocks: str, symbols: list[Symbol]) -> Profile:
     for function, count in instructions.most_common():
         table.add(function[1], function[0], round(count / echoes),
                   f"{calls[function] / echoes:.1f}")
-    return Profile(modules.total() / echoes, table)
+    return Profile({function: count / echoes
+                    for function, count in instructions.items()}, table)
 
 
 def profile_steps(bench: Bench, cases: Sequence[Case], steps: Sequence[str],

@@ -17,6 +17,10 @@ SETUPS = {      # the title, and the percentage that it may add
     "1000": (f"{TENANTS:,} tenants", 5),
 }
 
+# The switch's table of addresses has a random seed, and collisions there
+# change an echo's count by 1%.
+SWITCH_LOOKUP = ("fdb_find_rcu", "memcmp")
+
 
 def module_before_tenants() -> Path:
     """Built from this repository's history."""
@@ -35,43 +39,45 @@ def module_before_tenants() -> Path:
     return out / "homa.ko"
 
 
-def among_tenants(bench: Bench, steps: list[str]) -> list[str]:
-    policy, own = bench.out / "policy", f"job{TENANTS // 2}"
-    policy.write_text("".join(f"[job{n}]\ncgroup = /jobs/job{n}\n"
-                              for n in range(TENANTS)))
-    return [f"make_cgroups jobs/job{{0..{TENANTS - 1}}}",
-            f"homactl tenant apply '{policy}'", f"join_cgroup jobs/{own}",
-            *steps, f"check_tenant_called {own}"]
+def count(bench: Bench, name: str, prologue: list[str], epilogue: list[str],
+          options: list[str]) -> list[float]:
+    """Of each case, in one boot."""
+    (bench.out / name).mkdir()
+    steps = [*prologue, *steps_for(bench, CASES), *epilogue]
+    return [sum(cost for (_, function), cost in found.instructions.items()
+                if function not in SWITCH_LOOKUP)
+            for found in profile_steps(bench, CASES, steps, options,
+                                       bench.out / name)]
 
 
 @scenario("tenant-cost")
 def tenant_cost(bench: Bench) -> None:
     """A 100 B echo with no policy, and in one of 1,000 tenants.
 
-    The baseline is the last module without tenants. Each has its own boot,
-    and leaves its profiles in a folder of its name.
+    The baseline is the last module without tenants. It runs in the same
+    cgroup as the row that it judges, since Linux charges for each level of
+    those at every context switch.
     """
-    names = bench.pick(list(SETUPS))
-    steps = steps_for(bench, CASES)
-
-    def count(name: str, steps: list[str], *options: str) -> list[float]:
-        (bench.out / name).mkdir()
-        return [found.instructions for found in profile_steps(
-            bench, CASES, steps, options, bench.out / name)]
-
-    before = count("before", steps, "--module", str(module_before_tenants()))
+    policy, own = bench.out / "policy", f"job{TENANTS // 2}"
+    policy.write_text("".join(f"[job{n}]\ncgroup = /job{n}\n"
+                              for n in range(TENANTS)))
     table = bench.result.table(
-        "Instructions for a 100 B echo on the wire path, at both ends",
-        ["Row", *(heading for case in CASES
-                  for heading in (ROWS[case.row].title, "Added, %"))])
-    table.add("Before tenants", *(cell for old in before
-                                  for cell in (old, None)))
-    for name in names:
+        "Instructions for a 100 B echo on the wire path, at both ends, "
+        "without the switch's address lookup",
+        ["Row", "Interface", "Before tenants", "Now", "Added, %"])
+    for name in bench.pick(list(SETUPS)):
         title, limit = SETUPS[name]
-        counts = count(name, steps if name == "none"
-                       else among_tenants(bench, steps))
-        added = [100 * (new / old - 1) for new, old in zip(counts, before)]
-        table.add(title, *(cell for pair in zip(counts, added)
-                           for cell in pair))
+        cgroups, tenants, checks = [], [], []
+        if name != "none":
+            cgroups = [f"make_cgroups job{{0..{TENANTS - 1}}}",
+                       f"join_cgroup {own}"]
+            tenants = [f"homactl tenant apply '{policy}'"]
+            checks = [f"check_tenant_called {own}"]
+        before = count(bench, f"{name}-before", cgroups, [],
+                       ["--module", str(module_before_tenants())])
+        now = count(bench, name, cgroups + tenants, checks, [])
+        added = [100 * (new / old - 1) for old, new in zip(before, now)]
+        for case, old, new, percent in zip(CASES, before, now, added):
+            table.add(title, ROWS[case.row].title, old, new, percent)
         bench.result.target(f"{title}: instructions added, %", max(added),
                             "<=", limit)

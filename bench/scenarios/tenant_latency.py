@@ -32,8 +32,8 @@ def beside(name: str, seconds: float) -> Row:
     row.flows |= {f"rival{n}": flow for n, flow in enumerate(rivals)}
     if name.endswith(NO_POLICY):
         return replace(row, title=f"{title}, no policy")
-    add_tenant(row, "inference", "--cgroup /inference --priorities 4-7")
-    add_tenant(row, "rival", "--cgroup /rival --priorities 0-3")
+    add_tenant(row, "inference", "--priorities 4-7")
+    add_tenant(row, "rival", "--priorities 0-3")
     for key, flow in row.flows.items():
         cgroup = "inference" if key == "main" else "rival"
         row.flows[key] = replace(flow, cgroups=dict.fromkeys(HOSTS, cgroup))

@@ -15,6 +15,7 @@ PAIRS = [*product(SIZES, SIZES), ("1mb", "1mbx16"), ("1mbx16", "1mb"),
          ("10kb", "10kbx16"), ("10kbx16", "10kb")]
 SETTLED = 1 / 6         # of a run, before its rates are measured
 CAP_GBPS = 5
+TOLERANCES = {"weights": 5, "caps": 3, "a share held elsewhere": 5}     # %
 
 USUAL = [f"{place}-{rest}" for place in PLACES for rest in (
     "none-1mb-10kb",
@@ -32,9 +33,9 @@ USUAL = [f"{place}-{rest}" for place in PLACES for rest in (
 @dataclass
 class Division:
     row: Row
+    kind: str = ""      # one of TOLERANCES, if the row is judged
     ratio: float = 0    # what A's rate should be over B's,
-    gbps: float = 0     # or else what it should be,
-    within: float = 5   # to this many percent
+    gbps: float = 0     # or else what it should be
 
 
 def held(how: str, seconds: float) -> Division:
@@ -46,11 +47,11 @@ def held(how: str, seconds: float) -> Division:
     if how == "cap":
         flow = row.flows["main"]
         row.flows["main"] = replace(flow, cgroups={**flow.cgroups, 1: "held"})
-        add_tenant(row, "held", f"--cgroup /held --rate {gbps * 1e3:.0f}mbit")
+        add_tenant(row, "held", f"--rate {gbps * 1e3:.0f}mbit")
     else:
         row.setup += [f"net_tbf {FABRIC.mbps // 5} {FABRIC.mtu}",
                       "on node1 tc qdisc change dev eth0 root handle 1: $tbf"]
-    return Division(row, gbps=gbps)
+    return Division(row, "a share held elsewhere", gbps=gbps)
 
 
 def divisions(seconds: float | None) -> dict[str, Division]:
@@ -64,7 +65,8 @@ def divisions(seconds: float | None) -> dict[str, Division]:
         found[f"{place}-{kind}-{weight}to1-{a}-{b}"] = Division(contest(
             f"{place.title()}, {kind}, {weight}:1, {JOBS[a].title} and "
             f"{JOBS[b].title}", place, [a, b],
-            [f"--weight {weight}", "--weight 1"], length(a, b), kind), weight)
+            [f"--weight {weight}", "--weight 1"], length(a, b), kind),
+            "weights", weight)
     for place in PLACES:
         found[f"{place}-none-1mb-10kb"] = Division(contest(
             f"{place.title()}, no policy, 1 MB and 10 KB", place,
@@ -75,7 +77,7 @@ def divisions(seconds: float | None) -> dict[str, Division]:
             contest(f"{place.title()}, {CAP_GBPS} Gbit/s cap, {JOBS[a].title} "
                     f"{'and 1 MB' if rivals else 'alone'}", place,
                     [a, *rivals], [f"--rate {CAP_GBPS}gbit", "--weight 1"],
-                    length(a)), gbps=CAP_GBPS, within=3)
+                    length(a)), "caps", gbps=CAP_GBPS)
     return found
 
 
@@ -85,6 +87,7 @@ def tenant_weights(bench: Bench) -> None:
 
     A row is PLACE-KIND-WEIGHTS-A-B, as in sender-routed-3to1-16mb-10kb. The
     error is that of A's rate over B's, or of A's rate where it has a limit.
+    The link's use counts headers, but not what was sent again.
     """
     cases = divisions(bench.seconds)
     names = bench.pick(USUAL, [name for name in cases if name not in USUAL])
@@ -95,7 +98,7 @@ def tenant_weights(bench: Bench) -> None:
         f"Closed loops of tenants A and B; {FABRIC}. Payload in Gbit/s",
         ["Row", "ms", "A", "B", "Error, %", "Link used, %", "Peak queue",
          "Drops"])
-    errors: dict[tuple[str, float], list[float]] = {}
+    errors: dict[str, list[float]] = {}
     uses = []
     for name, outcome in outcomes.items():
         case, row = cases[name], outcome.row
@@ -106,15 +109,14 @@ def tenant_weights(bench: Bench) -> None:
         # If B got nothing, the error is to be vast and yet a number.
         if due := case.gbps or case.ratio * (b or 1e-3):
             error = 100 * (a / due - 1)
-            what = "weights" if case.ratio else "limits"
-            errors.setdefault((what, case.within), []).append(abs(error))
+            errors.setdefault(case.kind, []).append(abs(error))
             uses += [] if b is None else [shares.link_percent()]
         table.add(row.title, shares.span * 1000, a, b, error,
                   shares.link_percent(), outcome.peak_frames(),
                   outcome.drops())
-    for (what, within), values in errors.items():
-        bench.result.target(f"Worst error of {what}, %", max(values), "<=",
-                            within)
+    for kind, values in errors.items():
+        bench.result.target(f"Worst error of {kind}, %", max(values), "<=",
+                            TOLERANCES[kind])
     if uses:
         bench.result.target("Least use of a shared link, %", min(uses), ">=",
                             92)
