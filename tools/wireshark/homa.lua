@@ -50,7 +50,7 @@ field("bool", "flags.sprayed", "Sprayed (in UDP), or masked (native)", 8, nil, 0
 field("bool", "flags.unserved", "Unserved", 8, nil, 0x08)
 field("bool", "flags.large", "Large", 8, nil, 0x10)
 field("bool", "flags.serving", "Serving", 8, nil, 0x20)
-field("bool", "flags.defer", "Defer", 8, nil, 0x40)
+field("bool", "flags.defer", "Defer, or shaped (in DATA)", 8, nil, 0x40)
 field("bool", "flags.twice", "Twice", 8, nil, 0x80)
 field("uint16", "checksum", "Checksum", base.HEX)
 field("uint32", "memory_age", "Memory age (ms)")
