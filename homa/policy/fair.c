@@ -77,7 +77,7 @@ void homa_fair_agree(struct homa_fair *fair, struct homa_claim *claim,
 		return;
 	withdraw(fair, claim);
 	claim->terms = *terms;
-	claim->paid_until = 0;
+	claim->paid_until = terms->rate ? fair->latest_at : 0;
 	claim->capped_at = 0;
 	fair->least = fair->most;
 	homa_fair_want(fair, claim, wants);

@@ -17,6 +17,7 @@ static inline bool homa_granting_restrains(const struct homa_rpc *rpc, struct ho
 					   u64 now)
 {
 	return static_branch_unlikely(&homa_policed) &&
+	       now < READ_ONCE(link->grantq.restrained_until) &&
 	       now < READ_ONCE(homa_rpc_place(rpc, link).share->restrained_until);
 }
 

@@ -112,6 +112,8 @@ noinline void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_
 			    now);
 	restrained = homa_divide_restrains(&grantq->divider, &grantq->intake, &share->portion, now);
 	WRITE_ONCE(share->restrained_until, restrained ? now + HOMA_RESTRAINT_NS : 0);
+	if (share->restrained_until > grantq->restrained_until)
+		WRITE_ONCE(grantq->restrained_until, now + 2 * HOMA_RESTRAINT_NS);
 	spin_unlock(&grantq->lock);
 }
 

@@ -32,6 +32,7 @@ struct homa_grantq {
 	struct homa_grant_share *common;	/* the only one, while there is no policy */
 	struct homa_cutoffs cutoffs;
 	int generation;			/* of the settings behind @cutoffs */
+	u64 restrained_until;		/* the latest of any share, or later; read unlocked */
 	struct work_struct work;	/* passes on the share of a message that left */
 	struct hrtimer timer;		/* runs that for a tenant that has had to wait */
 	u64 timer_expires;
