@@ -11,11 +11,18 @@ static bool has_classes(const struct Qdisc *qdisc)
 	return ops && ops->tcf_block && ops->graft;
 }
 
-/* Under mq, the first queue stands for all. */
 static int check_qdiscs(struct net_device *dev, struct netdev_nested_priv *unused)
 {
-	return has_classes(rcu_dereference(dev->qdisc)) ||
-	       has_classes(rcu_dereference(netdev_get_tx_queue(dev, 0)->qdisc));
+#ifdef CONFIG_NET_SCHED
+	struct Qdisc *qdisc;
+	int bucket;
+
+	/* This has all but the root. */
+	hash_for_each_rcu(dev->qdisc_hash, bucket, qdisc, hash)
+		if (has_classes(qdisc))
+			return true;
+#endif
+	return has_classes(rcu_dereference(dev->qdisc));
 }
 
 /* Whether the device or one below it may hold back some flows and not others. This needs RCU. */
