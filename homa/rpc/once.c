@@ -154,7 +154,7 @@ bool homa_rpc_may_repeat(struct homa_rpc *rpc, const struct homa_arrival *in)
  */
 void homa_rpc_refused(struct homa_rpc *rpc, int error)
 {
-	homa_rpc_fail(rpc, rpc->tx.sent < rpc->tx.source.length ? error : -ECONNRESET);
+	fail(rpc, rpc->tx.sent < rpc->tx.source.length ? error : -ECONNRESET);
 }
 
 /* Returns -EEXIST if the request of this new RPC must not run, since it may have already. */
