@@ -54,6 +54,7 @@ static noinline int join_link(struct homa_rpc *rpc, struct homa_link *link, bool
 	tx->node.srpt.birth = now;
 	tx->node.flow = homa_hash(&rpc->flow.daddr, (u64)rpc->flow.dport << 32 | rpc->hsk->salt,
 				  0) | 1;
+	tx->node.guest = homa_link_net(link) != rpc->hsk->hn;
 	tx->node.lone = lone;
 	return 0;
 }

@@ -23,11 +23,15 @@ u32 homa_feeder_room(struct homa_feeder *feeder, const struct homa_demand *deman
 	return bytes;
 }
 
-/* A paused device or a netfilter queue can sit on our skbs indefinitely. */
-void homa_feeder_write_off(struct homa_feeder *feeder, u64 now)
+/* A paused device or a netfilter queue can sit on our skbs indefinitely. Returns true if we now
+ * stop waiting for them.
+ */
+bool homa_feeder_write_off(struct homa_feeder *feeder, u64 now)
 {
-	if (feeder->budget.wait != HOMA_BUDGET_FREE)
-		homa_budget_write_off(&feeder->budget, atomic_read(&feeder->in_flight), now);
+	if (feeder->budget.wait == HOMA_BUDGET_FREE)
+		return false;
+	homa_budget_write_off(&feeder->budget, atomic_read(&feeder->in_flight), now);
+	return feeder->budget.wait == HOMA_BUDGET_FREE;
 }
 
 /* Count @bytes as in flight, until homa_feeder_complete() gets what this returns. */

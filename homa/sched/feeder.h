@@ -25,7 +25,7 @@ struct homa_issue {
 
 u32 homa_feeder_room(struct homa_feeder *feeder, const struct homa_demand *demand, u64 now,
 		     u64 *wake);
-void homa_feeder_write_off(struct homa_feeder *feeder, u64 now);
+bool homa_feeder_write_off(struct homa_feeder *feeder, u64 now);
 struct homa_issue homa_feeder_issue(struct homa_feeder *feeder, u32 bytes, bool burst);
 bool homa_feeder_complete(struct homa_feeder *feeder, const struct homa_issue *issue, u64 now);
 

@@ -17,10 +17,12 @@ static enum hrtimer_restart homa_pacer_expired(struct hrtimer *timer)
 static void homa_sendq_watchdog(struct work_struct *work)
 {
 	struct homa_sendq *sendq = container_of(work, struct homa_sendq, watchdog.work);
+	u64 now = ktime_get_ns();
 
 	spin_lock_bh(&sendq->lock);
 	if (sendq->feeder.waiting) {
-		homa_feeder_write_off(&sendq->feeder, ktime_get_ns());
+		if (homa_feeder_write_off(&sendq->feeder, now) && sendq->suspect)
+			sendq->suspect->stuck_at = now;
 		queue_work(homa_bh_wq, &sendq->work);
 	}
 	spin_unlock_bh(&sendq->lock);
@@ -71,11 +73,32 @@ static noinline void note_strand(struct homa_sendq *sendq, struct homa_strand *s
 	note_share(sendq, share);
 }
 
+/* A container can keep its own packets for ever, and then they never straggle. It could do so with
+ * one new flow after another, so all that its tenant has in containers go apart.
+ */
+static bool may_be_stuck(const struct homa_send_node *node, u64 now)
+{
+	return node->guest && node->share->stuck_at && now < node->share->stuck_at + HOMA_APART_NS;
+}
+
+/* Returns false if @strand is NULL. */
+static bool join_strand(struct homa_sendq *sendq, struct homa_send_node *node,
+			struct homa_strand *strand, u64 now)
+{
+	node->strand = strand;
+	if (!strand)
+		return false;
+	atomic_inc(&strand->users);
+	homa_srpt_add(&strand->queue, &node->srpt);
+	note_strand(sendq, strand, now);
+	return true;
+}
+
 static noinline struct homa_strand *choose_strand(struct homa_sendq *sendq,
 						  const struct homa_send_node *node,
 						  const struct homa_send_offer *offer, u64 now)
 {
-	bool straggled = READ_ONCE(sendq->straggler) == node->flow;
+	bool straggled = READ_ONCE(sendq->straggler) == node->flow || may_be_stuck(node, now);
 	struct homa_strand *strand;
 
 	strand = homa_strand_find(&sendq->strands, offer->share,
@@ -92,7 +115,6 @@ static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node,
 		    const struct homa_send_offer *offer)
 {
 	struct homa_send_share *share = offer->share;
-	u64 now;
 
 	lockdep_assert_held(&sendq->lock);
 	if (!offer->unsent || node->srpt.queued || node->claimed)
@@ -105,14 +127,10 @@ static void enqueue(struct homa_sendq *sendq, struct homa_send_node *node,
 			       (homa_switch(no_sender_srpt) ? 0 : offer->unsent);
 	if (unlikely(offer->pacing_rate || !RB_EMPTY_ROOT(&sendq->strands.by_key) ||
 		     READ_ONCE(sendq->straggler) == node->flow)) {
-		now = ktime_get_ns();
-		node->strand = choose_strand(sendq, node, offer, now);
-	}
-	if (unlikely(node->strand)) {
-		atomic_inc(&node->strand->users);
-		homa_srpt_add(&node->strand->queue, &node->srpt);
-		note_strand(sendq, node->strand, now);
-		return;
+		u64 now = ktime_get_ns();
+
+		if (join_strand(sendq, node, choose_strand(sendq, node, offer, now), now))
+			return;
 	}
 	if (unlikely(node->lone))
 		WRITE_ONCE(share->lone_queued, share->lone_queued + 1);
@@ -195,6 +213,19 @@ static noinline bool keep_pace(struct homa_sendq *sendq, struct homa_strand *str
 	return true;
 }
 
+/* Move a message that is in its share's own queue. Returns false without memory. */
+static noinline bool set_apart(struct homa_sendq *sendq, struct homa_send_node *node, u64 now)
+{
+	struct homa_strand *strand;
+
+	strand = homa_strand_find(&sendq->strands, node->share, node->flow, true, now);
+	if (!strand)
+		return false;
+	WRITE_ONCE(strand->straggled_at, now);
+	dequeue(sendq, node);
+	return join_strand(sendq, node, strand, now);
+}
+
 static void take_turn(struct homa_sendq *sendq, struct homa_send_turn *turn,
 		      struct homa_send_node *node)
 {
@@ -207,6 +238,8 @@ static void take_turn(struct homa_sendq *sendq, struct homa_send_turn *turn,
 	turn->shaped = held_at && turn->time < held_at + HOMA_STALL_NS;
 	if (turn->strand)
 		atomic_inc(&strand->users);
+	else
+		sendq->suspect = node->guest ? share : NULL;
 	share->paced_next = !strand;
 	node->claimed = true;
 	/* Its strand may be gone by the end of the turn, so that hears of it now. */
@@ -229,6 +262,9 @@ static bool try_share(struct homa_sendq *sendq, struct homa_send_share *share,
 		return true;
 	node = container_of(homa_srpt_next(strand ? &strand->queue : &share->queue),
 			    struct homa_send_node, srpt);
+	if (unlikely(may_be_stuck(node, turn->time)) && !strand &&
+	    set_apart(sendq, node, turn->time))
+		return true;
 	demand = (struct homa_demand) { node->unsent, READ_ONCE(node->mss),
 					READ_ONCE(node->quantum),
 					homa_fixed_rate(READ_ONCE(sendq->hn)) };

@@ -18,6 +18,7 @@ struct homa_send_share {
 	struct homa_srpt queue;
 	struct list_head apart;		/* its strands that are awake, of each kind */
 	struct list_head paced;
+	u64 stuck_at;			/* when a guest's burst was last written off, or 0 */
 	bool paced_next;		/* they take turns with @queue */
 
 	/* For skip.c, which reads these without the lock */
@@ -36,6 +37,7 @@ struct homa_sendq {
 	struct homa_strands strands;
 	struct homa_stragglers stragglers;
 	u32 straggler;			/* the latest such flow; only ever exchanged */
+	struct homa_send_share *suspect;	/* had the last of @feeder's bursts, as a guest */
 	unsigned long qdisc_seen;	/* in jiffies */
 	struct work_struct work;	/* runs the queue */
 	struct delayed_work watchdog;
@@ -52,6 +54,7 @@ struct homa_send_node {
 	u32 flow;			/* a hash of what a qdisc may classify by; odd */
 	u32 quantum;			/* these two change without a lock */
 	u16 mss;
+	bool guest;			/* it passes through a container's devices first */
 	bool lone;			/* it is one packet */
 	bool claimed;			/* a CPU took it off the queue for one burst */
 };
