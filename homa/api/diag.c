@@ -14,10 +14,11 @@ enum { CURSOR_PORT, CURSOR_INDEX, CURSOR_WALK, READER_IS_ADMIN, READER_TENANT };
 /* A tenant that shares a namespace sees only its own sockets and RPCs. The rest is everyone's. */
 static u64 reader_tenant(struct netlink_callback *cb)
 {
+	struct homa_net *hn = homa_net(sock_net(cb->skb->sk));
+
 	if (netlink_net_capable(cb->skb, CAP_NET_ADMIN))
 		return 0;
-	return homa_policy_confines(homa_net(sock_net(cb->skb->sk)),
-				    homa_cgroup_of(NETLINK_CB(cb->skb).sk));
+	return homa_policy_confines(hn, hn, homa_cgroup_of(NETLINK_CB(cb->skb).sk));
 }
 
 static int start_own(struct netlink_callback *cb)

@@ -157,6 +157,16 @@ static noinline void greet(struct homa_rpc *rpc)
 	homa_rtt_packet_cost(&rpc->peer->delays.network, ktime_get_ns() - start);
 }
 
+/* Native IPv4 has no field for a path, so a container could leave its own by turning UDP off. */
+static bool evades_paths(const struct homa_rpc *rpc, const struct homa_route *route)
+{
+	const struct homa_rule *rule = homa_rpc_rule(rpc);
+
+	return rule && rule->terms.paths && !route->label &&
+	       !(route->dst->dev->flags & IFF_LOOPBACK) &&
+	       homa_setting(homa_net(&init_net), udp_port) && !homa_setting(rpc->hsk->hn, udp_port);
+}
+
 /* Add the RPC to its socket and send. The caller keeps its reference. */
 static int launch(struct homa_rpc *rpc, struct homa_outgoing *message)
 {
@@ -167,6 +177,8 @@ static int launch(struct homa_rpc *rpc, struct homa_outgoing *message)
 	err = find_route(rpc->hsk, &rpc->flow, homa_rpc_steady_label(rpc), &route);
 	if (err)
 		return err;
+	if (evades_paths(rpc, &route))
+		return homa_error(rpc->hsk, -ENETUNREACH, "the tenant's paths need udp_port");
 	homa_rpc_limit_route(rpc, &route);
 	homa_rpc_check_source(rpc);
 

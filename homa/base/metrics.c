@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Shows the counters in /proc/net/homa_metrics. */
+#include <linux/nsproxy.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file_net.h>
 
@@ -85,7 +86,7 @@ static int homa_metrics_show(struct seq_file *seq, void *unused)
 {
 	struct homa_net *hn = homa_net(seq_file_single_net(seq));
 	struct cgroup *cgroup = homa_cgroup_of_current();
-	bool confined = homa_policy_confines(hn, cgroup);
+	bool confined = homa_policy_confines(hn, homa_net(current->nsproxy->net_ns), cgroup);
 	int cpu, i;
 
 	homa_cgroup_put(cgroup);

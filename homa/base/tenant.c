@@ -188,14 +188,17 @@ void homa_policy_note_use(struct homa_net *hn, const struct homa_rule *rule)
 	hn->use.tenant = user;
 }
 
-/* Returns the serial of a reader's tenant if the namespace has had other users, or else 0. */
-u64 homa_policy_confines(const struct homa_net *hn, struct cgroup *cgroup)
+/* A reader in @own and @cgroup looks at @hn. Returns the serial of the reader's tenant if @hn has
+ * had other users, or else 0.
+ */
+u64 homa_policy_confines(const struct homa_net *hn, const struct homa_net *own,
+			 struct cgroup *cgroup)
 {
 	const struct homa_rule *rule;
 	u64 serial = 0;
 
 	mutex_lock(&homa_policy_lock);
-	rule = homa_policy_match(hn, cgroup);
+	rule = homa_policy_match(own, cgroup);
 	if (rule && hn->use.policy && (hn->use.mixed || hn->use.tenant != rule->tenant->serial))
 		serial = rule->tenant->serial;
 	mutex_unlock(&homa_policy_lock);

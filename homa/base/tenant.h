@@ -96,7 +96,8 @@ int homa_policy_add(struct homa_policy *draft, struct homa_rule *rule);
 struct homa_policy *homa_policy_enact(struct homa_policy *draft);
 const struct homa_rule *homa_policy_match(const struct homa_net *hn, struct cgroup *cgroup);
 void homa_policy_note_use(struct homa_net *hn, const struct homa_rule *rule);
-u64 homa_policy_confines(const struct homa_net *hn, struct cgroup *cgroup);
+u64 homa_policy_confines(const struct homa_net *hn, const struct homa_net *own,
+			 struct cgroup *cgroup);
 u64 homa_tenant_usage(const struct homa_tenant *tenant, enum homa_usage usage);
 int homa_policy_start(void);
 void homa_policy_stop(void);

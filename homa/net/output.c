@@ -129,16 +129,12 @@ static void add_checksum(struct sk_buff *skb, const struct homa_flow *flow)
 static u8 switch_priority(const struct homa_outlet *outlet, const struct homa_packet *pkt, u8 level)
 {
 	const struct homa_rule *rule = homa_outlet_rule(outlet);
-	const struct homa_net *hn = outlet->hn;
+	const struct homa_net *hn = rule ? homa_net(&init_net) : outlet->hn;
 	u8 top = homa_top_priority(hn);
 
 	level = min(level, top);
-	if (rule) {
-		if (pkt->type == HOMA_DATA)
-			level = homa_terms_priority(&rule->terms, level, top + 1);
-		hn = homa_net(&init_net);
-		level = min(level, homa_top_priority(hn));
-	}
+	if (rule && pkt->type == HOMA_DATA)
+		level = homa_terms_priority(&rule->terms, level, top + 1);
 	return homa_setting(hn, priority_map[level]);
 }
 

@@ -7,6 +7,7 @@
 
 #include <net/ipv6.h>
 
+#include "../base/hash.h"
 #include "../base/tenant.h"
 #include "grantq.h"
 #include "sendq.h"
@@ -85,7 +86,8 @@ static inline struct homa_link *homa_link_toward(struct homa_net *hn, struct net
 
 	if (!link || !link->may_be_guest)
 		return link;
-	tag = ipv6_addr_hash(peer) ^ strict;
+	/* A tenant must not be able to make two addresses collide. */
+	tag = strict ? homa_hash(peer, 0, 0) : ipv6_addr_hash(peer);
 	uplink = homa_uplink_for(link, tag);
 	if (READ_ONCE(uplink->tag) != tag || READ_ONCE(uplink->expires) - (u32)jiffies > HZ)
 		return homa_link_seek(link, dev, peer, strict, tag);
