@@ -30,7 +30,9 @@ int homa_roll_join(struct homa_sock *hsk)
 
 	mutex_lock(&homa_policy_lock);
 	err = xa_alloc_bh(&homa_roll, &hsk->roll_index, hsk, xa_limit_32b, GFP_KERNEL);
-	if (!err)
+	if (err)
+		hsk->roll_index = 0;
+	else
 		give_rule(hsk);
 	mutex_unlock(&homa_policy_lock);
 	return err;
