@@ -137,7 +137,7 @@ static u8 ask_to_wait(struct homa_rpc *rpc, const struct homa_packet *probe)
 }
 
 /* Charge the RPC's tenant for @length bytes that go again. Returns when they may, or 0 for now. */
-static noinline u64 pay_for_repeat(struct homa_rpc *rpc, u32 length, u64 now)
+static noinline u64 pay_for_repeat(struct homa_rpc *rpc, u32 length, bool can_wait, u64 now)
 {
 	struct homa_link *link = rpc->tx.link;
 	struct homa_send_offer offer;
@@ -148,7 +148,7 @@ static noinline u64 pay_for_repeat(struct homa_rpc *rpc, u32 length, u64 now)
 	if (!link || link->loopback)
 		return 0;
 	offer = homa_rpc_offer(rpc, link, length);
-	return homa_skip_repeat(&link->sendq, &offer, now);
+	return homa_skip_repeat(&link->sendq, &offer, can_wait, now);
 }
 
 /* Returns false if the bytes are put off until their tenant may send. The peer's requests for
@@ -157,18 +157,21 @@ static noinline u64 pay_for_repeat(struct homa_rpc *rpc, u32 length, u64 now)
 static bool repeat(struct homa_rpc *rpc, u64 start, u32 length, enum homa_attempt attempt, u64 now,
 		   struct homa_actions *actions)
 {
+	/* Only an incarnation makes it safe to repeat a request later than was meant. */
+	bool can_wait = !homa_is_client(rpc) || rpc->server.incarnation.high;
 	unsigned long rate = READ_ONCE(rpc->hsk->pacing_rate);
 	struct homa_tx *tx = &rpc->tx;
 
 	if (tx->owed)
 		return false;
+	tx->owed_at = 0;
+	if (static_branch_unlikely(&homa_policed))
+		tx->owed_at = pay_for_repeat(rpc, length, can_wait, now);
+	if (tx->owed_at && !can_wait)
+		return false;
 	if (rate)
 		WRITE_ONCE(rpc->hsk->pace, homa_pace(READ_ONCE(rpc->hsk->pace), rate, length, now));
-	tx->owed_at = static_branch_unlikely(&homa_policed) ? pay_for_repeat(rpc, length, now) : 0;
 	if (tx->owed_at) {
-		/* Only an incarnation makes it safe to repeat a request later than was meant. */
-		if (homa_is_client(rpc) && !rpc->server.incarnation.high)
-			return false;
 		tx->owed_from = start;
 		tx->owed = length;
 		homa_rpc_set_alarm(rpc, tx->owed_at);

@@ -49,8 +49,9 @@ noinline bool homa_skip_allowed(struct homa_sendq *sendq, const struct homa_send
 	return true;
 }
 
-/* Charge for a retransmission. Returns when it may go, or 0 for now. */
-u64 homa_skip_repeat(struct homa_sendq *sendq, const struct homa_send_offer *offer, u64 now)
+/* Returns when a retransmission may go, or 0 for now. It is charged unless it never will. */
+u64 homa_skip_repeat(struct homa_sendq *sendq, const struct homa_send_offer *offer, bool can_wait,
+		     u64 now)
 {
 	struct homa_claim *claim = &offer->share->claim;
 	struct homa_moment at = homa_moment(now);
@@ -62,7 +63,8 @@ u64 homa_skip_repeat(struct homa_sendq *sendq, const struct homa_send_offer *off
 	if (claim->terms.rate && !homa_terms_closed_for(&claim->terms, at.wall_time) &&
 	    claim->paid_until <= homa_pace(now, claim->terms.rate, HOMA_REPEAT_OVERDRAFT, now))
 		opens = 0;
-	__homa_sendq_charge(sendq, offer->share, homa_cost_of(offer->unsent), now);
+	if (!opens || can_wait)
+		__homa_sendq_charge(sendq, offer->share, homa_cost_of(offer->unsent), now);
 	spin_unlock(&sendq->lock);
 	return opens;
 }

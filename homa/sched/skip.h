@@ -9,6 +9,7 @@
 
 bool homa_skip_allowed(struct homa_sendq *sendq, const struct homa_send_offer *offer, u64 now,
 		       u32 *sampled);
-u64 homa_skip_repeat(struct homa_sendq *sendq, const struct homa_send_offer *offer, u64 now);
+u64 homa_skip_repeat(struct homa_sendq *sendq, const struct homa_send_offer *offer, bool can_wait,
+		     u64 now);
 
 #endif /* _HOMA_SCHED_SKIP_H */
