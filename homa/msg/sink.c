@@ -339,7 +339,9 @@ void homa_sink_free(struct homa_sink *sink)
 {
 	if (unlikely(sink->gathered))
 		free_gathered(sink);
-	if (unlikely(sink->buffer))
+	if (unlikely(sink->buffer)) {
 		kfree(sink->buffer);
+		sink->buffer = NULL;
+	}
 	homa_space_free(&sink->space);
 }

@@ -36,6 +36,7 @@ void homa_source_free(struct homa_source *source, struct homa_charges *charges)
 		homa_pieces_put(source->few, source->few[1].bv_len ? 2 : 1);
 	}
 	homa_uncharge_send(charges, HOMA_SEND_OVERHEAD + (stock ? 0 : source->length));
+	source->stock = NULL;
 	source->length = 0;
 }
 
