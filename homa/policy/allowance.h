@@ -21,7 +21,7 @@
 #define HOMA_MIN_UNSCHED	1024
 
 /* The limit for a tenant that is over its share */
-#define HOMA_RESTRAINED_UNSCHED	960
+#define HOMA_RESTRAINED_UNSCHED	HOMA_TINY_REPLY
 
 /* Needs no lock, since a race only makes one limit a little too generous. */
 struct homa_allowance {

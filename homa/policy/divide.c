@@ -28,7 +28,7 @@ void homa_divide_gauge(struct homa_divider *divider, const struct homa_rate *rat
 	if (!best && rtt)
 		best = min_not_zero(homa_rate_of(HOMA_FIRST_WINDOW, rtt), rate->last_train);
 	if (best)
-		divider->full_rate = best - best / 8;
+		WRITE_ONCE(divider->full_rate, best - best / 8);
 }
 
 static u64 time_to_arrive(const struct homa_divider *divider, u32 bytes)
@@ -51,17 +51,17 @@ static bool fill_reserve(const struct homa_divider *divider, const struct homa_i
 	return *until == limit;
 }
 
-/* Of the @bytes that have arrived, the @ungranted ones have yet to be paid for. */
+/* Packets have taken up @bytes of the link. If no grant has paid for them, they have a @cost. */
 void homa_divide_arrival(struct homa_divider *divider, const struct homa_intake *intake,
-			 struct homa_portion *portion, u32 bytes, u32 ungranted, u64 now)
+			 struct homa_portion *portion, u32 bytes, u32 cost, u64 now)
 {
 	if (fill_reserve(divider, intake, &divider->full_until, bytes, now))
 		divider->saturated_at = now;
-	if (!ungranted)
+	if (!cost)
 		return;
-	if (fill_reserve(divider, intake, &divider->flooded_until, ungranted, now))
+	if (fill_reserve(divider, intake, &divider->flooded_until, bytes, now))
 		divider->flooded_at = now;
-	homa_fair_charge(&divider->fair, &portion->claim, ungranted, pipe_of(intake), now);
+	homa_fair_charge(&divider->fair, &portion->claim, cost, pipe_of(intake), now);
 }
 
 /* Whether a tenant that leads should wait for the others. */

@@ -23,7 +23,7 @@ struct homa_terms {
 /* Those of the sockets that belong to no tenant */
 extern const struct homa_terms homa_common_terms;
 
-/* Tenants pay for payload. Without a floor, a flood of tiny packets would be free. */
+/* Tenants pay for payload. Without a floor, a flood of tiny messages would be free. */
 static inline u32 homa_cost_of(u32 bytes)
 {
 	return max(bytes, 128U);

@@ -256,6 +256,10 @@ enum homa_counter homa_receive(struct homa_arrival *in)
 	if (!rpc->rx.sink.space.one_packet) {
 		WRITE_ONCE(link->grantq.last_arrival, in->now);
 		homa_rpc_ping_sender(rpc, link, in->now);
+	} else if (static_branch_unlikely(&homa_policed) && !link->loopback &&
+		   !READ_ONCE(link->grantq.divider.full_rate)) {
+		/* It takes a round trip to tell a flood of these. */
+		homa_rpc_ping(rpc, in->now);
 	}
 	if (grants.count)
 		homa_send_grants(&grants, in->now);

@@ -7,6 +7,9 @@
 /* One in eight one-packet messages is sampled, so that most never take the lock. */
 #define HOMA_SAMPLE_BITS	3
 
+/* Roughly what a packet takes of a link besides its payload */
+#define HOMA_PACKET_OVERHEAD	96
+
 /* Unless its arrivals show otherwise, a tenant's senders stay restrained for this long. */
 #define HOMA_RESTRAINT_NS	NSEC_PER_SEC
 
@@ -96,20 +99,21 @@ noinline void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_
 				  const struct homa_packet *pkt, u32 rtt, u64 now)
 {
 	struct homa_grant_share *share = place->share;
-	u32 bytes = homa_cost_of(pkt->length), ungranted = 0;
+	u32 cost = pkt->length, packets = 1;
 	bool restrained;
 
-	if (pkt->length == pkt->message_length)
-		bytes = homa_run_up(&share->unpaid, bytes);
-	if (!bytes)
-		return;
-	if (pkt->retransmit || pkt->offset < pkt->incoming)
-		ungranted = bytes;
+	if (pkt->length == pkt->message_length) {
+		cost = homa_run_up(&share->unpaid, homa_cost_of(pkt->length));
+		if (!cost)
+			return;
+		packets = cost / homa_cost_of(pkt->length);
+	}
 	spin_lock(&grantq->lock);
 	homa_fair_agree(&grantq->divider.fair, &share->portion.claim, place->terms);
 	homa_divide_gauge(&grantq->divider, &grantq->intake.rate, rtt);
-	homa_divide_arrival(&grantq->divider, &grantq->intake, &share->portion, bytes, ungranted,
-			    now);
+	homa_divide_arrival(&grantq->divider, &grantq->intake, &share->portion,
+			    cost + packets * HOMA_PACKET_OVERHEAD,
+			    pkt->retransmit || pkt->offset < pkt->incoming ? cost : 0, now);
 	restrained = homa_divide_restrains(&grantq->divider, &grantq->intake, &share->portion, now);
 	WRITE_ONCE(share->restrained_until, restrained ? now + HOMA_RESTRAINT_NS : 0);
 	if (share->restrained_until > grantq->restrained_until)

@@ -355,7 +355,8 @@ void homa_sendq_pass(struct homa_sendq *sendq, struct homa_send_turn *turn, u32 
 		homa_srpt_served(&turn->share->queue, &node->srpt, bytes);
 	node->claimed = false;
 	if (static_branch_unlikely(&homa_policed) && bytes)
-		__homa_sendq_charge(sendq, turn->share, homa_cost_of(bytes), turn->time);
+		__homa_sendq_charge(sendq, turn->share, node->lone ? homa_cost_of(bytes) : bytes,
+				    turn->time);
 	if (unlikely(offer->pacing_rate))
 		WRITE_ONCE(*offer->pace, homa_pace(READ_ONCE(*offer->pace), offer->pacing_rate,
 						   bytes, turn->time));
