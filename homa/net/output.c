@@ -138,6 +138,13 @@ static u8 switch_priority(const struct homa_outlet *outlet, const struct homa_pa
 	return homa_setting(hn, priority_map[level]);
 }
 
+static u32 urgent_flow(const struct homa_outlet *outlet)
+{
+	const struct homa_rule *rule = homa_outlet_rule(outlet);
+
+	return 2 * smp_processor_id() + 2 + (rule ? (rule->tenant->index + 1) << 16 : 0);
+}
+
 /* skb->data is at the Homa header. */
 static void xmit(struct homa_outlet *outlet, struct sk_buff *skb, const struct homa_flow *flow,
 		 const struct homa_route *route, const struct homa_packet *pkt, u8 level,
@@ -153,11 +160,11 @@ static void xmit(struct homa_outlet *outlet, struct sk_buff *skb, const struct h
 		tos |= INET_ECN_ECT_0;
 	homa_add(hn, HOMA_C_packets_sent + pkt->type - HOMA_DATA, skb_shinfo(skb)->gso_segs ?: 1);
 
-	/* To a fair qdisc, a peer's bursts are one flow, and each CPU's urgent packets are
-	 * another. A higher skb priority or a flow for each RPC would be worse, because fq
-	 * puts both in a band that waits for 192 KB of bulk data.
+	/* To a fair qdisc, a peer's bursts are one flow, and each CPU's urgent packets of one
+	 * tenant are another. A higher skb priority or a flow for each RPC would be worse,
+	 * because fq puts both in a band that waits for 192 KB of bulk data.
 	 */
-	__skb_set_sw_hash(skb, homa_id_hash(urgent ? 2 * smp_processor_id() + 2 :
+	__skb_set_sw_hash(skb, homa_id_hash(urgent ? urgent_flow(outlet) :
 						     pkt->id & GENMASK_ULL(63, 32)), false);
 	if (sk) {
 		skb->priority = READ_ONCE(sk->sk_priority);

@@ -64,6 +64,16 @@ void homa_divide_arrival(struct homa_divider *divider, const struct homa_intake 
 	homa_fair_charge(&divider->fair, &portion->claim, cost, pipe_of(intake), now);
 }
 
+/* Some of those packets, with that @cost, are short: they would come unscheduled unless
+ * restrained. That harms nobody while the link has room.
+ */
+void homa_divide_short(struct homa_divider *divider, const struct homa_intake *intake,
+		       struct homa_portion *portion, u32 cost, u64 now)
+{
+	if (now < divider->saturated_at + HOMA_BUSY_RESERVES / 8 * reserve_of(divider, intake))
+		homa_fair_count_short(&divider->fair, &portion->claim, cost);
+}
+
 /* Whether a tenant that leads should wait for the others. */
 static bool worth_waiting(struct homa_divider *divider, const struct homa_intake *intake, u64 now)
 {
@@ -90,7 +100,7 @@ static struct homa_portion *grant_next(struct homa_divider *divider, struct homa
 		if (!claim)
 			break;
 		portion = container_of(claim, struct homa_portion, claim);
-		if (!homa_fair_leads(&divider->fair, claim, pipe_of(intake))) {
+		if (!homa_fair_leads(&divider->fair, claim, claim->service, pipe_of(intake))) {
 			if (i && at->now >= divider->excused_until)
 				divider->excuses = 0;
 		} else if (worth_waiting(divider, intake, at->now)) {

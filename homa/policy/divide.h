@@ -35,6 +35,8 @@ static inline void homa_divide_note(struct homa_divider *divider, struct homa_po
 void homa_divide_gauge(struct homa_divider *divider, const struct homa_rate *rate, u32 rtt);
 void homa_divide_arrival(struct homa_divider *divider, const struct homa_intake *intake,
 			 struct homa_portion *portion, u32 bytes, u32 cost, u64 now);
+void homa_divide_short(struct homa_divider *divider, const struct homa_intake *intake,
+		       struct homa_portion *portion, u32 cost, u64 now);
 unsigned int homa_divide_plan(struct homa_divider *divider, struct homa_intake *intake,
 			      const struct homa_moment *at,
 			      struct homa_grant plan[HOMA_MAX_GRANTS], u64 *wake);

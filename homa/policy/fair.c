@@ -23,11 +23,10 @@ static u64 service_for(const struct homa_claim *claim, u64 bytes)
 	return div_u64(bytes << 16, claim->terms.weight);
 }
 
-/* However long ago the claim's own figure was left behind, it cannot seem to lie ahead. */
-static u64 standing(const struct homa_fair *fair, const struct homa_claim *claim)
+/* However long ago a claim's @service was left behind, it cannot seem to lie ahead. */
+static u64 standing(const struct homa_fair *fair, u64 service)
 {
-	return claim->service - fair->least > fair->most - fair->least ? fair->least :
-									 claim->service;
+	return service - fair->least > fair->most - fair->least ? fair->least : service;
 }
 
 void homa_claim_init(struct homa_claim *claim)
@@ -60,7 +59,7 @@ void homa_fair_want(struct homa_fair *fair, struct homa_claim *claim, bool wants
 	if (!wants) {
 		withdraw(fair, claim);
 	} else if (claim->state == HOMA_CLAIM_IDLE) {
-		claim->service = standing(fair, claim);
+		claim->service = standing(fair, claim->service);
 		claim->state = HOMA_CLAIM_READY;
 		rb_add_cached(&claim->by_service, &fair->ready, less_served);
 	}
@@ -93,7 +92,7 @@ void homa_fair_charge(struct homa_fair *fair, struct homa_claim *claim, u32 byte
 
 	if (ready)
 		withdraw(fair, claim);
-	claim->service = standing(fair, claim) + service_for(claim, bytes);
+	claim->service = standing(fair, claim->service) + service_for(claim, bytes);
 	if ((s64)(claim->service - fair->most) > 0)
 		fair->most = claim->service;
 	if (claim->service - fair->least > credit)
@@ -107,6 +106,16 @@ void homa_fair_charge(struct homa_fair *fair, struct homa_claim *claim, u32 byte
 		fair->other_at = fair->latest_at;
 	fair->latest = claim;
 	fair->latest_at = now;
+}
+
+/* Some of the bytes that the tenant is charged for are short. A long message must not make its
+ * tenant's short ones wait, since holding back the long one is enough.
+ */
+void homa_fair_count_short(struct homa_fair *fair, struct homa_claim *claim, u32 bytes)
+{
+	u64 above = standing(fair, claim->short_service) - fair->least + service_for(claim, bytes);
+
+	claim->short_service = fair->least + min(above, standing(fair, claim->service) - fair->least);
 }
 
 static void wake_claims(struct homa_fair *fair, u64 now)
@@ -153,19 +162,20 @@ u64 homa_fair_wake_time(struct homa_fair *fair)
 	return nap ? nap->expires : 0;
 }
 
-/* Whether the tenant is more than @bytes ahead of one that waits. */
-bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *claim, u32 bytes)
+/* Whether @service, which is one of the tenant's two, is over @bytes ahead of one that waits. */
+bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *claim, u64 service,
+		     u32 bytes)
 {
 	const struct homa_claim *first = claim_of(rb_first_cached(&fair->ready));
 
-	return first &&
-	       (s64)(standing(fair, claim) - standing(fair, first)) > (s64)service_for(claim, bytes);
+	return first && (s64)(standing(fair, service) - standing(fair, first->service)) >
+			(s64)service_for(claim, bytes);
 }
 
-/* Whether the tenant has used most of its credit. */
+/* Whether the tenant's short bytes alone have used most of its credit. */
 bool homa_fair_is_heavy(const struct homa_fair *fair, const struct homa_claim *claim)
 {
-	return standing(fair, claim) - fair->least > (fair->most - fair->least) / 2;
+	return standing(fair, claim->short_service) - fair->least > (fair->most - fair->least) / 2;
 }
 
 /* Returns when any other tenant was last charged. */

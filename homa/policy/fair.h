@@ -15,6 +15,7 @@ enum homa_claim_state { HOMA_CLAIM_IDLE, HOMA_CLAIM_READY, HOMA_CLAIM_NAPPING };
 
 struct homa_claim {
 	u64 service;		/* this wraps */
+	u64 short_service;	/* for just the bytes that would rather not wait for a turn */
 	u64 paid_until;		/* by its cap */
 	u64 capped_at;		/* when that last made it nap */
 	u8 state;
@@ -52,10 +53,12 @@ void homa_fair_agree(struct homa_fair *fair, struct homa_claim *claim,
 		     const struct homa_terms *terms);
 void homa_fair_charge(struct homa_fair *fair, struct homa_claim *claim, u32 bytes, u32 pipe,
 		      u64 now);
+void homa_fair_count_short(struct homa_fair *fair, struct homa_claim *claim, u32 bytes);
 struct homa_claim *homa_fair_next(struct homa_fair *fair, struct homa_claim *after,
 				  const struct homa_moment *at);
 u64 homa_fair_wake_time(struct homa_fair *fair);
-bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *claim, u32 bytes);
+bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *claim, u64 service,
+		     u32 bytes);
 bool homa_fair_is_heavy(const struct homa_fair *fair, const struct homa_claim *claim);
 u64 homa_fair_rival_seen(const struct homa_fair *fair, const struct homa_claim *claim);
 

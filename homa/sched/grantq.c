@@ -114,6 +114,8 @@ noinline void homa_grantq_arrival(struct homa_grantq *grantq, const struct homa_
 	homa_divide_arrival(&grantq->divider, &grantq->intake, &share->portion,
 			    cost + packets * HOMA_PACKET_OVERHEAD,
 			    pkt->retransmit || pkt->offset < pkt->incoming ? cost : 0, now);
+	if (pkt->offset < max_t(u32, pkt->incoming, HOMA_FIRST_WINDOW))
+		homa_divide_short(&grantq->divider, &grantq->intake, &share->portion, cost, now);
 	restrained = homa_divide_restrains(&grantq->divider, &grantq->intake, &share->portion, now);
 	WRITE_ONCE(share->restrained_until, restrained ? now + HOMA_RESTRAINT_NS : 0);
 	if (share->restrained_until > grantq->restrained_until)

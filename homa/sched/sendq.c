@@ -331,13 +331,17 @@ void homa_sendq_claim(struct homa_sendq *sendq, struct homa_send_turn *turn)
 	spin_unlock(&sendq->lock);
 }
 
-void __homa_sendq_charge(struct homa_sendq *sendq, struct homa_send_share *share, u32 cost, u64 now)
+void __homa_sendq_charge(struct homa_sendq *sendq, struct homa_send_share *share, u32 cost,
+			 bool lone, u64 now)
 {
+	struct homa_claim *claim = &share->claim;
 	u32 pipe = sendq->feeder.budget.limit;
 
 	lockdep_assert_held(&sendq->lock);
-	homa_fair_charge(&sendq->fair, &share->claim, cost, pipe, now);
-	WRITE_ONCE(share->leads, homa_fair_leads(&sendq->fair, &share->claim, pipe));
+	homa_fair_charge(&sendq->fair, claim, cost, pipe, now);
+	if (lone)
+		homa_fair_count_short(&sendq->fair, claim, cost);
+	WRITE_ONCE(share->leads, homa_fair_leads(&sendq->fair, claim, claim->short_service, pipe));
 }
 
 /* The message has sent @turn->bytes, with @overhead in each packet. With @more, this claims
@@ -356,7 +360,7 @@ void homa_sendq_pass(struct homa_sendq *sendq, struct homa_send_turn *turn, u32 
 	node->claimed = false;
 	if (static_branch_unlikely(&homa_policed) && bytes)
 		__homa_sendq_charge(sendq, turn->share, node->lone ? homa_cost_of(bytes) : bytes,
-				    turn->time);
+				    node->lone, turn->time);
 	if (unlikely(offer->pacing_rate))
 		WRITE_ONCE(*offer->pace, homa_pace(READ_ONCE(*offer->pace), offer->pacing_rate,
 						   bytes, turn->time));

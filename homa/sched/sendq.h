@@ -23,7 +23,7 @@ struct homa_send_share {
 
 	/* For skip.c, which reads these without the lock */
 	u32 lone_queued;		/* one-packet messages that could not skip the queue */
-	bool leads;
+	bool leads;			/* by those alone */
 	atomic_t unpaid;		/* the cost of those that did, until it is charged */
 	atomic_t skipped;		/* and that which the device has */
 };
@@ -90,6 +90,6 @@ void homa_sendq_pass(struct homa_sendq *sendq, struct homa_send_turn *turn, u32 
 		     const struct homa_send_offer *offer, bool more);
 void homa_sendq_forfeit(struct homa_sendq *sendq, struct homa_send_turn *turn);
 void __homa_sendq_charge(struct homa_sendq *sendq, struct homa_send_share *share, u32 cost,
-			 u64 now);
+			 bool lone, u64 now);
 
 #endif /* _HOMA_SCHED_SENDQ_H */

@@ -17,7 +17,7 @@ static noinline bool is_open(struct homa_sendq *sendq, const struct homa_send_of
 	homa_fair_agree(&sendq->fair, &share->claim, offer->terms);
 	open = !homa_claim_opens(&share->claim, &at);
 	if (open)
-		__homa_sendq_charge(sendq, share, cost, now);
+		__homa_sendq_charge(sendq, share, cost, true, now);
 	spin_unlock(&sendq->lock);
 	return open;
 }
@@ -43,7 +43,7 @@ noinline bool homa_skip_allowed(struct homa_sendq *sendq, const struct homa_send
 	if (*sampled && !exact) {
 		spin_lock(&sendq->lock);
 		homa_fair_agree(&sendq->fair, &share->claim, offer->terms);
-		__homa_sendq_charge(sendq, share, *sampled, now);
+		__homa_sendq_charge(sendq, share, *sampled, true, now);
 		spin_unlock(&sendq->lock);
 	}
 	return true;
@@ -64,7 +64,7 @@ u64 homa_skip_repeat(struct homa_sendq *sendq, const struct homa_send_offer *off
 	    claim->paid_until <= homa_pace(now, claim->terms.rate, HOMA_REPEAT_OVERDRAFT, now))
 		opens = 0;
 	if (!opens || can_wait)
-		__homa_sendq_charge(sendq, offer->share, homa_cost_of(offer->unsent), now);
+		__homa_sendq_charge(sendq, offer->share, homa_cost_of(offer->unsent), false, now);
 	spin_unlock(&sendq->lock);
 	return opens;
 }

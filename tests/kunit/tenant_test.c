@@ -207,6 +207,13 @@ static void a_slow_sender_leaves_its_share_to_others(struct kunit *test)
 	EXPECT_ABOUT(test, m->got[1], 32 * MS, 5);
 }
 
+static void arrive(struct market *m, struct homa_portion *portion, bool is_short)
+{
+	homa_divide_arrival(&m->divider, &m->intake, portion, 10000, 10000, m->at.now);
+	if (is_short)
+		homa_divide_short(&m->divider, &m->intake, portion, 10000, m->at.now);
+}
+
 static void only_a_tenant_that_fills_the_link_is_restrained(struct kunit *test)
 {
 	struct market *m = test->priv;
@@ -214,13 +221,15 @@ static void only_a_tenant_that_fills_the_link_is_restrained(struct kunit *test)
 	int i;
 
 	for (i = 0; i < 1000; i++, pass_time(m, 20000))
-		homa_divide_arrival(&m->divider, &m->intake, heavy, 10000, 10000, m->at.now);
+		arrive(m, heavy, true);
 	KUNIT_EXPECT_FALSE(test, homa_divide_restrains(&m->divider, &m->intake, heavy, m->at.now));
 	for (i = 0; i < 1000; i++, pass_time(m, 10000))
-		homa_divide_arrival(&m->divider, &m->intake, i % 10 ? heavy : light, 10000, 10000,
-				    m->at.now);
+		arrive(m, i % 10 ? heavy : light, true);
 	KUNIT_EXPECT_TRUE(test, homa_divide_restrains(&m->divider, &m->intake, heavy, m->at.now));
 	KUNIT_EXPECT_FALSE(test, homa_divide_restrains(&m->divider, &m->intake, light, m->at.now));
+	for (i = 0; i < 1000; i++, pass_time(m, 10000))
+		arrive(m, heavy, !(i % 10));
+	KUNIT_EXPECT_FALSE(test, homa_divide_restrains(&m->divider, &m->intake, heavy, m->at.now));
 }
 
 static void a_shaped_message_holds_up_no_other_of_its_sender(struct kunit *test)
