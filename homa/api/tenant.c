@@ -229,7 +229,8 @@ static int draft_removal(struct homa_policy *draft, struct genl_info *info)
 
 	rule = name ? homa_policy_find(homa_policy_in_force, nla_data(name)) : NULL;
 	if (!rule)
-		return refuse(info->extack, name, name ? -ENOENT : -EINVAL, "no tenant has that name");
+		return refuse(info->extack, name, name ? -ENOENT : -EINVAL,
+			      "no tenant has that name");
 	return keep_others(draft, rule, info->extack);
 }
 
@@ -239,7 +240,7 @@ int homa_change_tenants(struct sk_buff *skb, struct genl_info *info)
 	int err;
 
 	if (!net_eq(genl_info_net(info), &init_net))
-		return refuse(info->extack, NULL, -EPERM, "only the host's namespace has the policy");
+		return refuse(info->extack, NULL, -EPERM, "only the host can change the policy");
 	draft = homa_policy_alloc();
 	if (!draft)
 		return -ENOMEM;

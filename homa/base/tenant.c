@@ -5,7 +5,7 @@
 #include "tenant.h"
 
 DEFINE_STATIC_KEY_FALSE(homa_policed);
-DEFINE_MUTEX(homa_policy_lock);
+DEFINE_MUTEX(homa_policy_lock);		/* see tenant.h */
 DEFINE_XARRAY_ALLOC(homa_tenants);
 struct homa_policy *homa_policy_in_force;
 

@@ -115,7 +115,8 @@ void homa_fair_count_short(struct homa_fair *fair, struct homa_claim *claim, u32
 {
 	u64 above = standing(fair, claim->short_service) - fair->least + service_for(claim, bytes);
 
-	claim->short_service = fair->least + min(above, standing(fair, claim->service) - fair->least);
+	above = min(above, standing(fair, claim->service) - fair->least);
+	claim->short_service = fair->least + above;
 }
 
 static void wake_claims(struct homa_fair *fair, u64 now)

@@ -72,7 +72,8 @@ noinline void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congest
 	if (path.crowded)
 		homa_add(hn, HOMA_C_crowded_bytes, bytes);
 	path.rtt += homa_rpc_path_skew(rpc, rtt);
-	progress.window = homa_window(&path, homa_setting(homa_link_net(rx->link), window), reduction);
+	progress.window = homa_window(&path, homa_setting(homa_link_net(rx->link), window),
+				      reduction);
 	homa_window_limit(&progress.window,
 			  min_t(u32, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf), HOMA_MAX_LEAD) / 2);
 	place = homa_rpc_place(rpc, rx->link);

@@ -46,7 +46,7 @@ void homa_roll_leave(struct homa_sock *hsk)
 }
 
 /* One that has no reference left is passed over. Nothing looks at its rule again. */
-static void for_each_socket(void (*visit)(struct homa_sock *hsk))
+static void visit_sockets(void (*visit)(struct homa_sock *hsk))
 {
 	struct homa_sock *hsk;
 	unsigned long index = 0;
@@ -80,7 +80,7 @@ void homa_roll_count(void)
 
 	xa_for_each(&homa_tenants, index, tenant)
 		tenant->sockets = 0;
-	for_each_socket(count_socket);
+	visit_sockets(count_socket);
 }
 
 static void move_rpc(struct homa_rpc *rpc)
@@ -140,7 +140,7 @@ void homa_roll_apply(struct homa_policy *draft)
 
 	if (draft->count)
 		static_branch_enable(&homa_policed);
-	for_each_socket(match_again);
+	visit_sockets(match_again);
 	if (!draft->count)
 		static_branch_disable(&homa_policed);
 	homa_policy_free(old);

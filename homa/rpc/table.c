@@ -199,7 +199,8 @@ int homa_rpc_add(struct homa_rpc *rpc, enum homa_rpc_state state)
 		homa_rpc_update_drain(rpc);
 	else
 		homa_charge_unread(&hsk->charges, sizeof(*rpc));
-	homa_use(homa_rpc_rule(rpc), homa_is_client(rpc) ? HOMA_U_CLIENT_RPCS : HOMA_U_SERVER_RPCS, 1);
+	homa_use(homa_rpc_rule(rpc),
+		 homa_is_client(rpc) ? HOMA_U_CLIENT_RPCS : HOMA_U_SERVER_RPCS, 1);
 	trace_homa_rpc_create(rpc);
 	return 0;
 }

@@ -75,10 +75,13 @@ static void set_device(struct homa_link *link, struct net_device *dev)
 void homa_link_add(struct net_device *dev, work_func_t send, work_func_t grant)
 {
 	struct homa_link *link = kzalloc(sizeof(*link), GFP_KERNEL | __GFP_NOFAIL);
+	size_t i;
 
 	ASSERT_RTNL();
 	atomic_inc(&homa_num_links);
 	link->ifindex = dev->ifindex;
+	for (i = 0; i < ARRAY_SIZE(link->uplinks); i++)
+		link->uplinks[i].expires = jiffies - 1;
 	link->serial = homa_net(dev_net(dev))->serial;
 	link->loopback = dev->flags & IFF_LOOPBACK;
 	link->may_be_guest = !link->loopback && !dev->dev.parent &&

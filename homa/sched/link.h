@@ -25,8 +25,8 @@ struct homa_share {
  */
 struct homa_uplink {
 	struct homa_link __rcu *link;	/* a reference; NULL if it is the guest's own */
+	unsigned long expires;		/* in jiffies */
 	u32 tag;
-	u32 expires;			/* in jiffies */
 };
 
 /* The table holds a reference until the device goes, and so does each scheduled message, each
@@ -89,7 +89,8 @@ static inline struct homa_link *homa_link_toward(struct homa_net *hn, struct net
 	/* A tenant must not be able to make two addresses collide. */
 	tag = strict ? homa_hash(peer, 0, 0) : ipv6_addr_hash(peer);
 	uplink = homa_uplink_for(link, tag);
-	if (READ_ONCE(uplink->tag) != tag || READ_ONCE(uplink->expires) - (u32)jiffies > HZ)
+	if (READ_ONCE(uplink->tag) != tag ||
+	    time_is_before_jiffies(READ_ONCE(uplink->expires)))
 		return homa_link_seek(link, dev, peer, strict, tag);
 	return rcu_dereference(uplink->link) ?: link;
 }

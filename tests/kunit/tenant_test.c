@@ -80,10 +80,11 @@ static void send_for(struct market *m, u64 time, struct rnd_state *random)
 	}
 }
 
-#define EXPECT_ABOUT(test, value, due, percent) do { \
-	KUNIT_EXPECT_GE(test, (u64)(value) * 100, (u64)(due) * (100 - (percent))); \
-	KUNIT_EXPECT_LE(test, (u64)(value) * 100, (u64)(due) * (100 + (percent))); \
-} while (0)
+static void expect_about(struct kunit *test, u64 value, u64 due, u32 percent)
+{
+	KUNIT_EXPECT_GE(test, value * 100, due * (100 - percent));
+	KUNIT_EXPECT_LE(test, value * 100, due * (100 + percent));
+}
 
 static void any_weights_hold_as_service_wraps(struct kunit *test)
 {
@@ -100,7 +101,7 @@ static void any_weights_hold_as_service_wraps(struct kunit *test)
 		}
 		send_for(m, 60 * MS, &random);
 		for (i = 0; i < TENANTS; i++)
-			EXPECT_ABOUT(test, m->got[i], 60 * MS * weights[i] / total, 4);
+			expect_about(test, m->got[i], 60 * MS * weights[i] / total, 4);
 	}
 	KUNIT_EXPECT_GT(test, (s64)m->divider.fair.most, 0);
 }
@@ -115,24 +116,25 @@ static void an_idle_tenant_saves_little(struct kunit *test)
 	send_for(m, 50 * MS, &random);
 	homa_fair_want(&m->divider.fair, &m->portions[0].claim, true);
 	send_for(m, 10 * MS, &random);
-	EXPECT_ABOUT(test, m->got[0] - m->got[1], 16 * PIPE, 5);
+	expect_about(test, m->got[0] - m->got[1], 16 * PIPE, 5);
 }
 
 static void others_get_what_caps_and_windows_leave(struct kunit *test)
 {
+	struct homa_terms windowed = { .weight = 1000, .period_us = 5000, .num_windows = 2,
+				       .windows = { { 1000, 1500 }, { 3000, 4500 } } };
 	struct rnd_state random = seeded(3);
 	struct market *m = test->priv;
 
 	join(m, 0, (struct homa_terms) { .weight = 1 });
 	join(m, 1, (struct homa_terms) { .weight = 1000, .rate = NSEC_PER_SEC / 10 });
 	send_for(m, 50 * MS, &random);
-	EXPECT_ABOUT(test, m->got[1], 5 * MS, 2);
-	EXPECT_ABOUT(test, m->got[0], 45 * MS, 1);
+	expect_about(test, m->got[1], 5 * MS, 2);
+	expect_about(test, m->got[0], 45 * MS, 1);
 
-	join(m, 1, (struct homa_terms) { .weight = 1000, .period_us = 5000, .num_windows = 2,
-					 .windows = { { 1000, 1500 }, { 3000, 4500 } } });
+	join(m, 1, windowed);
 	send_for(m, 50 * MS, &random);
-	EXPECT_ABOUT(test, m->got[1], 20 * MS, 1);
+	expect_about(test, m->got[1], 20 * MS, 1);
 }
 
 static void new_terms_end_a_nap(struct kunit *test)
@@ -194,8 +196,8 @@ static void grants_hold_weights_against_a_fair_port(struct kunit *test)
 	struct market *m = test->priv;
 
 	receive_for(m, 40 * MS, 0);
-	EXPECT_ABOUT(test, m->got[0], 30 * MS, 2);
-	EXPECT_ABOUT(test, m->got[1], 10 * MS, 4);
+	expect_about(test, m->got[0], 30 * MS, 2);
+	expect_about(test, m->got[1], 10 * MS, 4);
 }
 
 static void a_slow_sender_leaves_its_share_to_others(struct kunit *test)
@@ -203,8 +205,8 @@ static void a_slow_sender_leaves_its_share_to_others(struct kunit *test)
 	struct market *m = test->priv;
 
 	receive_for(m, 40 * MS, 5 * MSS);
-	EXPECT_ABOUT(test, m->got[0], 8 * MS, 2);
-	EXPECT_ABOUT(test, m->got[1], 32 * MS, 5);
+	expect_about(test, m->got[0], 8 * MS, 2);
+	expect_about(test, m->got[1], 32 * MS, 5);
 }
 
 static void arrive(struct market *m, struct homa_portion *portion, bool is_short)
@@ -261,8 +263,8 @@ static void levels_and_labels_stay_in_their_sets(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, homa_terms_priority(&terms, level, 8), 2 + level / 2);
 	for (levels = 1; levels <= HOMA_PRIORITIES; levels++)
 		for (level = 0; level < levels; level++)
-			KUNIT_EXPECT_EQ(test, homa_terms_priority(&homa_common_terms, level, levels),
-					level);
+			KUNIT_EXPECT_EQ(test, level,
+					homa_terms_priority(&homa_common_terms, level, levels));
 	for (round = 0; round < 50; round++) {
 		terms.paths = (u64)prandom_u32_state(&random) << below(&random, 33);
 		for (used = 0, label = 0; label < HOMA_NUM_PATHS; label++)
