@@ -109,12 +109,14 @@ void homa_fair_charge(struct homa_fair *fair, struct homa_claim *claim, u32 byte
 }
 
 /* Some of the bytes that the tenant is charged for are short. A long message must not make its
- * tenant's short ones wait, since holding back the long one is enough.
+ * tenant's short ones wait, since holding back the long one is enough. They count twice, so that
+ * this figure catches up with the other while they are over half.
  */
 void homa_fair_count_short(struct homa_fair *fair, struct homa_claim *claim, u32 bytes)
 {
-	u64 above = standing(fair, claim->short_service) - fair->least + service_for(claim, bytes);
+	u64 above = standing(fair, claim->short_service) - fair->least;
 
+	above += 2 * service_for(claim, bytes);
 	above = min(above, standing(fair, claim->service) - fair->least);
 	claim->short_service = fair->least + above;
 }
