@@ -42,7 +42,7 @@ static struct net *host_of(struct net_device *dev)
 
 static bool is_gateway(struct net_device *bridge, const struct in6_addr *addr)
 {
-	const struct in_device *in_dev = __in_dev_get_rcu(bridge);
+	struct in_device *in_dev = __in_dev_get_rcu(bridge);
 
 #if IS_ENABLED(CONFIG_IPV6)
 	if (!ipv6_addr_v4mapped(addr)) {
