@@ -18,6 +18,7 @@ static void adjust_slack(struct homa_intake *intake, const struct homa_grant_nod
 	u64 interval = progress->interval;
 
 	if (node->outstanding && node->outstanding == intake->grants.outstanding &&
+	    !progress->withheld &&
 	    node->granted < node->length && progress->received + reserve > node->granted)
 		slack = min3(2 * slack + interval / 2, HOMA_MAX_SLACK * interval,
 			     (u64)HOMA_MAX_TIMEOUT);

@@ -25,6 +25,7 @@ struct homa_progress {
 	u32 bytes;			/* that have just arrived */
 	u32 interval;			/* for a sample, or 0 if that is unknown */
 	bool wants_grants;
+	bool withheld;			/* its tenant's cap or windows keep grants from it */
 	bool congested;			/* cleared if the queue is probably our own */
 };
 

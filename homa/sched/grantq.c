@@ -186,6 +186,7 @@ void homa_grantq_update(struct homa_grantq *grantq, struct homa_grant_node *node
 	}
 	grantq->intake.grants.max_outstanding = homa_setting(hn, max_incoming);
 	grantq->intake.grants.ignore_size = homa_switch(no_receiver_srpt);
+	progress->withheld = portion->claim.state == HOMA_CLAIM_NAPPING;
 	homa_intake_update(&grantq->intake, node, progress, now);
 	if (static_branch_unlikely(&homa_policed)) {
 		homa_fair_agree(&grantq->divider.fair, &portion->claim, place->terms);
