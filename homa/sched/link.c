@@ -6,6 +6,7 @@
 /* Links are freed on a workqueue of our own, so that unloading can wait for that. */
 static struct workqueue_struct *homa_free_wq;
 static atomic_t homa_num_links;
+static struct lock_class_key homa_shares_key;
 
 int homa_links_start(void)
 {
@@ -88,6 +89,8 @@ void homa_link_add(struct net_device *dev, work_func_t send, work_func_t grant)
 			     !net_eq(dev_net(dev), &init_net);
 	refcount_set(&link->refs, 1);
 	xa_init_flags(&link->shares, XA_FLAGS_LOCK_BH);
+	/* xa_init_flags() has one class for the whole module, whose others are not for softirq. */
+	lockdep_set_class(&link->shares.xa_lock, &homa_shares_key);
 	INIT_RCU_WORK(&link->free_work, link_free);
 	homa_sendq_init(&link->sendq, send);
 	homa_grantq_init(&link->grantq, &link->common.grant, grant);
