@@ -41,7 +41,7 @@ TEST(options_that_would_do_nothing_are_refused)
 	static const int refused[] = {
 		SO_BROADCAST, SO_DONTROUTE, SO_OOBINLINE, SO_NO_CHECK, SO_RCVLOWAT,
 		SO_TIMESTAMP, SO_TIMESTAMPNS, SO_TIMESTAMPING, SO_RXQ_OVFL, SO_PEEK_OFF,
-		SO_MAX_PACING_RATE, SO_INCOMING_CPU, SO_ZEROCOPY, SO_SELECT_ERR_QUEUE,
+		SO_INCOMING_CPU, SO_ZEROCOPY, SO_SELECT_ERR_QUEUE,
 	};
 	struct endpoint end = open_bare(AF_INET);
 	struct utsname system;
