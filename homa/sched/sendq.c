@@ -153,6 +153,8 @@ static void dequeue(struct homa_sendq *sendq, struct homa_send_node *node)
 	}
 	if (unlikely(node->lone))
 		WRITE_ONCE(share->lone_queued, share->lone_queued - 1);
+	if (share->scout == node)
+		share->scout = NULL;
 	homa_srpt_remove(&share->queue, &node->srpt);
 	note_share(sendq, share);
 }
@@ -166,6 +168,10 @@ noinline void homa_sendq_offer(struct homa_sendq *sendq, struct homa_send_node *
 		dequeue(sendq, node);
 	homa_fair_agree(&sendq->fair, &offer->share->claim, offer->terms);
 	enqueue(sendq, node, offer);
+	/* A slow class shows only when another flow passes it, and a long message seldom goes. */
+	if (unlikely(sendq->stragglers.classful) && node->srpt.queued && !node->strand &&
+	    node->flow != sendq->last_flow)
+		node->share->scout = node;
 	spin_unlock(&sendq->lock);
 }
 
@@ -174,6 +180,11 @@ noinline void homa_sendq_remove(struct homa_sendq *sendq, struct homa_send_node 
 	spin_lock(&sendq->lock);
 	dequeue(sendq, node);
 	spin_unlock(&sendq->lock);
+}
+
+static struct homa_send_node *whose_turn(const struct homa_srpt *queue)
+{
+	return container_of(homa_srpt_next(queue), struct homa_send_node, srpt);
 }
 
 static struct homa_strand *next_strand(struct homa_send_share *share)
@@ -236,10 +247,12 @@ static void take_turn(struct homa_sendq *sendq, struct homa_send_turn *turn,
 	turn->node = node;
 	turn->share = share;
 	turn->shaped = held_at && turn->time < held_at + HOMA_STALL_NS;
-	if (turn->strand)
+	if (turn->strand) {
 		atomic_inc(&strand->users);
-	else
+	} else {
 		sendq->suspect = node->guest ? share : NULL;
+		sendq->last_flow = node->flow;
+	}
 	share->paced_next = !strand;
 	node->claimed = true;
 	/* Its strand may be gone by the end of the turn, so that hears of it now. */
@@ -260,8 +273,7 @@ static bool try_share(struct homa_sendq *sendq, struct homa_send_share *share,
 
 	if (unlikely(strand) && keep_pace(sendq, strand, turn->time))
 		return true;
-	node = container_of(homa_srpt_next(strand ? &strand->queue : &share->queue),
-			    struct homa_send_node, srpt);
+	node = strand ? whose_turn(&strand->queue) : share->scout ?: whose_turn(&share->queue);
 	if (unlikely(may_be_stuck(node, turn->time)) && !strand &&
 	    set_apart(sendq, node, turn->time))
 		return true;

@@ -18,6 +18,7 @@ struct homa_send_share {
 	struct homa_srpt queue;
 	struct list_head apart;		/* its strands that are awake, of each kind */
 	struct list_head paced;
+	struct homa_send_node *scout;	/* in @queue; it goes next */
 	u64 stuck_at;			/* when a guest's burst was last written off, or 0 */
 	bool paced_next;		/* they take turns with @queue */
 
@@ -38,6 +39,7 @@ struct homa_sendq {
 	struct homa_stragglers stragglers;
 	u32 straggler;			/* the latest such flow; only ever exchanged */
 	struct homa_send_share *suspect;	/* had the last of @feeder's bursts, as a guest */
+	u32 last_flow;			/* that had one of those */
 	unsigned long qdisc_seen;	/* in jiffies */
 	struct work_struct work;	/* runs the queue */
 	struct delayed_work watchdog;
