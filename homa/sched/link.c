@@ -129,17 +129,27 @@ noinline struct homa_link *homa_link_seek(struct homa_link *own, struct net_devi
 	return link ?: own;
 }
 
-/* Returns NULL without memory. */
-noinline struct homa_share *homa_link_add_share(struct homa_link *link, u32 index)
+static struct homa_share *add_share(struct homa_link *link, u32 index)
 {
 	struct homa_share *share = kzalloc(sizeof(*share), GFP_ATOMIC | __GFP_NOWARN), *old;
 
 	if (!share)
 		return NULL;
+	share->index = index;
 	share_init(share);
 	old = xa_cmpxchg_bh(&link->shares, index, NULL, share, GFP_ATOMIC | __GFP_NOWARN);
 	if (!old)
 		return share;
 	kfree(share);
 	return xa_is_err(old) ? NULL : old;
+}
+
+/* Returns NULL without memory. */
+noinline struct homa_share *homa_link_find_share(struct homa_link *link, u32 index)
+{
+	struct homa_share *share = xa_load(&link->shares, index) ?: add_share(link, index);
+
+	/* homa_link_stake() must find it complete. */
+	smp_store_release(&link->recent[index % HOMA_RECENT_SHARES], share);
+	return share;
 }

@@ -13,9 +13,11 @@
 #include "sendq.h"
 
 #define HOMA_UPLINK_BITS	5
+#define HOMA_RECENT_SHARES	32
 
 /* What one tenant has on a link. It lasts as long as that, and serves whoever has its index. */
 struct homa_share {
+	u32 index;
 	struct homa_grant_share grant;
 	struct homa_send_share send;
 };
@@ -42,6 +44,7 @@ struct homa_link {
 	refcount_t refs;
 	u64 serial;			/* its namespace's */
 	struct xarray shares;		/* by the tenant's index */
+	struct homa_share *recent[HOMA_RECENT_SHARES];	/* by that too; saves a search */
 	struct rcu_work free_work;
 	struct homa_uplink uplinks[1 << HOMA_UPLINK_BITS];
 	struct homa_grantq grantq ____cacheline_aligned_in_smp;
@@ -56,7 +59,7 @@ void homa_link_remove(struct net_device *dev);
 void homa_link_put(struct homa_link *link);
 struct homa_link *homa_link_seek(struct homa_link *own, struct net_device *dev,
 				 const struct in6_addr *peer, bool strict, u32 tag);
-struct homa_share *homa_link_add_share(struct homa_link *link, u32 index);
+struct homa_share *homa_link_find_share(struct homa_link *link, u32 index);
 
 /* Takes no reference. Returns NULL only for a device that is going away. */
 static inline struct homa_link *homa_link_find(struct homa_net *hn, int ifindex)
@@ -118,9 +121,13 @@ static inline struct homa_stake homa_link_stake(struct homa_link *link,
 {
 	struct homa_share *share = NULL;
 
-	if (rule && !link->loopback)
-		share = xa_load(&link->shares, rule->tenant->index) ?:
-			homa_link_add_share(link, rule->tenant->index);
+	if (rule && !link->loopback) {
+		u32 index = rule->tenant->index;
+
+		share = READ_ONCE(link->recent[index % HOMA_RECENT_SHARES]);
+		if (unlikely(!share || share->index != index))
+			share = homa_link_find_share(link, index);
+	}
 	return share ? (struct homa_stake) { share, &rule->terms } :
 		       (struct homa_stake) { &link->common, &homa_common_terms };
 }
