@@ -30,3 +30,9 @@ noinline bool homa_device_has_classes(struct net_device *dev)
 {
 	return check_qdiscs(dev, NULL) || netdev_walk_all_lower_dev_rcu(dev, check_qdiscs, NULL);
 }
+
+/* This needs RCU too. */
+bool homa_device_has_queue(struct net_device *dev)
+{
+	return rcu_dereference(netdev_get_tx_queue(dev, 0)->qdisc)->enqueue;
+}

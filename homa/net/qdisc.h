@@ -5,6 +5,7 @@
 
 #include <linux/netdevice.h>
 
+bool homa_device_has_queue(struct net_device *dev);
 bool homa_device_has_classes(struct net_device *dev);
 
 #endif /* _HOMA_NET_QDISC_H */

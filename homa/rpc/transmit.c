@@ -2,6 +2,7 @@
 #include "../base/hash.h"
 #include "../base/switches.h"
 #include "../net/outer.h"
+#include "../net/qdisc.h"
 #include "../sched/skip.h"
 #include "../sched/tickets.h"
 #include "granting.h"
@@ -43,7 +44,8 @@ static bool may_skip(struct homa_rpc *rpc, struct homa_outgoing *message, u64 no
 	return homa_skip_allowed(&link->sendq, &offer, now, &message->sampled);
 }
 
-static noinline int join_link(struct homa_rpc *rpc, struct homa_link *link, bool lone, u64 now)
+static noinline int join_link(struct homa_rpc *rpc, struct homa_link *link,
+			      const struct homa_route *route, bool lone, u64 now)
 {
 	struct homa_tx *tx = &rpc->tx;
 
@@ -55,6 +57,7 @@ static noinline int join_link(struct homa_rpc *rpc, struct homa_link *link, bool
 	tx->node.flow = homa_hash(&rpc->flow.daddr, (u64)rpc->flow.dport << 32 | rpc->hsk->salt,
 				  0) | 1;
 	tx->node.guest = homa_link_net(link) != rpc->hsk->hn;
+	tx->node.delayed = tx->node.guest && route && homa_device_has_queue(route->dst->dev);
 	tx->node.lone = lone;
 	return 0;
 }
@@ -146,7 +149,7 @@ int homa_rpc_start(struct homa_rpc *rpc, struct homa_outgoing *message,
 	tx->node.mss = mss;
 	tx->unsched = homa_allowance_unsched(fixed, limit, length, mss);
 	lone = length <= min(mss, tx->unsched);
-	if (!(lone && may_skip(rpc, message, now)) && join_link(rpc, link, lone, now))
+	if (!(lone && may_skip(rpc, message, now)) && join_link(rpc, link, route, lone, now))
 		return -ENETUNREACH;
 	tx->trail = message->trail;
 	tx->source = message->source;

@@ -74,11 +74,14 @@ static noinline void note_strand(struct homa_sendq *sendq, struct homa_strand *s
 }
 
 /* A container can keep its own packets for ever, and then they never straggle. It could do so with
- * one new flow after another, so all that its tenant has in containers go apart.
+ * one new flow after another, so all that its tenant has in containers go apart. A queue of its
+ * own is reason enough.
  */
 static bool may_be_stuck(const struct homa_send_node *node, u64 now)
 {
-	return node->guest && node->share->stuck_at && now < node->share->stuck_at + HOMA_APART_NS;
+	u64 stuck_at = node->share->stuck_at;
+
+	return node->guest && (node->delayed || (stuck_at && now < stuck_at + HOMA_APART_NS));
 }
 
 /* Returns false if @strand is NULL. */

@@ -57,6 +57,7 @@ struct homa_send_node {
 	u32 quantum;			/* these two change without a lock */
 	u16 mss;
 	bool guest;			/* it passes through a container's devices first */
+	bool delayed;			/* and through a queue there */
 	bool lone;			/* it is one packet */
 	bool claimed;			/* a CPU took it off the queue for one burst */
 };

@@ -240,4 +240,8 @@ check "no policy: a slow band of prio stalls no other" gives 'a_kbps > 18000 && 
 must slow_band 0
 check "also if it has the link first" gives 'a_kbps > 18000 && b_kbps > 300' \
 	b,node0,node2,size=100000 a,node0,node1
+must queueing 'qdisc add dev eth0 root handle 1: tbf rate 25mbit burst 1600 limit 100mb'
+must on bridged1 tc qdisc add dev eth0 root tbf rate 1mbit burst 3000 limit 1000000
+check "nor does a container's own slow qdisc" gives 'a_kbps > 18000 && b_kbps > 300' \
+	b,bridged1,node1,size=30000 a,bridged0,node1
 finish
