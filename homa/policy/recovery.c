@@ -235,22 +235,22 @@ void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_d
 }
 
 /* The server lacks a request of which we have @sent this much unscheduled. Returns how many
- * bytes from *@start to send again. A first probe has probably just overtaken them, so it
- * draws one byte, which shows the server a gap if they really were lost.
+ * bytes from *@start to send again. The probe may just have overtaken them in a queue, which
+ * more copies would keep full for ever. So it draws one byte, which shows the server a gap if
+ * they really were lost.
  */
 u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 mss, bool extended,
 			  u64 *start)
 {
-	bool overtaken = extended && sent > mss && recovery->probes == 1 && !recovery->held_back;
+	bool overtaken = extended && sent > mss && !recovery->held_back;
 
 	*start = overtaken ? sent - 1 : 0;
 	return min_t(u64, sent - *start, HOMA_MAX_RESEND);
 }
 
 /* Returns how many bytes from *@start to send again in answer to the RESEND @pkt. */
-u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa_delays *delays,
-			 const struct homa_packet *pkt, u64 sent, u32 mss, s64 since_sent,
-			 u64 *start)
+u32 homa_recovery_resend(const struct homa_delays *delays, const struct homa_packet *pkt, u64 sent,
+			 u32 mss, s64 since_sent, u64 *start)
 {
 	u64 end = min(pkt->offset + pkt->length, sent);
 
@@ -261,11 +261,10 @@ u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa
 
 	/* A slow probe may have crossed them too, so it gets only the last packet. If the
 	 * rest was lost, that packet will show the receiver a gap. An extended peer probes
-	 * so soon that a busy CPU is enough to cause that, so its first probe counts as slow.
+	 * so soon that a queue or a busy CPU is enough to cause that, so all its probes count.
 	 */
 	if (pkt->length == HOMA_RESEND_ALL && end - *start > mss &&
-	    (since_sent < homa_rtt_timeout(&delays->network) ||
-	     (pkt->extended && !recovery->resent)))
+	    (pkt->extended || since_sent < homa_rtt_timeout(&delays->network)))
 		*start = end - mss;
 	return min_t(u64, end - *start, HOMA_MAX_RESEND);
 }

@@ -155,8 +155,7 @@ void homa_recovery_late_data(const struct homa_recovery *recovery, struct homa_d
 			     u64 now);
 u32 homa_recovery_restart(const struct homa_recovery *recovery, u32 sent, u32 mss, bool extended,
 			  u64 *start);
-u32 homa_recovery_resend(const struct homa_recovery *recovery, const struct homa_delays *delays,
-			 const struct homa_packet *pkt, u64 sent, u32 mss, s64 since_sent,
-			 u64 *start);
+u32 homa_recovery_resend(const struct homa_delays *delays, const struct homa_packet *pkt, u64 sent,
+			 u32 mss, s64 since_sent, u64 *start);
 
 #endif /* _HOMA_POLICY_RECOVERY_H */

@@ -230,8 +230,8 @@ void homa_rpc_resend(struct homa_rpc *rpc, const struct homa_arrival *in,
 	if (pkt->length && pkt->length != HOMA_RESEND_ALL && tx->link)
 		actions->transmit = homa_rpc_allow(rpc, pkt->offset + pkt->length);
 
-	length = homa_recovery_resend(&rpc->recovery, &rpc->peer->delays, pkt, tx->sent,
-				      READ_ONCE(tx->node.mss), in->now - tx->last_sent, &start);
+	length = homa_recovery_resend(&rpc->peer->delays, pkt, tx->sent, READ_ONCE(tx->node.mss),
+				      in->now - tx->last_sent, &start);
 	if (!length || rpc->state == HOMA_STATE_RESPONSE_IN || !homa_source_has(&tx->source, start))
 		return;
 	if (homa_is_client(rpc) && !homa_rpc_may_repeat(rpc, in)) {

@@ -137,26 +137,24 @@ static void a_gap_that_stays_empty_is_asked_for_by_one_packet(struct kunit *test
 }
 
 /* Returns how much a probe draws, @since the last of @sent bytes left. */
-static u32 drawn(bool extended, bool resent, u32 sent, s64 since, u64 *start)
+static u32 drawn(bool extended, u32 sent, s64 since, u64 *start)
 {
 	struct homa_packet probe = { .length = HOMA_RESEND_ALL, .extended = extended };
-	struct homa_recovery recovery = { .resent = resent };
 	struct homa_delays delays = measured();
 
-	return homa_recovery_resend(&recovery, &delays, &probe, sent, MSS, since, start);
+	return homa_recovery_resend(&delays, &probe, sent, MSS, since, start);
 }
 
 static void a_probe_that_crossed_the_data_draws_little(struct kunit *test)
 {
 	u64 start;
 
-	KUNIT_EXPECT_EQ(test, drawn(false, false, 20000, -1, &start), 0);
-	KUNIT_EXPECT_EQ(test, drawn(false, false, 20000, 3 * MS, &start), MSS);
+	KUNIT_EXPECT_EQ(test, drawn(false, 20000, -1, &start), 0);
+	KUNIT_EXPECT_EQ(test, drawn(false, 20000, 3 * MS, &start), MSS);
 	KUNIT_EXPECT_EQ(test, start, 20000 - MSS);
-	KUNIT_EXPECT_EQ(test, drawn(false, false, 900000, 5 * MS, &start), HOMA_MAX_RESEND);
+	KUNIT_EXPECT_EQ(test, drawn(false, 900000, 5 * MS, &start), HOMA_MAX_RESEND);
 	KUNIT_EXPECT_EQ(test, start, 0);
-	KUNIT_EXPECT_EQ(test, drawn(true, false, 20000, 5 * MS, &start), MSS);
-	KUNIT_EXPECT_EQ(test, drawn(true, true, 20000, 5 * MS, &start), 20000);
+	KUNIT_EXPECT_EQ(test, drawn(true, 20000, 5 * MS, &start), MSS);
 }
 
 static void slow_calls_do_not_delay_the_repair_of_quick_ones(struct kunit *test)
@@ -210,6 +208,8 @@ static void bytes_that_are_probably_queued_are_not_sent_twice(struct kunit *test
 	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, false, &start), 20000);
 	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, MSS, MSS, true, &start), MSS);
 	recovery.probes = 2;
+	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, true, &start), 1);
+	recovery.held_back = true;
 	KUNIT_EXPECT_EQ(test, homa_recovery_restart(&recovery, 20000, MSS, true, &start), 20000);
 }
 
