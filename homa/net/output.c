@@ -138,6 +138,10 @@ static u8 switch_priority(const struct homa_outlet *outlet, const struct homa_pa
 	return homa_setting(hn, priority_map[level]);
 }
 
+/* To a fair qdisc, each CPU's urgent packets of one tenant are a flow. A higher skb priority or a
+ * flow for each RPC would be worse, because fq puts both in a band that waits for 192 KB of bulk
+ * data.
+ */
 static u32 urgent_flow(const struct homa_outlet *outlet)
 {
 	const struct homa_rule *rule = homa_outlet_rule(outlet);
@@ -145,10 +149,18 @@ static u32 urgent_flow(const struct homa_outlet *outlet)
 	return 2 * smp_processor_id() + 2 + (rule ? (rule->tenant->index + 1) << 16 : 0);
 }
 
+/* A peer's bursts are another. Those of tenants that take turns are all one, or the qdisc would
+ * share the link equally among them, whatever their weights.
+ */
+static u64 bulk_flow(const struct homa_packet *pkt, const struct homa_ticket *ticket)
+{
+	return ticket && ticket->in_turn ? U64_MAX : pkt->id & GENMASK_ULL(63, 32);
+}
+
 /* skb->data is at the Homa header. */
 static void xmit(struct homa_outlet *outlet, struct sk_buff *skb, const struct homa_flow *flow,
 		 const struct homa_route *route, const struct homa_packet *pkt, u8 level,
-		 bool urgent)
+		 u64 qdisc_flow)
 {
 	u8 tos = switch_priority(outlet, pkt, level) << 5;
 	bool ipv6 = homa_flow_is_ipv6(flow);
@@ -160,12 +172,7 @@ static void xmit(struct homa_outlet *outlet, struct sk_buff *skb, const struct h
 		tos |= INET_ECN_ECT_0;
 	homa_add(hn, HOMA_C_packets_sent + pkt->type - HOMA_DATA, skb_shinfo(skb)->gso_segs ?: 1);
 
-	/* To a fair qdisc, a peer's bursts are one flow, and each CPU's urgent packets of one
-	 * tenant are another. A higher skb priority or a flow for each RPC would be worse,
-	 * because fq puts both in a band that waits for 192 KB of bulk data.
-	 */
-	__skb_set_sw_hash(skb, homa_id_hash(urgent ? urgent_flow(outlet) :
-						     pkt->id & GENMASK_ULL(63, 32)), false);
+	__skb_set_sw_hash(skb, homa_id_hash(qdisc_flow), false);
 	if (sk) {
 		skb->priority = READ_ONCE(sk->sk_priority);
 		skb->mark = READ_ONCE(sk->sk_mark);
@@ -252,9 +259,11 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 {
 	struct homa_net *hn = outlet->hn;
 	u32 left = pkt->length;
-	bool urgent = cpu < 0 && left <= route->mss, uso = false;
+	u64 qdisc_flow = cpu < 0 && left <= route->mss ? urgent_flow(outlet) :
+							 bulk_flow(pkt, ticket);
 	u32 most = left, tail = 0;
 	struct sk_buff *skb;
+	bool uso = false;
 
 	if (left > route->mss) {
 		uso = flow->udp_dport && homa_uso_suits(route->dst, flow);
@@ -284,7 +293,7 @@ void homa_output_data(struct homa_outlet *outlet, const struct homa_flow *flow,
 		choose_ring(skb, cpu);
 		if (!left && ticket && skb->sk && homa_ticket_attach(ticket, skb, route->dst, flow))
 			ticket = NULL;
-		xmit(outlet, skb, flow, route, pkt, pkt->priority, urgent);
+		xmit(outlet, skb, flow, route, pkt, pkt->priority, qdisc_flow);
 	}
 	if (ticket)
 		homa_ticket_return(ticket);
@@ -313,7 +322,7 @@ void homa_output_at(struct homa_outlet *outlet, const struct homa_flow *flow, u1
 	if (skb && sk)
 		homa_outlet_own(outlet, skb);
 	if (skb)
-		xmit(outlet, skb, flow, &route, pkt, level, true);
+		xmit(outlet, skb, flow, &route, pkt, level, urgent_flow(outlet));
 	else
 		homa_count(outlet->hn, send_errors);
 	if (!sk && !err)

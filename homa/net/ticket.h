@@ -15,6 +15,7 @@ struct homa_ticket {
 	struct ubuf_info *lender;
 	struct sock *sk;
 	struct homa_outlet *outlet;	/* that socket's */
+	bool in_turn;		/* the burst must not pass other such bursts, or be passed */
 	const void *host;	/* the homa_net that has the device, if not the sender's */
 
 	/* This runs in any context, perhaps under a driver's locks. */

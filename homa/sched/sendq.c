@@ -249,6 +249,9 @@ static void take_turn(struct homa_sendq *sendq, struct homa_send_turn *turn,
 
 	turn->node = node;
 	turn->share = share;
+	turn->contested = !turn->strand &&
+			  turn->time < homa_fair_rival_seen(&sendq->fair, &share->claim) +
+				       HOMA_STALL_NS;
 	turn->shaped = held_at && turn->time < held_at + HOMA_STALL_NS;
 	if (turn->strand) {
 		atomic_inc(&strand->users);

@@ -79,6 +79,7 @@ struct homa_send_turn {
 	struct homa_strand *strand;	/* if that is apart; the turn is one of its users */
 	u64 time;
 	u32 bytes;
+	bool contested;			/* tenants are taking turns */
 	bool shaped;			/* something other than the link has held it back */
 };
 

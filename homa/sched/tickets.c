@@ -82,6 +82,7 @@ noinline struct homa_ticket *homa_ticket_for_turn(struct homa_link *link,
 		return NULL;
 	if (strand)
 		atomic_inc(&strand->users);
+	ticket->ticket.in_turn = turn->contested;
 	ticket->burst.strand = strand;
 	ticket->burst.sent = turn->time;
 	ticket->burst.flow = turn->node->flow;
