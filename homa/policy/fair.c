@@ -79,6 +79,7 @@ void homa_fair_agree(struct homa_fair *fair, struct homa_claim *claim,
 	claim->paid_until = terms->rate ? fair->latest_at : 0;
 	claim->capped_at = 0;
 	fair->least = fair->most;
+	fair->top_weight = 0;
 	homa_fair_want(fair, claim, wants);
 }
 
@@ -97,6 +98,10 @@ void homa_fair_charge(struct homa_fair *fair, struct homa_claim *claim, u32 byte
 		fair->most = claim->service;
 	if (claim->service - fair->least > credit)
 		fair->least = claim->service - credit;
+	if (claim->terms.weight >= fair->top_weight) {
+		fair->top_weight = claim->terms.weight;
+		fair->credit = credit;
+	}
 	if (ready)
 		homa_fair_want(fair, claim, true);
 
@@ -178,7 +183,8 @@ bool homa_fair_leads(const struct homa_fair *fair, const struct homa_claim *clai
 /* Whether the tenant's short bytes alone have used most of its credit. */
 bool homa_fair_is_heavy(const struct homa_fair *fair, const struct homa_claim *claim)
 {
-	return standing(fair, claim->short_service) - fair->least > (fair->most - fair->least) / 2;
+	return standing(fair, claim->short_service) - fair->least >
+	       max(fair->most - fair->least, fair->credit) / 2;
 }
 
 /* Returns when any other tenant was last charged. */

@@ -30,6 +30,8 @@ struct homa_fair {
 	struct timerqueue_head napping;
 	u64 most;		/* service that any has had */
 	u64 least;		/* that any counts as having had */
+	u64 credit;		/* as service, of the greatest weight since terms last changed */
+	u32 top_weight;
 	const struct homa_claim *latest;	/* to be charged */
 	u64 latest_at;
 	u64 other_at;		/* when another than that was charged */

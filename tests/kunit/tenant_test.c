@@ -222,6 +222,9 @@ static void only_a_tenant_that_fills_the_link_is_restrained(struct kunit *test)
 	struct homa_portion *heavy = &m->portions[0], *light = &m->portions[1];
 	int i;
 
+	for (i = 0; i < 12; i++)
+		arrive(m, heavy, true);
+	KUNIT_EXPECT_FALSE(test, homa_divide_restrains(&m->divider, &m->intake, heavy, m->at.now));
 	for (i = 0; i < 1000; i++, pass_time(m, 20000))
 		arrive(m, heavy, true);
 	KUNIT_EXPECT_FALSE(test, homa_divide_restrains(&m->divider, &m->intake, heavy, m->at.now));
