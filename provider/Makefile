@@ -11,7 +11,9 @@ LEFTOVERS := libhoma-fi.so
 include ../mk/folder.mk
 
 override CFLAGS += -fPIC -fno-semantic-interposition
-libhoma-fi.so: private override LDFLAGS += -shared -Wl,-z,defs -Wl,--version-script=exports.map
+# It stays loaded, because on_exit() cannot take a handler back.
+libhoma-fi.so: private override LDFLAGS += -shared -Wl,-z,defs,-z,nodelete \
+	-Wl,--version-script=exports.map
 
 ifeq ($(HAVE_LIBFABRIC),)
 .PHONY: skipped

@@ -4,12 +4,18 @@
  * is always an index into the table.
  */
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "address.h"
 #include "av.h"
+
+struct av_entry {
+	union homa_addr addr;		/* the tree's key, so it comes first */
+	fi_addr_t index;
+};
 
 static struct av *av_of(struct fid_av *fid)
 {
@@ -21,35 +27,61 @@ static int family_of(const struct av *av)
 	return av->domain->addr.sa.sa_family;
 }
 
-/* Returns NULL for a free slot. The next insertion may move the address. */
+/* Returns NULL for a free slot. */
 const union homa_addr *av_address(const struct av *av, fi_addr_t index)
 {
-	if (index >= av->size || !av->table[index].sa.sa_family)
-		return NULL;
-	return &av->table[index];
+	return index < av->size && av->table[index] ? &av->table[index]->addr : NULL;
+}
+
+/* An address that was inserted twice gives either index. */
+fi_addr_t av_index(const struct av *av, const union homa_addr *addr)
+{
+	struct av_entry **found = tfind(addr, &av->tree, address_compare);
+
+	return found ? (*found)->index : FI_ADDR_NOTAVAIL;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct av_entry *a = left, *b = right;
+
+	return address_compare(a, b) ?: compare_keys(&a->index, &b->index);
+}
+
+static bool grow(struct av *av)
+{
+	size_t more = av->size ?: 16;
+	struct av_entry **table = reallocarray(av->table, av->size + more, sizeof(*table));
+
+	if (!table)
+		return false;
+	memset(table + av->size, 0, more * sizeof(*table));
+	av->table = table;
+	av->size += more;
+	return true;
 }
 
 static int add(struct av *av, const void *name, fi_addr_t *index)
 {
+	struct av_entry *entry;
 	union homa_addr addr;
 
 	if (!address_import(&addr, family_of(av), name) || !addr.in4.sin_port)
 		return EINVAL;
 	while (av_address(av, av->first_free))
 		av->first_free++;
-	if (av->first_free == av->size) {
-		size_t more = av->size ?: 16;
-		union homa_addr *table;
-
-		table = reallocarray(av->table, av->size + more, sizeof(addr));
-		if (!table)
-			return ENOMEM;
-		memset(table + av->size, 0, more * sizeof(addr));
-		av->table = table;
-		av->size += more;
+	if (av->first_free == av->size && !grow(av))
+		return ENOMEM;
+	entry = malloc(sizeof(*entry));
+	if (!entry)
+		return ENOMEM;
+	*entry = (struct av_entry) { addr, av->first_free };
+	if (!tsearch(entry, &av->tree, compare_entries)) {
+		free(entry);
+		return ENOMEM;
 	}
-	*index = av->first_free;
-	av->table[*index] = addr;
+	*index = entry->index;
+	av->table[*index] = entry;
 	return 0;
 }
 
@@ -102,7 +134,9 @@ static int av_remove(struct fid_av *fid, fi_addr_t *indexes, size_t count,
 			result = -FI_EINVAL;
 			continue;
 		}
-		av->table[indexes[i]].sa.sa_family = AF_UNSPEC;
+		tdelete(av->table[indexes[i]], &av->tree, compare_entries);
+		free(av->table[indexes[i]]);
+		av->table[indexes[i]] = NULL;
 		av->first_free = MIN(av->first_free, indexes[i]);
 	}
 	pthread_mutex_unlock(&av->domain->lock);
@@ -140,12 +174,13 @@ static int av_close(struct fid *fid)
 	if (av->users)
 		return -FI_EBUSY;
 	av->domain->users--;
+	tdestroy(av->tree, free);
 	free(av->table);
 	free(av);
 	return 0;
 }
 
-static struct fi_ops fid_ops = FID_OPS(av_close);
+static struct fi_ops fid_ops = FID_OPS(av_close, UNSUPPORTED, UNSUPPORTED);
 
 static struct fi_ops_av av_ops = {
 	.size = sizeof(struct fi_ops_av),

@@ -7,7 +7,8 @@
 struct av {
 	struct fid_av fid;
 	struct domain *domain;
-	union homa_addr *table;		/* a free slot has no family */
+	struct av_entry **table;	/* a free slot is NULL */
+	void *tree;			/* of the same entries, by address */
 	size_t size;
 	size_t first_free;		/* no slot below this one is free */
 	atomic_int users;
@@ -16,5 +17,6 @@ struct av {
 int av_open(struct fid_domain *fid, struct fi_av_attr *attr,
 	    struct fid_av **result, void *context);
 const union homa_addr *av_address(const struct av *av, fi_addr_t index);
+fi_addr_t av_index(const struct av *av, const union homa_addr *addr);
 
 #endif /* PROVIDER_AV_H */

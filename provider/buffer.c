@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Copies to and from application memory, which may be in several pieces. */
+/* Copies to and from memory that may be in several pieces. */
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,53 +13,73 @@ int buffer_init(struct buffer *buffer, const struct iovec *iov, size_t count)
 	buffer->count = count;
 	buffer->length = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (iov[i].iov_len > SSIZE_MAX - buffer->length)
-			return EMSGSIZE;
 		buffer->iov[i] = iov[i];
-		buffer->length += iov[i].iov_len;
+		if (__builtin_add_overflow(buffer->length, iov[i].iov_len, &buffer->length))
+			return EMSGSIZE;
 	}
 	return 0;
 }
 
-/* Describes a range in at most IOV_LIMIT pieces, and returns how many. */
-int buffer_slice(const struct buffer *buffer, size_t offset, size_t length,
-		 struct iovec *slice)
+/* Describes as much of a range as @buffer has, with no empty piece. */
+struct buffer buffer_slice(const struct buffer *buffer, size_t offset, size_t length)
 {
-	int count = 0;
+	struct buffer slice = {};
 
-	for (int i = 0; i < buffer->count && length; i++) {
+	for (int i = 0; i < buffer->count && slice.length < length; i++) {
 		const struct iovec *piece = &buffer->iov[i];
 
 		if (offset >= piece->iov_len) {
 			offset -= piece->iov_len;
 			continue;
 		}
-		slice[count].iov_base = (char *)piece->iov_base + offset;
-		slice[count].iov_len = MIN(piece->iov_len - offset, length);
-		length -= slice[count++].iov_len;
+		/* A region may be all of memory, and then it starts at NULL. */
+		slice.iov[slice.count] = (struct iovec) {
+			(void *)((uintptr_t)piece->iov_base + offset),
+			MIN(piece->iov_len - offset, length - slice.length),
+		};
+		slice.length += slice.iov[slice.count++].iov_len;
 		offset = 0;
 	}
-	return count;
+	return slice;
 }
 
-/* Fills a range from what follows the first @skip bytes of @msg. */
-void buffer_fill(const struct buffer *buffer, size_t offset, size_t length,
-		 const struct homa_msg *msg, size_t skip)
+/* Describes what follows the first @skip bytes of a short message in the pool. */
+struct buffer buffer_of_msg(const struct homa_msg *msg, size_t skip)
 {
-	struct iovec slice[IOV_LIMIT];
-	int count = buffer_slice(buffer, offset, length, slice);
+	struct buffer whole;
 
-	for (int i = 0; i < count; i++)
-		skip += homa_copy(msg, skip, slice[i].iov_base, slice[i].iov_len);
+	buffer_init(&whole, msg->iov, MIN(msg->iovcnt, IOV_LIMIT));
+	return buffer_slice(&whole, skip, SIZE_MAX);
 }
 
-void buffer_write(const struct buffer *buffer, const char *from, size_t length)
+/* Copies as many bytes as the shorter one has. */
+void buffer_copy(const struct buffer *to, const struct buffer *from)
 {
-	struct iovec slice[IOV_LIMIT];
-	int count = buffer_slice(buffer, 0, length, slice);
+	size_t done = 0;
 
-	for (int i = 0; i < count; i++) {
-		memcpy(slice[i].iov_base, from, slice[i].iov_len);
-		from += slice[i].iov_len;
+	for (int i = 0; i < to->count; i++) {
+		struct buffer slice = buffer_slice(from, done, to->iov[i].iov_len);
+
+		buffer_flatten(to->iov[i].iov_base, &slice);
+		done += slice.length;
 	}
+}
+
+void buffer_flatten(void *to, const struct buffer *from)
+{
+	for (int i = 0; i < from->count; i++)
+		if (from->iov[i].iov_len)
+			to = mempcpy(to, from->iov[i].iov_base, from->iov[i].iov_len);
+}
+
+/* Fills @iov with @head and then @buffer, which may be NULL. Returns at most 1 + IOV_LIMIT. */
+int buffer_prepend(struct iovec *iov, void *head, size_t size, const struct buffer *buffer)
+{
+	int count = 1;
+
+	iov[0] = (struct iovec) { head, size };
+	for (int i = 0; buffer && i < buffer->count; i++)
+		if (buffer->iov[i].iov_len)
+			iov[count++] = buffer->iov[i];
+	return count;
 }

@@ -6,18 +6,23 @@
 
 #define IOV_LIMIT	4
 
-/* Memory that belongs to the application. */
+/* Memory in a few pieces, which belongs to somebody else. */
 struct buffer {
 	struct iovec iov[IOV_LIMIT];
 	int count;
 	size_t length;
 };
 
+static inline struct buffer buffer_of(const void *bytes, size_t length)
+{
+	return (struct buffer) { { { (void *)bytes, length } }, 1, length };
+}
+
 int buffer_init(struct buffer *buffer, const struct iovec *iov, size_t count);
-int buffer_slice(const struct buffer *buffer, size_t offset, size_t length,
-		 struct iovec *slice);
-void buffer_fill(const struct buffer *buffer, size_t offset, size_t length,
-		 const struct homa_msg *msg, size_t skip);
-void buffer_write(const struct buffer *buffer, const char *from, size_t length);
+struct buffer buffer_slice(const struct buffer *buffer, size_t offset, size_t length);
+struct buffer buffer_of_msg(const struct homa_msg *msg, size_t skip);
+void buffer_copy(const struct buffer *to, const struct buffer *from);
+void buffer_flatten(void *to, const struct buffer *from);
+int buffer_prepend(struct iovec *iov, void *head, size_t size, const struct buffer *buffer);
 
 #endif /* PROVIDER_BUFFER_H */

@@ -1,28 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Adds finished operations to a completion queue, from which cq.c reads them. */
+/* Reports finished operations to the queues and counters that cq.c and counter.c read. */
 #include <stdlib.h>
-#include <sys/eventfd.h>
 
 #include "completion.h"
 
-void completion_wake(const struct cq *cq)
+void counter_changed(struct counter *counter)
 {
-	if (cq->sleepers)
-		eventfd_write(cq->wake_fd, 1);
+	counter->changed = true;
+	waiter_wake(&counter->waiter);
+}
+
+static void count(struct counter *counter, int error)
+{
+	if (!counter)
+		return;
+	if (error)
+		counter->errors++;
+	else
+		counter->successes++;
+	counter_changed(counter);
 }
 
 /*
  * Takes over the operation that starts with @completion. It is freed once the
  * application has read it, or at once if there is nothing to report.
  */
-void completion_add(struct cq *cq, struct completion *completion, int error)
+void completion_add(const struct reporter *to, struct completion *completion, int error)
 {
-	if (!error && !completion->wanted) {
+	struct cq *cq = completion->entry.flags & (FI_SEND | FI_READ | FI_WRITE) ? to->tx : to->rx;
+
+	count(to->counters[completion->counts_as], error);
+	if (!cq || completion->unseen || (!error && !completion->wanted)) {
 		free(completion);
 		return;
 	}
 	completion->entry.err = error;
 	completion->entry.prov_errno = error;
 	STAILQ_INSERT_TAIL(&cq->completions, completion, link);
-	completion_wake(cq);
+	cq->count++;
+	waiter_wake(&cq->waiter);
 }

@@ -2,9 +2,18 @@
 #ifndef PROVIDER_COMPLETION_H
 #define PROVIDER_COMPLETION_H
 
-#include <stdbool.h>
-#include <sys/queue.h>
 #include <rdma/fi_eq.h>
+
+#include "waiter.h"
+
+enum counter_kind {
+	COUNT_NOTHING,
+	COUNT_SEND,
+	COUNT_RECV,
+	COUNT_READ,
+	COUNT_WRITE,
+	COUNTER_KINDS
+};
 
 /*
  * This is the first member of each send and receive, so freeing it once the
@@ -13,33 +22,37 @@
 struct completion {
 	STAILQ_ENTRY(completion) link;
 	struct fi_cq_err_entry entry;
+	fi_addr_t source;
+	enum counter_kind counts_as;
 	bool wanted;			/* report success too, not only failure */
+	bool unseen;			/* report neither; only count it */
 };
-
-/* Ties an endpoint's sends, or its receives, to a queue. */
-struct cq_binding {
-	LIST_ENTRY(cq_binding) link;
-	struct endpoint *ep;
-	struct cq *cq;
-	bool selective;
-};
-
-STAILQ_HEAD(completion_list, completion);
-LIST_HEAD(binding_list, cq_binding);
 
 struct cq {
 	struct fid_cq fid;
-	struct domain *domain;
-	struct completion_list completions;
-	struct binding_list bindings;
+	struct waiter waiter;
+	STAILQ_HEAD(, completion) completions;
+	size_t count;
 	size_t entry_size;
-	int epoll_fd;			/* both are -1 with FI_WAIT_NONE */
-	int wake_fd;
-	int sleepers;
 	bool signaled;
 };
 
-void completion_wake(const struct cq *cq);
-void completion_add(struct cq *cq, struct completion *completion, int error);
+struct counter {
+	struct fid_cntr fid;
+	struct waiter waiter;
+	uint64_t successes;
+	uint64_t errors;
+	uint64_t errors_known;		/* to the application */
+	bool changed;			/* since the last fi_trywait() */
+};
+
+/* Where an endpoint's operations are reported. Any of these may be NULL. */
+struct reporter {
+	struct cq *tx, *rx;
+	struct counter *counters[COUNTER_KINDS];
+};
+
+void counter_changed(struct counter *counter);
+void completion_add(const struct reporter *to, struct completion *completion, int error);
 
 #endif /* PROVIDER_COMPLETION_H */

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <rdma/fabric.h>
 
-/* Every send completes as FI_DELIVERY_COMPLETE asks, which implies the rest. */
-#define SEND_FLAGS	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | \
-			 FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
-#define RECV_FLAGS	FI_COMPLETION
+#define SEND_FLAGS	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
+			 FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
+#define RECV_FLAGS	(FI_COMPLETION | FI_MULTI_RECV)
 
 bool info_acceptable(const struct fi_info *hints);
+uint64_t info_caps(uint64_t asked);
 int info_get(uint32_t version, const char *node, const char *service,
 	     uint64_t flags, const struct fi_info *hints, struct fi_info **result);
 

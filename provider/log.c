@@ -1,6 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdarg.h>
+#include <stdio.h>
+#include <rdma/providers/fi_prov.h>
+
 #include "log.h"
 
-static struct fi_provider unregistered = { .name = NAME };
+struct fi_provider *provider_handle = &(struct fi_provider) { .name = NAME };
 
-struct fi_provider *provider_handle = &unregistered;
+/* libfabric's log is off by default, so what the user must know goes @aloud to stderr. */
+void warn(bool aloud, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (aloud)
+		fprintf(stderr, "libfabric:%s: %s\n", NAME, text);
+	else
+		FI_WARN(provider_handle, FI_LOG_CORE, "%s\n", text);
+}

@@ -3,6 +3,7 @@
 #define PROVIDER_LOG_H
 
 #include <errno.h>
+#include <stdbool.h>
 #include <rdma/providers/fi_log.h>
 
 #define NAME		"homa"
@@ -13,6 +14,6 @@
  */
 extern struct fi_provider *provider_handle;
 
-#define warn(...)	FI_WARN(provider_handle, FI_LOG_CORE, __VA_ARGS__)
+void warn(bool aloud, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif /* PROVIDER_LOG_H */

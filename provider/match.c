@@ -1,41 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Pairs messages with receives. A new message takes the oldest receive that
- * fits it, and a new receive takes the oldest message.
+ * Pairs messages with receives. A new message takes the oldest receive that fits it, and
+ * a new receive takes the oldest message. Neither looks at those of other peers.
  */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include "address.h"
+#include "av.h"
+#include "clock.h"
+#include "land.h"
 #include "match.h"
-#include "pull.h"
 
-void match_init(struct endpoint *ep)
+/* An unexpected message. It is in two inboxes, or once claimed only in the list of those. */
+struct message {
+	TAILQ_ENTRY(message) links[2];
+	struct header header;
+	struct source *source;
+	void *claimant;
+	char payload[];
+};
+
+enum { OF_ANYONE, OF_PEER };
+
+static struct match_queue *queue_in(struct inbox *inbox, bool tagged)
 {
-	TAILQ_INIT(&ep->tagged.posted);
-	TAILQ_INIT(&ep->tagged.unexpected);
-	TAILQ_INIT(&ep->untagged.posted);
-	TAILQ_INIT(&ep->untagged.unexpected);
-	TAILQ_INIT(&ep->claimed);
+	return tagged ? &inbox->tagged : &inbox->untagged;
 }
 
-static struct match_queue *queue_of(struct endpoint *ep,
-				    const struct header *header)
+static struct match_queue *queue_for(struct inbox *inbox, const struct header *header)
 {
-	return header->prefix.flags & WIRE_TAGGED ? &ep->tagged : &ep->untagged;
+	return queue_in(inbox, header->prefix.flags & WIRE_TAGGED);
 }
 
-static bool fits(const struct receive *receive, const struct source *source,
-		 const struct header *header)
+static bool fits(const struct receive *receive, const struct header *header)
 {
-	if ((receive->tag ^ header->tag) & ~receive->ignore)
-		return false;
-	return !receive->from.sa.sa_family ||
-	       !address_compare(&receive->from, &source->addr);
+	return !((receive->tag ^ header->tag) & ~receive->ignore);
 }
 
-static void describe(struct receive *receive, const struct header *header)
+static void describe(const struct endpoint *ep, struct receive *receive,
+		     const struct source *source, const struct header *header)
 {
 	struct fi_cq_err_entry *entry = &receive->completion.entry;
 
@@ -45,174 +48,224 @@ static void describe(struct receive *receive, const struct header *header)
 		entry->flags |= FI_REMOTE_CQ_DATA;
 		entry->data = header->data;
 	}
+	if (ep->caps & FI_SOURCE)
+		receive->completion.source = av_index(ep->av, &source->peer->addr);
 }
 
-/*
- * Gives a message to @receive, truncating it if the buffer is too short. An
- * eager payload is in @copy or, if that is NULL, still in @ep->msg.
- */
-static void deliver(struct endpoint *ep, struct receive *receive,
-		    struct source *source, const struct header *header,
-		    const char *copy)
+/* Cuts the buffer to the message, or the message to the buffer. */
+static void fit(struct receive *receive, const struct header *header)
 {
 	struct fi_cq_err_entry *entry = &receive->completion.entry;
 
-	describe(receive, header);
-	entry->len = MIN(header->length, receive->buffer.length);
+	receive->buffer = buffer_slice(&receive->buffer, 0, header->length);
+	entry->len = receive->buffer.length;
 	entry->olen = header->length - entry->len;
+}
+
+static void deliver(struct endpoint *ep, struct receive *receive, struct source *source,
+		    const struct header *header, const struct buffer *payload,
+		    struct reply *reply)
+{
 	if (header->prefix.type == WIRE_ANNOUNCE) {
 		receive->seq = header->seq;
-		pull_start(ep, source, receive);
-		return;
+		land_start(ep, source, receive, reply);
+	} else {
+		buffer_copy(&receive->buffer, payload);
+		receive_complete(ep, receive, 0);
 	}
-	if (copy)
-		buffer_write(&receive->buffer, copy, entry->len);
-	else
-		buffer_fill(&receive->buffer, 0, entry->len, &ep->msg,
-			    sizeof(*header));
-	receive_complete(ep, receive, 0);
 }
 
-static bool offer(struct endpoint *ep, struct source *source,
-		  const struct header *header, const char *copy)
+static struct receive *oldest_receive(struct inbox *inbox, const struct header *header,
+				      struct receive *rival)
 {
-	struct receive_list *posted = &queue_of(ep, header)->posted;
 	struct receive *receive;
 
-	TAILQ_FOREACH(receive, posted, link) {
-		if (fits(receive, source, header)) {
-			TAILQ_REMOVE(posted, receive, link);
-			deliver(ep, receive, source, header, copy);
-			return true;
-		}
+	TAILQ_FOREACH(receive, &queue_for(inbox, header)->posted, link) {
+		if (rival && rival->order < receive->order)
+			break;
+		if (fits(receive, header))
+			return receive;
 	}
-	return false;
+	return rival;
 }
 
-/*
- * Delivers @ep->msg straight from the pool, which saves a copy. Returns false
- * if no receive is waiting for it.
- */
-bool match_expected(struct endpoint *ep, struct source *source,
-		    const struct header *header)
+static struct receive *receive_for(struct endpoint *ep, struct peer *peer,
+				   const struct header *header)
 {
-	return offer(ep, source, header, NULL);
+	for (;;) {
+		struct receive *receive = oldest_receive(&peer->inbox, header, NULL);
+
+		receive = oldest_receive(&ep->anyone, header, receive);
+		if (!receive)
+			return NULL;
+		receive = receive_engage(ep, receive, header->length);
+		if (receive)
+			return receive;
+	}
 }
 
-/* Delivers and frees @message, or else keeps it until a receive fits it. */
-void match_message(struct endpoint *ep, struct message *message)
+static int keep(struct endpoint *ep, struct source *source, const struct call *call)
 {
-	struct match_queue *queue = queue_of(ep, &message->header);
+	struct message *message = malloc(sizeof(*message) + call->data.length);
+	const struct header *header = &call->header;
 
-	if (offer(ep, message->source, &message->header, message->payload))
-		free(message);
-	else
-		TAILQ_INSERT_TAIL(&queue->unexpected, message, link);
+	if (!message)
+		return ENOMEM;
+	message->header = *header;
+	message->source = source;
+	buffer_flatten(message->payload, &call->data);
+	TAILQ_INSERT_TAIL(&queue_for(&ep->anyone, header)->unexpected, message, links[OF_ANYONE]);
+	TAILQ_INSERT_TAIL(&queue_for(&source->peer->inbox, header)->unexpected, message,
+			  links[OF_PEER]);
+	source_hold(ep, source, header_credit(header));
+	return 0;
 }
 
-static struct receive *new_receive(const struct operation *op)
+/* Delivers the message that is next in its stream, or keeps it until a receive fits it. */
+int match_arrival(struct endpoint *ep, struct source *source, struct call *call)
 {
-	struct receive *receive = malloc(sizeof(*receive));
+	struct receive *receive = receive_for(ep, source->peer, &call->header);
 
 	if (!receive)
-		return NULL;
-	*receive = (struct receive) {
-		.completion.entry.op_context = op->context,
-		.completion.entry.flags = FI_RECV |
-					  (op->flags & (FI_MSG | FI_TAGGED)),
-		.completion.wanted = op->flags & (FI_COMPLETION | FI_PEEK),
-		.buffer = op->buffer,
-		.tag = op->tag,
-		.ignore = op->ignore,
-	};
-	if (op->peer)
-		receive->from = *op->peer;
-	return receive;
+		return keep(ep, source, call);
+	describe(ep, receive, source, &call->header);
+	fit(receive, &call->header);
+	deliver(ep, receive, source, &call->header, &call->data, &call->reply);
+	return 0;
 }
 
-static void discard(struct endpoint *ep, struct receive *receive,
-		    const struct message *message)
+static void unqueue(struct endpoint *ep, struct message *message)
 {
-	describe(receive, &message->header);
-	if (message->header.prefix.type == WIRE_ANNOUNCE)
-		pull_finish(ep, message->source, message->header.seq);
-	receive_complete(ep, receive, 0);
+	const struct header *header = &message->header;
+
+	TAILQ_REMOVE(&queue_for(&ep->anyone, header)->unexpected, message, links[OF_ANYONE]);
+	TAILQ_REMOVE(&queue_for(&message->source->peer->inbox, header)->unexpected, message,
+		     links[OF_PEER]);
 }
 
+/* Frees @message, which is in no list. */
 static void take(struct endpoint *ep, struct receive *receive, uint64_t flags,
-		 struct message_list *list, struct message *message)
+		 struct message *message)
 {
-	TAILQ_REMOVE(list, message, link);
-	if (flags & FI_DISCARD)
-		discard(ep, receive, message);
-	else
-		deliver(ep, receive, message->source, &message->header,
-			message->payload);
+	const struct header *header = &message->header;
+	struct buffer payload = buffer_of(message->payload, header_payload(header));
+
+	describe(ep, receive, message->source, header);
+	if (!(flags & FI_DISCARD))
+		fit(receive, header);
+	deliver(ep, receive, message->source, header, &payload, NULL);
+	source_hold(ep, message->source, -header_credit(header));
+	message->source->taken_from = true;
 	free(message);
 }
 
-static int take_claimed(struct endpoint *ep, struct receive *receive,
-			const struct operation *op)
+static int take_claimed(struct endpoint *ep, struct receive *receive, const struct operation *op)
 {
 	struct message *message = TAILQ_FIRST(&ep->claimed);
 
 	while (message && message->claimant != op->context)
-		message = TAILQ_NEXT(message, link);
+		message = TAILQ_NEXT(message, links[OF_ANYONE]);
 	if (!message) {
 		free(receive);
 		return EINVAL;
 	}
-	take(ep, receive, op->flags, &ep->claimed, message);
+	TAILQ_REMOVE(&ep->claimed, message, links[OF_ANYONE]);
+	take(ep, receive, op->flags, message);
 	return 0;
 }
 
-static void peek(struct endpoint *ep, struct receive *receive,
-		 const struct operation *op, struct message *message)
+static struct message *oldest_message(const struct endpoint *ep, struct inbox *inbox,
+				      const struct receive *receive, uint64_t flags)
 {
+	struct message *message = TAILQ_FIRST(&queue_in(inbox, flags & FI_TAGGED)->unexpected);
+	int which = inbox == &ep->anyone ? OF_ANYONE : OF_PEER;
+
+	while (message && !fits(receive, &message->header))
+		message = TAILQ_NEXT(message, links[which]);
+	return message;
+}
+
+static void peek(struct endpoint *ep, struct inbox *inbox, struct receive *receive,
+		 const struct operation *op)
+{
+	struct message *message = oldest_message(ep, inbox, receive, op->flags);
+
+	if (!message) {
+		ep->peek_missed_until = now_ms() + TICK_MS;
+		receive_complete(ep, receive, inbox->untold ?: FI_ENOMSG);
+		inbox->untold = 0;
+		return;
+	}
+	if (op->flags & (FI_CLAIM | FI_DISCARD))
+		unqueue(ep, message);
+	if (op->flags & FI_DISCARD) {
+		take(ep, receive, op->flags, message);
+		return;
+	}
 	if (op->flags & FI_CLAIM) {
-		TAILQ_REMOVE(&ep->tagged.unexpected, message, link);
-		TAILQ_INSERT_TAIL(&ep->claimed, message, link);
+		TAILQ_INSERT_TAIL(&ep->claimed, message, links[OF_ANYONE]);
 		message->claimant = op->context;
 	}
-	describe(receive, &message->header);
+	describe(ep, receive, message->source, &message->header);
 	receive_complete(ep, receive, 0);
 }
 
-int match_post(struct endpoint *ep, const struct operation *op)
+/* Gives @posted the oldest message that fits it, and returns false if there is none. */
+static bool catch_up(struct endpoint *ep, struct inbox *inbox, struct receive *posted,
+		     uint64_t flags)
 {
-	struct match_queue *queue = op->flags & FI_TAGGED ? &ep->tagged :
-							    &ep->untagged;
-	struct message *message = TAILQ_FIRST(&queue->unexpected);
-	struct receive *receive = new_receive(op);
+	struct message *message = oldest_message(ep, inbox, posted, flags);
+	struct receive *receive;
+
+	if (!message)
+		return false;
+	receive = receive_engage(ep, posted, message->header.length);
+	if (receive) {
+		unqueue(ep, message);
+		take(ep, receive, flags, message);
+	}
+	return true;
+}
+
+static void post(struct endpoint *ep, struct inbox *inbox, struct receive *receive, uint64_t flags)
+{
+	receive_move(receive, &queue_in(inbox, flags & FI_TAGGED)->posted);
+	if (receive->multi) {
+		receive->holds++;
+		while (receive->list && catch_up(ep, inbox, receive, flags))
+			;
+		receive_put(ep, receive);
+	} else if (!catch_up(ep, inbox, receive, flags) && inbox->untold) {
+		receive_complete(ep, receive, inbox->untold);
+		inbox->untold = 0;
+	}
+}
+
+int match_post(struct endpoint *ep, struct inbox *inbox, const struct operation *op)
+{
+	struct receive *receive = receive_new(ep, op);
 
 	if (!receive)
 		return ENOMEM;
-	if ((op->flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM)
+	if (op->flags & FI_PEEK)
+		peek(ep, inbox, receive, op);
+	else if (op->flags & FI_CLAIM)
 		return take_claimed(ep, receive, op);
-
-	while (message && !fits(receive, message->source, &message->header))
-		message = TAILQ_NEXT(message, link);
-	if (!message && (op->flags & FI_PEEK))
-		receive_complete(ep, receive, FI_ENOMSG);
-	else if (!message)
-		TAILQ_INSERT_TAIL(&queue->posted, receive, link);
-	else if ((op->flags & (FI_PEEK | FI_DISCARD)) == FI_PEEK)
-		peek(ep, receive, op, message);
 	else
-		take(ep, receive, op->flags, &queue->unexpected, message);
+		post(ep, inbox, receive, op->flags);
 	return 0;
 }
 
-static bool cancel_in(struct endpoint *ep, struct receive_list *posted,
-		      const void *context)
+static bool cancel_in(struct endpoint *ep, struct inbox *inbox, const void *context)
 {
 	struct receive *receive;
 
-	TAILQ_FOREACH(receive, posted, link) {
-		if (receive->completion.entry.op_context == context) {
-			TAILQ_REMOVE(posted, receive, link);
-			receive_complete(ep, receive, FI_ECANCELED);
-			return true;
+	for (int tagged = 0; tagged < 2; tagged++) {
+		TAILQ_FOREACH(receive, &queue_in(inbox, tagged)->posted, link) {
+			if (receive->completion.entry.op_context == context) {
+				receive_complete(ep, receive, FI_ECANCELED);
+				return true;
+			}
 		}
 	}
 	return false;
@@ -221,27 +274,57 @@ static bool cancel_in(struct endpoint *ep, struct receive_list *posted,
 /* Only a receive that has not matched can be taken back. */
 int match_cancel(struct endpoint *ep, const void *context)
 {
-	if (cancel_in(ep, &ep->tagged.posted, context) ||
-	    cancel_in(ep, &ep->untagged.posted, context))
+	struct peer *peer;
+
+	if (cancel_in(ep, &ep->anyone, context))
 		return 0;
+	LIST_FOREACH(peer, &ep->peers, link)
+		if (cancel_in(ep, &peer->inbox, context))
+			return 0;
 	return ENOENT;
+}
+
+/* Tells whether the application may be looking for a tag that @peer is yet to send. */
+bool match_is_waiting(const struct endpoint *ep, const struct peer *peer)
+{
+	return !TAILQ_EMPTY(&peer->inbox.tagged.posted) ||
+	       !TAILQ_EMPTY(&ep->anyone.tagged.posted) || now_ms() < ep->peek_missed_until;
+}
+
+static bool fail_posted(struct endpoint *ep, struct inbox *inbox, int error)
+{
+	bool any = receive_fail_all(ep, &inbox->tagged.posted, error);
+
+	return receive_fail_all(ep, &inbox->untagged.posted, error) || any;
+}
+
+/*
+ * Messages of ours were lost, so these receives could wait for ever for the answers. If
+ * the application has still not been @told, the next operation on @inbox will fail.
+ */
+void match_report_loss(struct endpoint *ep, struct inbox *inbox, int error, bool told)
+{
+	if (!fail_posted(ep, inbox, error) && !told)
+		inbox->untold = error;
+}
+
+void match_abandon(struct endpoint *ep)
+{
+	struct peer *peer;
+
+	fail_posted(ep, &ep->anyone, ECANCELED);
+	LIST_FOREACH(peer, &ep->peers, link)
+		fail_posted(ep, &peer->inbox, ECANCELED);
 }
 
 void match_close(struct endpoint *ep)
 {
-	struct receive_list *posted = &ep->tagged.posted;
-	struct receive *receive;
 	struct message *message;
 
-	TAILQ_CONCAT(posted, &ep->untagged.posted, link);
-	while ((receive = TAILQ_FIRST(posted))) {
-		TAILQ_REMOVE(posted, receive, link);
-		free(receive);
-	}
-	TAILQ_CONCAT(&ep->claimed, &ep->tagged.unexpected, link);
-	TAILQ_CONCAT(&ep->claimed, &ep->untagged.unexpected, link);
+	TAILQ_CONCAT(&ep->claimed, &ep->anyone.tagged.unexpected, links[OF_ANYONE]);
+	TAILQ_CONCAT(&ep->claimed, &ep->anyone.untagged.unexpected, links[OF_ANYONE]);
 	while ((message = TAILQ_FIRST(&ep->claimed))) {
-		TAILQ_REMOVE(&ep->claimed, message, link);
+		TAILQ_REMOVE(&ep->claimed, message, links[OF_ANYONE]);
 		free(message);
 	}
 }

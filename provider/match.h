@@ -4,12 +4,12 @@
 
 #include "source.h"
 
-void match_init(struct endpoint *ep);
-int match_post(struct endpoint *ep, const struct operation *op);
+int match_arrival(struct endpoint *ep, struct source *source, struct call *call);
+int match_post(struct endpoint *ep, struct inbox *inbox, const struct operation *op);
 int match_cancel(struct endpoint *ep, const void *context);
-bool match_expected(struct endpoint *ep, struct source *source,
-		    const struct header *header);
-void match_message(struct endpoint *ep, struct message *message);
+bool match_is_waiting(const struct endpoint *ep, const struct peer *peer);
+void match_report_loss(struct endpoint *ep, struct inbox *inbox, int error, bool told);
+void match_abandon(struct endpoint *ep);
 void match_close(struct endpoint *ep);
 
 #endif /* PROVIDER_MATCH_H */

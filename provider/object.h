@@ -5,9 +5,11 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_errno.h>
 
+#include "compat.h"
 #include "homa.h"
 
 /* Fills the slots of operations that we do not offer. */
@@ -18,25 +20,46 @@ static inline ssize_t unsupported(void)
 
 #define UNSUPPORTED	((void *)unsupported)
 
-#define FID_OPS(close_function) {		\
-	.size = sizeof(struct fi_ops),		\
-	.close = (close_function),		\
-	.bind = UNSUPPORTED,			\
-	.control = UNSUPPORTED,			\
-	.ops_open = UNSUPPORTED,		\
+#define FID_OPS(close_function, bind_function, control_function) {	\
+	.size = sizeof(struct fi_ops),					\
+	.close = (close_function),					\
+	.bind = (bind_function),					\
+	.control = (control_function),					\
+	.ops_open = UNSUPPORTED,					\
 }
+
+/* An object cannot be closed until its @users, the objects that depend on it, have been. */
+struct fabric {
+	struct fid_fabric fid;
+	atomic_int users;
+};
 
 /*
  * @lock guards everything under the domain. The calls that come from libfabric
- * take it, and the functions below them expect it to be held. An object cannot
- * be closed until @users, the number of objects that depend on it, is zero.
+ * take it, and the functions below them expect it to be held.
  */
 struct domain {
 	struct fid_domain fid;
 	struct fabric *fabric;
 	pthread_mutex_t lock;
 	union homa_addr addr;		/* its port is 0 */
+	int mr_mode;
+	void *regions;			/* a tsearch() tree, by key */
+	LIST_HEAD(, endpoint) endpoints;
 	atomic_int users;
 };
+
+/* Orders the nodes of a tsearch() tree that start with a 64-bit key. */
+static inline int compare_keys(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+/* For tdestroy(), if the tree does not own its nodes */
+static inline void keep_node(void *node)
+{
+}
 
 #endif /* PROVIDER_OBJECT_H */

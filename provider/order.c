@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Homa delivers short messages first, so this file puts each stream's messages
- * back into the order in which they were sent. A message is answered only when
+ * Homa delivers short messages first, so this file puts each stream's requests
+ * back into the order in which they were sent. A request is answered only when
  * its turn has come, so the sender's window limits how many early ones we hold.
  */
 #include <errno.h>
@@ -9,66 +9,81 @@
 
 #include "match.h"
 #include "order.h"
-#include "source.h"
+#include "rma.h"
 
-static struct message *last_up_to(const struct source *source, uint64_t seq)
+static int keep(struct source *source, const struct call *call)
 {
-	struct message *message = TAILQ_LAST(&source->early, message_list);
-
-	while (message && message->header.seq > seq)
-		message = TAILQ_PREV(message, message_list, link);
-	return message;
-}
-
-/* Copies a message out of the pool and into the source's early list. */
-static int keep(struct endpoint *ep, struct source *source, struct call *call)
-{
-	size_t payload = header_payload(&call->header);
+	struct call *kept, *before = TAILQ_LAST(&source->early, call_list);
 	uint64_t seq = call->header.seq;
-	struct message *message, *before = last_up_to(source, seq);
 
-	if (seq - source->accepted >= UNACCEPTED_MAX ||
-	    (before && before->header.seq == seq))
+	while (before && before->header.seq > seq)
+		before = TAILQ_PREV(before, call_list, link);
+	if (seq - source->accepted >= UNACCEPTED_MAX || (before && before->header.seq == seq))
 		return EPROTO;
 
-	message = malloc(sizeof(*message) + payload);
-	if (!message)
+	kept = call_keep(call, &call->data);
+	if (!kept)
 		return ENOMEM;
-	message->header = call->header;
-	message->source = source;
-	message->call = call;
-	homa_copy(&ep->msg, sizeof(struct header), message->payload, payload);
 	if (before)
-		TAILQ_INSERT_AFTER(&source->early, before, message, link);
+		TAILQ_INSERT_AFTER(&source->early, before, kept, link);
 	else
-		TAILQ_INSERT_HEAD(&source->early, message, link);
+		TAILQ_INSERT_HEAD(&source->early, kept, link);
 	return 0;
 }
 
-static void accept_call(struct endpoint *ep, struct source *source,
-			struct call *call)
+/* Serves and answers the request whose turn it is, unless this returns an error. */
+static int accept_call(struct endpoint *ep, struct source *source, struct call *call)
 {
+	int error;
+
 	source->accepted++;
-	answer_call(ep, call, WIRE_OK);
+	if (call->header.prefix.type >= WIRE_WRITE) {
+		rma_handle(ep, call);
+		return 0;
+	}
+	error = match_arrival(ep, source, call) ?: source->error;
+	if (error)
+		return error;
+	call->reply.credit = source_grant(ep, source);
+	call_answer(ep, call, WIRE_OK, NULL);
+	return 0;
+}
+
+static void reset(struct endpoint *ep, struct source *source, struct call *call, int error)
+{
+	call_answer(ep, call, WIRE_RESET, NULL);
+	if (source)
+		source_fail(ep, source, error);
 }
 
 static void accept_those_in_turn(struct endpoint *ep, struct source *source)
 {
-	struct message *message;
+	struct call *call;
 
-	while ((message = TAILQ_FIRST(&source->early)) &&
-	       message->header.seq == source->accepted) {
-		struct call *call = message->call;
+	while ((call = TAILQ_FIRST(&source->early)) && call->header.seq == source->accepted) {
+		int error;
 
-		TAILQ_REMOVE(&source->early, message, link);
-		match_message(ep, message);
-		accept_call(ep, source, call);
+		TAILQ_REMOVE(&source->early, call, link);
+		error = accept_call(ep, source, call);
+		if (error)
+			reset(ep, source, call, error);
+		free(call);
 	}
 }
 
-/*
- * Answers @call or keeps it for later. After an error it is still the caller's.
- */
+/* An endpoint that is closing will receive nothing more, so its peers must not wait for that. */
+static int answer_ping(struct endpoint *ep, struct source *source, struct call *call)
+{
+	if (ep->state != ENDPOINT_ENABLED)
+		return ESHUTDOWN;
+	if (!source->taken_from && match_is_waiting(ep, source->peer))
+		call->reply.prefix.flags |= WIRE_WAITING;
+	source->taken_from = false;
+	call_answer(ep, call, WIRE_OK, NULL);
+	return 0;
+}
+
+/* Answers @call or keeps a copy of it, unless this returns an error. */
 static int handle(struct endpoint *ep, struct source *source, struct call *call)
 {
 	const struct header *header = &call->header;
@@ -81,16 +96,13 @@ static int handle(struct endpoint *ep, struct source *source, struct call *call)
 	 */
 	if (header->accepted > source->accepted)
 		return ECONNRESET;
+	if (header->prefix.type == WIRE_PING)
+		return answer_ping(ep, source, call);
 
-	if (header->prefix.type == WIRE_PING) {
-		answer_call(ep, call, WIRE_OK);
-	} else if (header->seq == source->accepted &&
-		   match_expected(ep, source, header)) {
-		accept_call(ep, source, call);
-	} else {
-		return keep(ep, source, call);
-	}
-	return 0;
+	if (header_credit(header) > source->credit - source->credit_used)
+		return EPROTO;
+	source->credit_used += header_credit(header);
+	return header->seq == source->accepted ? accept_call(ep, source, call) : keep(source, call);
 }
 
 void order_handle(struct endpoint *ep, struct call *call)
@@ -98,11 +110,8 @@ void order_handle(struct endpoint *ep, struct call *call)
 	struct source *source = source_get(ep, call);
 	int error = source ? handle(ep, source, call) : ENOMEM;
 
-	if (!error) {
+	if (error)
+		reset(ep, source, call, error);
+	else
 		accept_those_in_turn(ep, source);
-		return;
-	}
-	answer_call(ep, call, WIRE_RESET);
-	if (source && !source->error)
-		source_fail(ep, source, error);
 }

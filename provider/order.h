@@ -2,7 +2,7 @@
 #ifndef PROVIDER_ORDER_H
 #define PROVIDER_ORDER_H
 
-#include "answer.h"
+#include "call.h"
 
 void order_handle(struct endpoint *ep, struct call *call);
 

@@ -1,65 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * Turns libfabric's eighteen ways to post a send or a receive into calls of
- * send_post() and match_post().
- */
+/* Checks an operation of any kind, and hands it to the sending or the receiving side. */
 #include <errno.h>
 
 #include "av.h"
-#include "info.h"
 #include "match.h"
 #include "post.h"
 #include "progress.h"
-#include "send.h"
+#include "stream.h"
 
-#define PEEK_FLAGS	(FI_PEEK | FI_CLAIM | FI_DISCARD)
-
-/* Flags of our own, in bits that libfabric leaves to providers. */
-#define DEFAULTS	(1ULL << 60)	/* the endpoint's flags apply */
-#define SILENT		(1ULL << 61)	/* never report success */
-
-static int check_send(struct endpoint *ep, struct operation *op, fi_addr_t to)
+static int find_peer(struct endpoint *ep, fi_addr_t index, struct peer **peer)
 {
-	if (!ep->tx.cq)
+	const union homa_addr *addr = av_address(ep->av, index);
+
+	if (!addr)
+		return EINVAL;
+	*peer = peer_get(ep, addr);
+	return *peer ? 0 : ENOMEM;
+}
+
+static int post_send(struct endpoint *ep, struct operation *op, fi_addr_t to)
+{
+	size_t length = op->buffer.length;
+	struct peer *peer;
+	int error;
+
+	if (!ep->reporter.tx)
 		return FI_ENOCQ;
 	if (op->flags & DEFAULTS)
 		op->flags |= ep->tx_flags;
-	if (!ep->tx.selective)
+	if (!ep->tx_selective)
 		op->flags |= FI_COMPLETION;
 	if (op->flags & SILENT)
 		op->flags &= ~FI_COMPLETION;
-	if ((op->flags & FI_INJECT) && op->buffer.length > EAGER_MAX)
+	if (op->result.length && !length)
+		op->flags &= ~FI_INJECT;
+	if (MAX(length, op->result.length) > (op->flags & FI_INJECT ? EAGER_MAX : LENGTH_MAX))
 		return EMSGSIZE;
-	op->peer = av_address(ep->av, to);
-	return op->peer ? 0 : EINVAL;
-}
-
-static int check_receive(struct endpoint *ep, struct operation *op,
-			 fi_addr_t from)
-{
-	bool claimed = (op->flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM;
-
-	if (!ep->rx.cq)
-		return FI_ENOCQ;
-	if (op->flags & DEFAULTS)
-		op->flags |= ep->rx_flags;
-	if (!ep->rx.selective)
-		op->flags |= FI_COMPLETION;
-	if (from == FI_ADDR_UNSPEC || !(ep->caps & FI_DIRECTED_RECV) || claimed)
-		return 0;
-	op->peer = av_address(ep->av, from);
-	return op->peer ? 0 : EINVAL;
-}
-
-static int post_locked(struct endpoint *ep, struct operation *op, fi_addr_t addr)
-{
-	int error;
-
-	if (!ep->enabled)
-		return FI_EOPBADSTATE;
-	if (op->flags & FI_RECV)
-		return check_receive(ep, op, addr) ?: match_post(ep, op);
-	error = check_send(ep, op, addr) ?: send_post(ep, op);
+	error = find_peer(ep, to, &peer) ?: stream_post(ep, peer, op);
 
 	/*
 	 * Some callers retry without reading their completion queue, so nothing
@@ -70,222 +47,36 @@ static int post_locked(struct endpoint *ep, struct operation *op, fi_addr_t addr
 	return error;
 }
 
-static ssize_t post(struct fid_ep *fid, const struct fi_msg_tagged *msg,
-		    uint64_t flags)
+static int post_receive(struct endpoint *ep, struct operation *op, fi_addr_t from)
+{
+	bool claimed = (op->flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM;
+	struct peer *peer;
+
+	if (!ep->reporter.rx)
+		return FI_ENOCQ;
+	if (op->flags & DEFAULTS)
+		op->flags |= ep->rx_flags & (op->flags & FI_TAGGED ? ~FI_MULTI_RECV : ~0ULL);
+	if (!ep->rx_selective)
+		op->flags |= FI_COMPLETION;
+	if ((op->flags & FI_MULTI_RECV) && op->buffer.count != 1)
+		return EINVAL;
+	if (from == FI_ADDR_UNSPEC || !(ep->caps & FI_DIRECTED_RECV) || claimed)
+		return match_post(ep, &ep->anyone, op);
+	return find_peer(ep, from, &peer) ?: match_post(ep, &peer->inbox, op);
+}
+
+ssize_t post(struct fid_ep *fid, struct operation *op, fi_addr_t addr)
 {
 	struct endpoint *ep = container_of(fid, struct endpoint, fid);
-	struct operation op = {
-		.flags = flags,
-		.tag = msg->tag,
-		.ignore = msg->ignore,
-		.data = msg->data,
-		.context = msg->context,
-	};
-	int error = 0;
+	int error;
 
-	if (!(flags & (FI_PEEK | FI_DISCARD)))
-		error = buffer_init(&op.buffer, msg->msg_iov, msg->iov_count);
-	if (error)
-		return -error;
 	pthread_mutex_lock(&ep->domain->lock);
-	error = post_locked(ep, &op, msg->addr);
+	if (ep->state != ENDPOINT_ENABLED)
+		error = FI_EOPBADSTATE;
+	else if (op->flags & FI_RECV)
+		error = post_receive(ep, op, addr);
+	else
+		error = post_send(ep, op, addr);
 	pthread_mutex_unlock(&ep->domain->lock);
 	return -error;
 }
-
-static ssize_t post_iov(struct fid_ep *ep, const struct iovec *iov, size_t count,
-			fi_addr_t addr, uint64_t tag, uint64_t ignore,
-			void *context, uint64_t flags)
-{
-	struct fi_msg_tagged msg = {
-		.msg_iov = iov, .iov_count = count, .addr = addr, .tag = tag,
-		.ignore = ignore, .context = context,
-	};
-
-	return post(ep, &msg, flags | DEFAULTS);
-}
-
-static ssize_t send_one(struct fid_ep *ep, const void *buf, size_t len,
-			fi_addr_t to, uint64_t tag, uint64_t data, void *context,
-			uint64_t flags)
-{
-	struct iovec iov = { (void *)buf, len };
-	struct fi_msg_tagged msg = {
-		.msg_iov = &iov, .iov_count = 1, .addr = to, .tag = tag,
-		.data = data, .context = context,
-	};
-
-	return post(ep, &msg, flags | FI_SEND | DEFAULTS);
-}
-
-static ssize_t post_untagged(struct fid_ep *ep, const struct fi_msg *from,
-			     uint64_t flags)
-{
-	struct fi_msg_tagged msg = {
-		.msg_iov = from->msg_iov, .iov_count = from->iov_count,
-		.addr = from->addr, .data = from->data, .context = from->context,
-	};
-
-	return post(ep, &msg, flags | FI_MSG);
-}
-
-static bool bad_send_flags(uint64_t flags)
-{
-	return flags & ~(SEND_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE);
-}
-
-static ssize_t msg_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc,
-			 size_t count, fi_addr_t from, void *context)
-{
-	return post_iov(ep, iov, count, from, 0, 0, context, FI_MSG | FI_RECV);
-}
-
-static ssize_t msg_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
-			fi_addr_t from, void *context)
-{
-	return msg_recvv(ep, &(struct iovec) { buf, len }, NULL, 1, from, context);
-}
-
-static ssize_t msg_recvmsg(struct fid_ep *ep, const struct fi_msg *msg,
-			   uint64_t flags)
-{
-	if (flags & ~(RECV_FLAGS | FI_MORE))
-		return -FI_EBADFLAGS;
-	return post_untagged(ep, msg, flags | FI_RECV);
-}
-
-static ssize_t msg_send(struct fid_ep *ep, const void *buf, size_t len,
-			void *desc, fi_addr_t to, void *context)
-{
-	return send_one(ep, buf, len, to, 0, 0, context, FI_MSG);
-}
-
-static ssize_t msg_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
-			 size_t count, fi_addr_t to, void *context)
-{
-	return post_iov(ep, iov, count, to, 0, 0, context, FI_MSG | FI_SEND);
-}
-
-static ssize_t msg_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
-			   uint64_t flags)
-{
-	if (bad_send_flags(flags))
-		return -FI_EBADFLAGS;
-	return post_untagged(ep, msg, flags | FI_SEND);
-}
-
-static ssize_t msg_inject(struct fid_ep *ep, const void *buf, size_t len,
-			  fi_addr_t to)
-{
-	return send_one(ep, buf, len, to, 0, 0, NULL, FI_MSG | FI_INJECT | SILENT);
-}
-
-static ssize_t msg_senddata(struct fid_ep *ep, const void *buf, size_t len,
-			    void *desc, uint64_t data, fi_addr_t to, void *context)
-{
-	return send_one(ep, buf, len, to, 0, data, context,
-			FI_MSG | FI_REMOTE_CQ_DATA);
-}
-
-static ssize_t msg_injectdata(struct fid_ep *ep, const void *buf, size_t len,
-			      uint64_t data, fi_addr_t to)
-{
-	return send_one(ep, buf, len, to, 0, data, NULL,
-			FI_MSG | FI_REMOTE_CQ_DATA | FI_INJECT | SILENT);
-}
-
-struct fi_ops_msg msg_ops = {
-	.size = sizeof(struct fi_ops_msg),
-	.recv = msg_recv,
-	.recvv = msg_recvv,
-	.recvmsg = msg_recvmsg,
-	.send = msg_send,
-	.sendv = msg_sendv,
-	.sendmsg = msg_sendmsg,
-	.inject = msg_inject,
-	.senddata = msg_senddata,
-	.injectdata = msg_injectdata,
-};
-
-static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov,
-			    void **desc, size_t count, fi_addr_t from,
-			    uint64_t tag, uint64_t ignore, void *context)
-{
-	return post_iov(ep, iov, count, from, tag, ignore, context,
-			FI_TAGGED | FI_RECV);
-}
-
-static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
-			   fi_addr_t from, uint64_t tag, uint64_t ignore,
-			   void *context)
-{
-	return tagged_recvv(ep, &(struct iovec) { buf, len }, NULL, 1, from, tag,
-			    ignore, context);
-}
-
-static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg,
-			      uint64_t flags)
-{
-	uint64_t peek = flags & PEEK_FLAGS;
-
-	if ((flags & ~(RECV_FLAGS | PEEK_FLAGS | FI_MORE)) ||
-	    peek == FI_DISCARD || peek == PEEK_FLAGS)
-		return -FI_EBADFLAGS;
-	return post(ep, msg, flags | FI_TAGGED | FI_RECV);
-}
-
-static ssize_t tagged_send(struct fid_ep *ep, const void *buf, size_t len,
-			   void *desc, fi_addr_t to, uint64_t tag, void *context)
-{
-	return send_one(ep, buf, len, to, tag, 0, context, FI_TAGGED);
-}
-
-static ssize_t tagged_sendv(struct fid_ep *ep, const struct iovec *iov,
-			    void **desc, size_t count, fi_addr_t to, uint64_t tag,
-			    void *context)
-{
-	return post_iov(ep, iov, count, to, tag, 0, context, FI_TAGGED | FI_SEND);
-}
-
-static ssize_t tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg,
-			      uint64_t flags)
-{
-	if (bad_send_flags(flags))
-		return -FI_EBADFLAGS;
-	return post(ep, msg, flags | FI_TAGGED | FI_SEND);
-}
-
-static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t len,
-			     fi_addr_t to, uint64_t tag)
-{
-	return send_one(ep, buf, len, to, tag, 0, NULL,
-			FI_TAGGED | FI_INJECT | SILENT);
-}
-
-static ssize_t tagged_senddata(struct fid_ep *ep, const void *buf, size_t len,
-			       void *desc, uint64_t data, fi_addr_t to,
-			       uint64_t tag, void *context)
-{
-	return send_one(ep, buf, len, to, tag, data, context,
-			FI_TAGGED | FI_REMOTE_CQ_DATA);
-}
-
-static ssize_t tagged_injectdata(struct fid_ep *ep, const void *buf, size_t len,
-				 uint64_t data, fi_addr_t to, uint64_t tag)
-{
-	return send_one(ep, buf, len, to, tag, data, NULL,
-			FI_TAGGED | FI_REMOTE_CQ_DATA | FI_INJECT | SILENT);
-}
-
-struct fi_ops_tagged tagged_ops = {
-	.size = sizeof(struct fi_ops_tagged),
-	.recv = tagged_recv,
-	.recvv = tagged_recvv,
-	.recvmsg = tagged_recvmsg,
-	.send = tagged_send,
-	.sendv = tagged_sendv,
-	.sendmsg = tagged_sendmsg,
-	.inject = tagged_inject,
-	.senddata = tagged_senddata,
-	.injectdata = tagged_injectdata,
-};

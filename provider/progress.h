@@ -5,7 +5,9 @@
 #include "state.h"
 
 void progress_run(struct endpoint *ep);
-int progress_patience_ms(const struct endpoint *ep);
 void progress_close(struct endpoint *ep);
+void progress_bound(const struct waiter *waiter);
+int progress_trywait(struct waiter *waiter, bool (*news)(void *arg), void *arg);
+void progress_until(struct waiter *waiter, int timeout_ms, bool (*done)(void *arg), void *arg);
 
 #endif /* PROVIDER_PROGRESS_H */

@@ -2,31 +2,36 @@
 #ifndef PROVIDER_RPC_H
 #define PROVIDER_RPC_H
 
-#include "state.h"
+#include "peer.h"
 #include "wire.h"
 
-/*
- * A request that we make. When it ends, progress.c tells its owner and frees
- * it. If the owner cancels it first, it is freed at once and nobody is told.
- */
+/* The send memory that we allow for an RPC, beyond its bytes. */
+#define RPC_COST	4096
+
+/* A request of ours. The kernel reports the end of each one, even after an abort. */
 struct rpc {
-	TAILQ_ENTRY(rpc) link;
+	LIST_ENTRY(rpc) link;
 	struct header header;
-	const union homa_addr *to;
-	uint64_t id;			/* 0 until the kernel has it */
-	void *owner;			/* a dest or a source */
-	void *operation;		/* a send, a receive or NULL */
+	struct header sent;		/* these two are lent, in the wire's byte order */
+	struct reply placed;
+	struct peer *peer;
+	struct send *send;		/* NULL if it needs no word of the reply */
+	uint64_t id;
 };
 
-void rpc_init(struct endpoint *ep);
-int rpc_send_error(void);
-struct rpc *rpc_new(enum wire_type type, uint64_t stream,
-		    const union homa_addr *to, void *owner);
-int rpc_try(struct endpoint *ep, struct rpc *rpc, const struct buffer *payload);
-void rpc_start(struct endpoint *ep, struct rpc *rpc);
-void rpc_cancel(struct endpoint *ep, const void *owner);
-struct rpc *rpc_retry(struct endpoint *ep, int *error);
-struct rpc *rpc_take(struct endpoint *ep);
+/* How an RPC ended */
+struct outcome {
+	int error;
+	struct reply reply;		/* zeros if there was none */
+	struct buffer result;		/* what follows it in the pool */
+};
+
+size_t rpc_cost(const struct header *header);
+int rpc_send(struct endpoint *ep, struct homa_out *out);
+int rpc_start(struct endpoint *ep, struct peer *peer, const struct header *header,
+	      const struct buffer *payload, const struct buffer *into, struct rpc **started);
+void rpc_abort(struct endpoint *ep, const struct rpc *rpc);
+struct rpc *rpc_take(struct endpoint *ep, int error, struct outcome *outcome);
 void rpc_close(struct endpoint *ep);
 
 #endif /* PROVIDER_RPC_H */

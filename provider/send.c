@@ -1,402 +1,240 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sending end of streams: numbering, flow control and failure. */
+/* The life of an outgoing operation, whose bytes stream.c and bulk.c move. */
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
-#include <sys/param.h>
-#include <sys/random.h>
 
-#include "address.h"
-#include "clock.h"
-#include "log.h"
 #include "send.h"
 
 /*
- * A request holds send memory until it is answered, and answers need send
- * memory too. If requests could take all of it, two endpoints would deadlock,
- * so they get a quarter. Each peer gets at most DEST_WINDOW of that, because a
- * peer that is not making progress would otherwise block the sends to all
- * others.
+ * An injected message that has no credit is parked: we keep a copy until it is received.
+ * Past this limit we refuse it, which holds the caller back.
  */
-#define REQUEST_SHARE	4
-#define DEST_WINDOW	(1 << 20)
-#define REQUEST_COST	(DEST_WINDOW / UNACCEPTED_MAX)
+#define PARKING_LIMIT	(64 << 20)
+#define PARKING_STEP	(16 << 20)
 
-struct send {
-	struct completion completion;
+#define KINDS		(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC)
+#define DIRECTIONS	(FI_SEND | FI_READ | FI_WRITE)
 
-	TAILQ_ENTRY(send) link;
-	struct header header;
-	struct buffer buffer;
-	struct dest *dest;
-	struct rpc *rpc;		/* NULL once the receiver has accepted it */
-};
-
-TAILQ_HEAD(send_list, send);
-
-/* The sending end of the streams to one peer. It lasts as long as the endpoint. */
-struct dest {
-	union homa_addr addr;		/* the tree's key, so it comes first */
-
-	TAILQ_ENTRY(dest) link;		/* in the backlog while sends are queued */
-	struct send_list queued;
-	struct send_list active;
-	uint64_t stream;
-	uint64_t next_seq;
-	uint64_t accepted;
-	size_t in_flight;
-	bool heard;			/* from it since the last round of pings */
-	bool pinging;
-};
-
-static int compare_dests(const void *a, const void *b)
+static struct header header_of(const struct operation *op)
 {
-	return address_compare(a, b);
+	struct header header = {
+		.prefix.flags = op->atomic_flags,
+		.length = MAX(op->buffer.length, op->result.length),
+		.tag = op->tag,
+		.offset = op->offset,
+		.op = op->op,
+		.datatype = op->datatype,
+	};
+
+	if (op->flags & FI_ATOMIC)
+		header.prefix.type = WIRE_ATOMIC;
+	else if (op->flags & FI_RMA)
+		header.prefix.type = op->flags & FI_READ ? WIRE_READ : WIRE_WRITE;
+	else if (header.length > EAGER_MAX || (op->flags & FI_MATCH_COMPLETE))
+		header.prefix.type = WIRE_ANNOUNCE;
+	else
+		header.prefix.type = WIRE_EAGER;
+	if (op->flags & FI_TAGGED)
+		header.prefix.flags |= WIRE_TAGGED;
+	if (op->flags & FI_REMOTE_CQ_DATA) {
+		header.prefix.flags |= WIRE_HAS_DATA;
+		header.data = op->data;
+	}
+	return header;
+}
+
+struct send *send_new(struct endpoint *ep, struct peer *peer, const struct operation *op)
+{
+	struct send *send = malloc(sizeof(*send));
+	bool wanted = op->flags & FI_COMPLETION;
+
+	if (!send)
+		return NULL;
+	*send = (struct send) {
+		.completion = {
+			.entry.op_context = op->context,
+			.entry.flags = op->flags & (KINDS | DIRECTIONS),
+			.source = FI_ADDR_NOTAVAIL,
+			.counts_as = op->flags & FI_SEND ? COUNT_SEND :
+				     op->flags & FI_READ ? COUNT_READ : COUNT_WRITE,
+			.wanted = wanted,
+			/* Open MPI would follow the NULL context of such a failure. */
+			.unseen = (op->flags & FI_SEND) && !wanted && !op->context,
+		},
+		.peer = peer,
+		.header = header_of(op),
+		.buffer = op->buffer,
+		.result = op->result,
+		.flags = op->flags,
+	};
+	send->owed = (op->flags & FI_INJECT) || (!wanted && !send->header.length);
+	ep->owed += send->owed;
+	TAILQ_INSERT_TAIL(&peer->sends, send, link);
+	return send;
+}
+
+/* Replaces its buffer with a copy, followed by @more. */
+int send_copy(struct send *send, const struct buffer *more)
+{
+	size_t length = send->buffer.length + more->length;
+
+	send->copy = malloc(length ?: 1);
+	if (!send->copy)
+		return ENOMEM;
+	buffer_flatten(send->copy, &send->buffer);
+	buffer_flatten((char *)send->copy + send->buffer.length, more);
+	send->buffer = buffer_of(send->copy, length);
+	return 0;
+}
+
+static size_t parking_space(const struct send *send)
+{
+	return sizeof(*send) + send->header.length;
+}
+
+/* Every peer may have one, so that a peer which does not receive cannot block the others. */
+int send_park(struct endpoint *ep, struct send *send)
+{
+	if (send->peer->parked_bytes && ep->parked_bytes >= PARKING_LIMIT + ep->parking_raised) {
+		ep->parking_refused = true;
+		return EAGAIN;
+	}
+	if (send_copy(send, &(struct buffer) {}))
+		return EAGAIN;
+	send->parked = true;
+	send->peer->parked_bytes += parking_space(send);
+	ep->parked_bytes += parking_space(send);
+	return 0;
+}
+
+/* A receiver needs a message that comes after those we refuse. MPICH would retry for ever. */
+void send_raise_parking(struct endpoint *ep)
+{
+	if (ep->parking_refused)
+		ep->parking_raised += PARKING_STEP;
+	ep->parking_refused = false;
+}
+
+static void unpark(struct endpoint *ep, const struct send *send)
+{
+	send->peer->parked_bytes -= parking_space(send);
+	ep->parked_bytes -= parking_space(send);
+	if (ep->parked_bytes < PARKING_LIMIT)
+		ep->parking_raised = 0;
+}
+
+void send_enqueue(struct endpoint *ep, struct send *send, struct send_list *queue)
+{
+	struct peer *peer = send->peer;
+
+	send->queue = queue;
+	TAILQ_INSERT_TAIL(queue, send, turn);
+	if (!peer->backlogged)
+		TAILQ_INSERT_TAIL(&ep->backlog, peer, in_backlog);
+	peer->backlogged = true;
+}
+
+void send_dequeue(struct send *send)
+{
+	if (send->queue)
+		TAILQ_REMOVE(send->queue, send, turn);
+	send->queue = NULL;
 }
 
 static int compare_headers(const void *left, const void *right)
 {
 	const struct header *a = left, *b = right;
 
-	if (a->stream != b->stream)
-		return a->stream < b->stream ? -1 : 1;
-	return (a->seq > b->seq) - (a->seq < b->seq);
+	return compare_keys(&a->stream, &b->stream) ?: compare_keys(&a->seq, &b->seq);
 }
 
-static void begin_stream(struct dest *dest)
+int send_list_announced(struct endpoint *ep, struct send *send)
 {
-	/* A read this short fails only if a signal comes while Linux boots. */
-	while (getrandom(&dest->stream, sizeof(dest->stream), 0) < 0 &&
-	       errno == EINTR)
-		;
-	dest->next_seq = 0;
-	dest->accepted = 0;
-	dest->in_flight = 0;
-	dest->pinging = false;
+	send->announced = tsearch(&send->header, &ep->announced, compare_headers);
+	return send->announced ? 0 : ENOMEM;
 }
 
-static struct dest *get_dest(struct endpoint *ep, const union homa_addr *addr)
+void send_unlist(struct endpoint *ep, struct send *send)
 {
-	struct dest **found = tfind(addr, &ep->dests, compare_dests);
-	struct dest *dest;
-
-	if (found)
-		return *found;
-	dest = calloc(1, sizeof(*dest));
-	if (!dest)
-		return NULL;
-	dest->addr = *addr;
-	TAILQ_INIT(&dest->queued);
-	TAILQ_INIT(&dest->active);
-	begin_stream(dest);
-	if (tsearch(dest, &ep->dests, compare_dests))
-		return dest;
-	free(dest);
-	return NULL;
-}
-
-static bool is_announced(const struct send *send)
-{
-	return send->header.prefix.type == WIRE_ANNOUNCE;
-}
-
-static void retire(struct endpoint *ep, struct send *send, int error)
-{
-	if (is_announced(send))
+	if (send->announced)
 		tdelete(&send->header, &ep->announced, compare_headers);
-	TAILQ_REMOVE(&send->dest->active, send, link);
-	completion_add(ep->tx.cq, &send->completion, error);
+	send->announced = false;
 }
 
-static void dequeue(struct endpoint *ep, struct send *send)
-{
-	struct dest *dest = send->dest;
-
-	TAILQ_REMOVE(&dest->queued, send, link);
-	if (TAILQ_EMPTY(&dest->queued))
-		TAILQ_REMOVE(&ep->backlog, dest, link);
-}
-
-/*
- * The receiver accepts messages only in order, so once one is lost, every send
- * on the stream has to fail. The next send starts a new stream.
- */
-static void fail_stream(struct endpoint *ep, struct dest *dest, int error)
-{
-	char text[80];
-	size_t size = sizeof(text);
-	struct send *send;
-
-	warn("cannot send to %s: %s\n", address_text(&dest->addr, text, &size),
-	     homa_strerror(error));
-	rpc_cancel(ep, dest);
-	while ((send = TAILQ_FIRST(&dest->active)))
-		retire(ep, send, error);
-	while ((send = TAILQ_FIRST(&dest->queued))) {
-		dequeue(ep, send);
-		completion_add(ep->tx.cq, &send->completion, error);
-	}
-	ep->in_flight -= dest->in_flight;
-	begin_stream(dest);
-}
-
-static size_t cost(const struct header *header)
-{
-	return REQUEST_COST + header_payload(header);
-}
-
-void send_message_ended(struct endpoint *ep, struct rpc *rpc, int error)
-{
-	struct send *send = rpc->operation;
-	struct dest *dest = rpc->owner;
-
-	if (error) {
-		fail_stream(ep, dest, error);
-		return;
-	}
-	dest->heard = true;
-	dest->accepted = MAX(dest->accepted, rpc->header.seq + 1);
-	dest->in_flight -= cost(&rpc->header);
-	ep->in_flight -= cost(&rpc->header);
-	if (!send)
-		return;
-	send->rpc = NULL;
-	if (!is_announced(send))
-		retire(ep, send, 0);
-}
-
-static int start_rpc(struct endpoint *ep, struct send *send)
-{
-	struct dest *dest = send->dest;
-	struct rpc *rpc;
-	int error;
-
-	rpc = rpc_new(send->header.prefix.type, dest->stream, &dest->addr, dest);
-	if (!rpc)
-		return EAGAIN;
-	rpc->header = send->header;
-	rpc->operation = send;
-	error = rpc_try(ep, rpc, is_announced(send) ? NULL : &send->buffer);
-	if (error)
-		free(rpc);
-	else
-		send->rpc = rpc;
-	return error;
-}
-
-/*
- * A message gets its number only when the kernel takes it, so that an error
- * leaves no gap in the stream for the receiver to wait on.
- */
-static int transmit(struct endpoint *ep, struct send *send)
-{
-	struct header *header = &send->header;
-	struct dest *dest = send->dest;
-	int error;
-
-	if (dest->in_flight + cost(header) > DEST_WINDOW ||
-	    ep->in_flight + cost(header) > ep->send_memory / REQUEST_SHARE)
-		return EAGAIN;
-	header->stream = dest->stream;
-	header->seq = dest->next_seq;
-	header->accepted = dest->accepted;
-	if (is_announced(send) &&
-	    !tsearch(header, &ep->announced, compare_headers))
-		return ENOMEM;
-	error = start_rpc(ep, send);
-	if (error) {
-		if (is_announced(send))
-			tdelete(header, &ep->announced, compare_headers);
-		ep->out_of_send_memory |= error == EAGAIN;
-		return error;
-	}
-	dest->next_seq++;
-	dest->in_flight += cost(header);
-	ep->in_flight += cost(header);
-	return 0;
-}
-
-static void transmitted(struct endpoint *ep, struct send *send, int error)
-{
-	if (error)
-		completion_add(ep->tx.cq, &send->completion, error);
-	else
-		TAILQ_INSERT_TAIL(&send->dest->active, send, link);
-}
-
-static struct send *new_send(struct dest *dest, const struct operation *op)
-{
-	struct send *send = malloc(sizeof(*send));
-
-	if (!send)
-		return NULL;
-	*send = (struct send) {
-		.completion.entry.op_context = op->context,
-		.completion.entry.flags = FI_SEND |
-					  (op->flags & (FI_MSG | FI_TAGGED)),
-		.completion.wanted = op->flags & FI_COMPLETION,
-		.header.prefix.version = WIRE_VERSION,
-		.header.prefix.type = op->buffer.length > EAGER_MAX ?
-				      WIRE_ANNOUNCE : WIRE_EAGER,
-		.header.length = op->buffer.length,
-		.header.tag = op->tag,
-		.buffer = op->buffer,
-		.dest = dest,
-	};
-	if (op->flags & FI_TAGGED)
-		send->header.prefix.flags |= WIRE_TAGGED;
-	if (op->flags & FI_REMOTE_CQ_DATA) {
-		send->header.prefix.flags |= WIRE_HAS_DATA;
-		send->header.data = op->data;
-	}
-	return send;
-}
-
-/*
- * The caller may reuse an injected message's buffer as soon as we return, so
- * that message goes to the kernel now or not at all. Others can be queued.
- */
-int send_post(struct endpoint *ep, const struct operation *op)
-{
-	struct dest *dest = get_dest(ep, op->peer);
-	struct send *send = dest ? new_send(dest, op) : NULL;
-	int error;
-
-	if (!send)
-		return ENOMEM;
-	error = TAILQ_EMPTY(&dest->queued) ? transmit(ep, send) : EAGAIN;
-	if (error != EAGAIN) {
-		transmitted(ep, send, error);
-		return 0;
-	}
-	if (op->flags & FI_INJECT) {
-		free(send);
-		return EAGAIN;
-	}
-	if (TAILQ_EMPTY(&dest->queued))
-		TAILQ_INSERT_TAIL(&ep->backlog, dest, link);
-	TAILQ_INSERT_TAIL(&dest->queued, send, link);
-	return 0;
-}
-
-static struct send *find_announced(struct endpoint *ep,
-				   const struct header *header)
+struct send *send_find(const struct endpoint *ep, const struct header *header)
 {
 	struct header **found = tfind(header, &ep->announced, compare_headers);
 
 	return found ? container_of(*found, struct send, header) : NULL;
 }
 
-/* Finds the data that @pull asks for. Returns 0 if there is no such data. */
-int send_slice(struct endpoint *ep, const struct header *pull,
-	       struct iovec *slice)
+static void detach(struct endpoint *ep, struct send *send)
 {
-	struct send *send = find_announced(ep, pull);
-
-	if (!send || pull->length > PULL_MAX ||
-	    pull->offset > send->buffer.length ||
-	    pull->length > send->buffer.length - pull->offset)
-		return 0;
-	send->dest->heard = true;
-	return buffer_slice(&send->buffer, pull->offset, pull->length, slice);
+	TAILQ_REMOVE(&send->peer->sends, send, link);
+	if (send->parked)
+		unpark(ep, send);
+	ep->owed -= send->owed;
+	free(send->copy);
 }
 
-void send_done(struct endpoint *ep, const struct header *done)
+static void settle(struct endpoint *ep, struct send *send)
 {
-	struct send *send = find_announced(ep, done);
-
-	if (!send)
+	if (!send->ended || send->rpcs)
 		return;
-	/*
-	 * DONE may overtake the reply to the announcement, whose RPC must then
-	 * not point to a freed send.
-	 */
-	if (send->rpc)
-		send->rpc->operation = NULL;
-	retire(ep, send, 0);
+	detach(ep, send);
+	completion_add(&ep->reporter, &send->completion, send->error);
 }
 
-void send_ping_ended(struct endpoint *ep, struct rpc *rpc, int error)
+/* Only the first end counts. This may free @send. */
+void send_end(struct endpoint *ep, struct send *send, int error)
 {
-	struct dest *dest = rpc->owner;
-
-	dest->pinging = false;
-	if (error)
-		fail_stream(ep, dest, error);
-}
-
-/*
- * While an announced message waits to be pulled, no RPC is open whose failure
- * would reveal that the peer has died. A ping provides one.
- */
-static void ping_if_silent(const void *node, VISIT visit, void *ep)
-{
-	struct dest *dest = *(struct dest *const *)node;
-	bool heard = dest->heard;
-	struct rpc *rpc;
-
-	if (visit != postorder && visit != leaf)
+	if (send->ended)
 		return;
-	dest->heard = false;
-	if (heard || dest->pinging || TAILQ_EMPTY(&dest->active))
-		return;
-	rpc = rpc_new(WIRE_PING, dest->stream, &dest->addr, dest);
-	if (!rpc)
-		return;
-	rpc->header.accepted = dest->accepted;
-	dest->pinging = true;
-	rpc_start(ep, rpc);
+	send->ended = true;
+	send->error = error;
+	send_dequeue(send);
+	send_unlist(ep, send);
+	if (send->bulk)
+		rpc_abort(ep, send->bulk);
+	settle(ep, send);
 }
 
-static void drain(struct endpoint *ep, struct dest *dest)
+/* One of its RPCs is over. This may free @send. */
+void send_put(struct endpoint *ep, struct send *send)
 {
-	struct send *send;
-
-	while ((send = TAILQ_FIRST(&dest->queued))) {
-		int error = transmit(ep, send);
-
-		if (error == EAGAIN)
-			return;
-		dequeue(ep, send);
-		transmitted(ep, send, error);
-	}
+	send->rpcs--;
+	settle(ep, send);
 }
 
-void send_progress(struct endpoint *ep)
+/* Frees a send with no word to the application. */
+void send_forget(struct endpoint *ep, struct send *send)
 {
-	struct dest *dest, *next;
-	int64_t now = now_ms();
-
-	ep->out_of_send_memory = false;
-	for (dest = TAILQ_FIRST(&ep->backlog); dest; dest = next) {
-		next = TAILQ_NEXT(dest, link);
-		drain(ep, dest);
-	}
-	if (now >= ep->next_ping) {
-		ep->next_ping = now + PING_MS;
-		twalk_r(ep->dests, ping_if_silent, ep);
-	}
+	detach(ep, send);
+	free(send);
 }
 
-static void free_dest(void *node)
+/* Ends all that could still need the application's memory. */
+void send_abandon(struct endpoint *ep)
 {
-	struct dest *dest = node;
-	struct send *send;
+	struct send *send, *next;
+	struct peer *peer;
 
-	TAILQ_CONCAT(&dest->active, &dest->queued, link);
-	while ((send = TAILQ_FIRST(&dest->active))) {
-		TAILQ_REMOVE(&dest->active, send, link);
-		free(send);
+	LIST_FOREACH(peer, &ep->peers, link) {
+		for (send = TAILQ_FIRST(&peer->sends); send; send = next) {
+			next = TAILQ_NEXT(send, link);
+			if (!send->owed)
+				send_end(ep, send, ECANCELED);
+		}
 	}
-	free(dest);
-}
-
-static void keep(void *node)
-{
 }
 
 void send_close(struct endpoint *ep)
 {
-	tdestroy(ep->announced, keep);
-	tdestroy(ep->dests, free_dest);
+	struct peer *peer;
+
+	tdestroy(ep->announced, keep_node);
+	LIST_FOREACH(peer, &ep->peers, link)
+		while (!TAILQ_EMPTY(&peer->sends))
+			send_forget(ep, TAILQ_FIRST(&peer->sends));
 }

@@ -4,16 +4,42 @@
 
 #include "rpc.h"
 
-/* How often we check on silent peers that still have sends of ours to finish. */
-#define PING_MS		1000
+/* A message or an access of ours. It completes once it has ended and has no RPC left. */
+struct send {
+	struct completion completion;
 
-int send_post(struct endpoint *ep, const struct operation *op);
-int send_slice(struct endpoint *ep, const struct header *pull,
-	       struct iovec *slice);
-void send_done(struct endpoint *ep, const struct header *done);
-void send_message_ended(struct endpoint *ep, struct rpc *rpc, int error);
-void send_ping_ended(struct endpoint *ep, struct rpc *rpc, int error);
-void send_progress(struct endpoint *ep);
+	TAILQ_ENTRY(send) link;
+	TAILQ_ENTRY(send) turn;
+	struct send_list *queue;	/* in which it waits for its turn, if any */
+	struct peer *peer;
+	struct header header;
+	struct buffer buffer;
+	struct buffer result;
+	void *copy;			/* holds @buffer, if the application's will not do */
+	struct rpc *bulk;		/* the RPC that borrows its buffer */
+	int rpcs;
+	int error;
+	uint64_t flags;			/* as it was posted */
+	bool owed;			/* the application counts it as sent */
+	bool parked;			/* it was injected, and @copy waits for a receive */
+	bool announced;			/* it is in the endpoint's tree */
+	bool cleared;			/* the receiver wants all that is now in @buffer */
+	bool ended;
+};
+
+struct send *send_new(struct endpoint *ep, struct peer *peer, const struct operation *op);
+int send_copy(struct send *send, const struct buffer *more);
+int send_park(struct endpoint *ep, struct send *send);
+void send_raise_parking(struct endpoint *ep);
+void send_enqueue(struct endpoint *ep, struct send *send, struct send_list *queue);
+void send_dequeue(struct send *send);
+int send_list_announced(struct endpoint *ep, struct send *send);
+void send_unlist(struct endpoint *ep, struct send *send);
+struct send *send_find(const struct endpoint *ep, const struct header *header);
+void send_end(struct endpoint *ep, struct send *send, int error);
+void send_put(struct endpoint *ep, struct send *send);
+void send_forget(struct endpoint *ep, struct send *send);
+void send_abandon(struct endpoint *ep);
 void send_close(struct endpoint *ep);
 
 #endif /* PROVIDER_SEND_H */

@@ -4,10 +4,9 @@
 
 #include "state.h"
 
-#define POOL_BYTES	(32 << 20)
-
 int socket_probe(int family);
 int socket_open(struct endpoint *ep);
-void socket_close(struct homa_socket *sock);
+void socket_wait(struct homa_socket *sock, int ms);
+void socket_disown(struct homa_socket *sock);
 
 #endif /* PROVIDER_SOCKET_H */

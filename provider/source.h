@@ -2,51 +2,40 @@
 #ifndef PROVIDER_SOURCE_H
 #define PROVIDER_SOURCE_H
 
-#include "answer.h"
+#include "call.h"
+#include "peer.h"
+#include "receive.h"
 
 /* The receiving end of a stream. It lasts as long as the endpoint. */
 struct source {
 	uint64_t stream;		/* the tree's key, so it comes first */
-	union homa_addr addr;
-	uint64_t accepted;
-	struct message_list early;	/* sorted by seq */
-	struct receive_list to_pull;	/* sorted by bytes not yet requested */
-	struct receive_list pulled;	/* wholly requested, but not all here */
-	int pulls;
+
+	LIST_ENTRY(source) link;
+	struct peer *peer;
 	int error;			/* why the stream ended, or 0 */
+	uint64_t accepted;
+	struct call_list early;		/* sorted by seq */
+
+	uint64_t credit;
+	uint64_t credit_used;
+	size_t held_credit;		/* by its unexpected messages */
+	bool taken_from;		/* those have been, since its last ping */
+
+	/* Receives that have matched its announcements, and have no payload yet */
+	void *matched;			/* a tree of their seqs */
+	struct receive_list to_clear;
+	struct receive_list cleared;
+	TAILQ_ENTRY(source) in_clearing;
+	bool clearing;
+	int clears;			/* in flight */
 };
 
-/* A message that came before its turn, or before a receive for it. */
-struct message {
-	TAILQ_ENTRY(message) link;
-	struct header header;
-	struct source *source;
-	struct call *call;		/* valid only while the message is early */
-	void *claimant;
-	char payload[];
-};
-
-/*
- * A receive waits in a match queue until it matches. If it matches an
- * announcement, it moves to the source's lists until the payload is here.
- */
-struct receive {
-	struct completion completion;
-
-	TAILQ_ENTRY(receive) link;
-	struct buffer buffer;
-	union homa_addr from;		/* has no family if any sender will do */
-	uint64_t tag;
-	uint64_t ignore;
-
-	/* These are used once it has matched an announcement. */
-	uint64_t seq;
-	size_t requested;
-	size_t received;
-};
-
-void receive_complete(struct endpoint *ep, struct receive *receive, int error);
+struct source *source_find(const struct endpoint *ep, uint64_t stream);
 struct source *source_get(struct endpoint *ep, const struct call *call);
+void source_hold(struct endpoint *ep, struct source *source, int64_t credit);
+uint64_t source_grant(const struct endpoint *ep, struct source *source);
+void source_drop_offer(struct endpoint *ep, struct call *offer);
+void source_fail_receives(struct endpoint *ep, struct source *source, int error);
 void source_fail(struct endpoint *ep, struct source *source, int error);
 void source_close(struct endpoint *ep);
 

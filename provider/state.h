@@ -9,61 +9,104 @@
 #include "completion.h"
 #include "object.h"
 
-/* A send or a receive, as the application asked for it. */
+/* How often we check on peers that we wait for without an RPC open. */
+#define TICK_MS		1000
+
+/* A send, a receive or an access, as the application asked for it. */
 struct operation {
 	struct buffer buffer;
-	const union homa_addr *peer;	/* NULL receives from anyone */
-	uint64_t flags;			/* include FI_MSG or FI_TAGGED */
-	uint64_t tag;
+	struct buffer compare;
+	struct buffer result;		/* of a read or an atomic operation */
+	uint64_t flags;			/* include its kind and its direction */
+	union {
+		uint64_t tag;
+		uint64_t key;
+	};
 	uint64_t ignore;
 	uint64_t data;
+	uint64_t offset;
+	uint32_t op;
+	uint32_t datatype;
+	uint8_t atomic_flags;
 	void *context;
 };
 
-STAILQ_HEAD(call_list, call);
-TAILQ_HEAD(dest_list, dest);
-TAILQ_HEAD(rpc_list, rpc);
-TAILQ_HEAD(receive_list, receive);
+TAILQ_HEAD(call_list, call);
 TAILQ_HEAD(message_list, message);
+TAILQ_HEAD(receive_list, receive);
+TAILQ_HEAD(send_list, send);
 
 struct match_queue {
 	struct receive_list posted;
 	struct message_list unexpected;
 };
 
-/* The domain's lock guards all of this. The trees are those of tsearch(). */
+/* The receives for one peer or for anyone, and the messages that they could take. */
+struct inbox {
+	struct match_queue tagged, untagged;
+	int untold;			/* why completed sends were lost, until that is reported */
+};
+
+enum endpoint_state {
+	ENDPOINT_NEW,
+	ENDPOINT_ENABLED,
+	ENDPOINT_CLOSING,		/* it no longer touches the application's memory */
+	ENDPOINT_INHERITED,		/* it is our parent's */
+};
+
+/* The domain's lock guards all of this but @in_process. The trees are those of tsearch(). */
 struct endpoint {
 	struct fid_ep fid;
 	struct domain *domain;
+
+	LIST_ENTRY(endpoint) in_domain;
+	LIST_ENTRY(endpoint) in_process;
+	enum endpoint_state state;
 	struct av *av;
-	struct cq_binding tx, rx;
+	struct reporter reporter;
+	struct binding bindings[2 + COUNTER_KINDS];
+	bool tx_selective, rx_selective;
 	uint64_t caps, tx_flags, rx_flags;
-	bool enabled;
+	atomic_size_t min_multi_recv;
 
 	struct homa_socket *sock;
 	union homa_addr name;
 	size_t send_memory;
 
-	/* rpc.c, answer.c and progress.c */
+	/* progress.c, peer.c and rpc.c */
 	struct homa_msg msg;		/* the message that is being handled */
-	struct rpc_list rpcs;
-	struct rpc_list unsent_rpcs;	/* these two wait for send memory */
-	struct call_list unsent_answers;
-	struct call *spare_call;
+	int64_t next_tick;
+	bool version_reported;
+	void *peer_tree;		/* by address */
+	LIST_HEAD(, peer) peers;
+	size_t in_flight;		/* the cost of our RPCs */
+	bool short_of_memory;		/* something waits for it, and no event will tell */
 
-	/* send.c */
-	void *dests;			/* a tree, by address */
+	/* call.c */
+	struct call_list unanswered;	/* these wait for send memory */
+	struct call_list lending;	/* the kernel has their buffers */
+
+	/* send.c, stream.c and bulk.c */
 	void *announced;		/* a tree of sends, by stream and seq */
-	struct dest_list backlog;
-	size_t in_flight;
-	bool out_of_send_memory;
-	int64_t next_ping;
+	TAILQ_HEAD(, peer) backlog;	/* with sends in their queues */
+	size_t owed;			/* what the application counts as sent, but is not accepted */
+	size_t parked_bytes;
+	size_t parking_raised;
+	bool parking_refused;
+	int hopeful;
 
-	/* source.c, pull.c and match.c */
-	void *sources;			/* a tree, by stream */
-	struct match_queue tagged, untagged;
+	/* source.c, land.c and match.c */
+	void *source_tree;		/* by stream */
+	LIST_HEAD(, source) sources;
+	TAILQ_HEAD(, source) clearing;	/* with receives in @to_clear */
+	size_t source_count;
+	size_t held_credit;
+	struct call_list offers;	/* of payloads that came before their receives */
+	int offer_count;
+	struct inbox anyone;
 	struct message_list claimed;
-	int pulls;
+	uint64_t receives_posted;
+	int64_t peek_missed_until;
 };
 
 #endif /* PROVIDER_STATE_H */

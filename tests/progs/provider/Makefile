@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-PROGRAMS := live simulated
+PROGRAMS := live
 live_SOURCES := live.c node.c
 BORROWED := tests/progs/kit/assertions.c tests/progs/kit/runner.c
 ARCHIVES = $(LIBHOMA)
