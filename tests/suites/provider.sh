@@ -27,8 +27,16 @@ check "and from a host's second address" "$live" second-address
 check "unexpected messages outgrow the pool" "$live" flood
 check "threads share an endpoint" "$live" threads
 check "a bad buffer fails only its own send" "$live" bad-buffer
+check "a long message is not copied through the pool" "$live" copied-once
+check "descriptors wake an event loop" "$live" wait-fd
+check "reads and writes, short, long and denied" "$live" rma
+check "atomic operations keep their order" "$live" atomics
+check "nothing touches a region once it is closed" "$live" region-closed
+check "closing waits for a receiver that reads late" "$live" closes-early
+check "and so does exit()" "$live" exits-early
 check "a killed peer gives error completions" "$live" killed
-check "a message injected just before closing arrives" "$live" last-words
+check "even if its forked child lives on" "$live" killed-with-heir
+check "a forked child disturbs no transfer" "$live" forked
 
 must on node1 sysctl -q net.homa.timeout_ticks=3000
 check "a rank may compute for longer than the timeout" "$live" computing

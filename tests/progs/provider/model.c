@@ -6,29 +6,36 @@
  */
 #include <sys/param.h>
 
-#include "sim.h"
+#include "pair.h"
+#include "pieces.h"
 
 #define NODES		3
 #define STEPS		400
-#define PIECES		4
-
-struct memory {
-	struct iovec iov[PIECES];
-	size_t count;
-	size_t length;
-};
+#define HOGGED		530
+#define LEVELS		(FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
 
 struct op {
 	bool is_send, tagged, reported, completed;
 	int node;
 	int peer;		/* -1: anyone */
 	uint64_t tag, ignore, flags;
-	struct memory memory;
+	struct pieces memory;
 
-	bool arrived;		/* a send: handed to the provider */
-	bool taken;		/* a send: matched or discarded */
-	struct op *match;	/* a receive: the send that it must get */
-	int error;		/* a receive: ENOMSG or ECANCELED is due */
+	/* A send */
+	bool arrived;		/* handed to the provider */
+	bool eager;
+	bool accepted;		/* all before it have arrived too */
+	bool taken;		/* matched or discarded */
+	struct op *shared;	/* the FI_MULTI_RECV buffer that it has yet to be reported in */
+	size_t offset, kept;	/* and its place there */
+
+	/* A receive */
+	struct op *match;	/* the send that it must get */
+	int error;		/* ENOMSG or ECANCELED is due */
+	bool begun;		/* FI_MULTI_RECV: it has had a message; */
+	size_t used;		/* the bytes taken, */
+	int unreported;		/* messages in it, */
+	bool full;		/* and whether it takes no more */
 };
 
 struct list {
@@ -41,6 +48,8 @@ static struct world {
 	struct op ops[STEPS];
 	size_t count;
 	bool selective;
+	size_t min_multi_recv;
+	uint64_t received[NODES], lost[NODES];
 	struct list sent[NODES][NODES];
 	size_t in_order[NODES][NODES];
 	struct list posted[NODES], unexpected[NODES], claims[NODES];
@@ -48,8 +57,8 @@ static struct world {
 
 /* How often each outcome was checked, to show that the runs reach them all. */
 static struct {
-	int early, expected, unexpected, pulled, truncated, found, not_found;
-	int claimed, discarded, canceled, refused;
+	int early, expected, unexpected, placed, truncated, found, not_found;
+	int claimed, discarded, canceled, refused, shared, filled, announced, confirmed;
 } seen;
 
 static void append(struct list *list, struct op *op)
@@ -73,19 +82,47 @@ static bool fits(const struct op *receive, const struct op *send)
 	       (receive->tag | receive->ignore) == (send->tag | receive->ignore);
 }
 
-static void pair(struct op *receive, struct op *send)
+/* Returns true if @receive takes no more. */
+static bool pair(struct op *receive, struct op *send)
 {
-	receive->match = send;
+	size_t room = receive->memory.length - receive->used;
+
 	send->taken = true;
+	if (!(receive->flags & FI_MULTI_RECV)) {
+		receive->match = send;
+		return true;
+	}
+	send->shared = receive;
+	send->offset = receive->used;
+	send->kept = MIN(send->memory.length, room);
+	receive->begun = true;
+	receive->used += send->kept;
+	receive->unreported++;
+	receive->full = room - send->kept < world.min_multi_recv;
+	return receive->full;
+}
+
+/* A shared buffer is given back rather than truncate any but its first message. */
+static bool overflows(struct op *receive, const struct op *send)
+{
+	receive->full = receive->begun &&
+			send->memory.length > receive->memory.length - receive->used;
+	return receive->full;
 }
 
 static void model_arrival(struct op *send)
 {
 	struct list *posted = &world.posted[send->peer];
 
-	for (size_t i = 0; i < posted->count; i++) {
-		if (fits(posted->ops[i], send)) {
-			pair(remove_at(posted, i), send);
+	send->accepted = true;
+	for (size_t i = 0; i < posted->count;) {
+		if (!fits(posted->ops[i], send)) {
+			i++;
+		} else if (overflows(posted->ops[i], send)) {
+			remove_at(posted, i);
+		} else {
+			if (pair(posted->ops[i], send))
+				remove_at(posted, i);
 			seen.expected++;
 			return;
 		}
@@ -102,15 +139,22 @@ static int node_named(const struct sockaddr_in6 *name)
 	return n;
 }
 
-static void on_message(const struct sockaddr_in6 *from,
-		       const struct sockaddr_in6 *to, size_t index)
+static void on_request(const struct sockaddr_in6 *from,
+		       const struct sockaddr_in6 *to, const struct header *header)
 {
 	struct list *sent = &world.sent[node_named(from)][node_named(to)];
 	size_t *next = &world.in_order[node_named(from)][node_named(to)];
+	struct op *send;
 
-	CHECK(index < sent->count);
-	sent->ops[index]->arrived = true;
-	seen.early += index != *next;
+	if (header->prefix.type != WIRE_EAGER && header->prefix.type != WIRE_ANNOUNCE)
+		return;
+	CHECK(header->seq < sent->count);
+	send = sent->ops[header->seq];
+	send->arrived = true;
+	send->eager = header->prefix.type == WIRE_EAGER;
+	seen.early += header->seq != *next;
+	seen.announced += !send->eager && send->memory.length <= EAGER_MAX &&
+			  !(send->flags & FI_MATCH_COMPLETE);
 	while (*next < sent->count && sent->ops[*next]->arrived)
 		model_arrival(sent->ops[(*next)++]);
 }
@@ -131,9 +175,10 @@ static void model_receive(struct op *receive)
 		receive->match = remove_at(unexpected, i);
 	} else if (receive->flags == FI_PEEK) {
 		receive->match = unexpected->ops[i];
-	} else {
-		pair(receive, remove_at(unexpected, i));
+	} else if (!overflows(receive, unexpected->ops[i])) {
 		seen.unexpected++;
+		if (!pair(receive, remove_at(unexpected, i)))
+			model_receive(receive);
 	}
 }
 
@@ -149,51 +194,13 @@ static uint64_t data_of(const struct op *send)
 
 static size_t random_length(void)
 {
-	static const size_t edges[] = { 1, EAGER_MAX, PULL_MAX, 5 * PULL_MAX };
+	static const size_t edges[] = { 1, EAGER_MAX, EAGER_MAX, LONG };
 
 	if (chance(70))
 		return below(200);
 	if (chance(60))
 		return below(3 * EAGER_MAX);
 	return edges[below(COUNT(edges))] + below(3) - 1;
-}
-
-/* Each piece is an allocation, so the sanitizer sees any overrun. */
-static void allocate(struct memory *memory, size_t length, size_t count,
-		     const char *content)
-{
-	memory->length = length;
-	memory->count = count;
-	for (size_t i = 0; i < count; i++) {
-		size_t bytes = i == count - 1 ? length : below(length + 1);
-		void *piece = calloc(1, bytes);
-
-		CHECK(piece);
-		if (content)
-			memcpy(piece, content + memory->length - length, bytes);
-		memory->iov[i] = (struct iovec) { piece, bytes };
-		length -= bytes;
-	}
-}
-
-static void release(struct memory *memory)
-{
-	while (memory->count)
-		free(memory->iov[--memory->count].iov_base);
-}
-
-static void check_bytes(const struct memory *memory, const char *content,
-			size_t length)
-{
-	for (size_t i = 0; i < memory->count; i++) {
-		const char *piece = memory->iov[i].iov_base;
-		size_t bytes = MIN(memory->iov[i].iov_len, length);
-
-		CHECK(!memcmp(piece, content, bytes));
-		CHECK(bytes == memory->iov[i].iov_len || !piece[bytes]);
-		content += bytes;
-		length -= bytes;
-	}
 }
 
 static struct op *new_op(int node)
@@ -254,10 +261,10 @@ static ssize_t post_plain_send(struct op *op)
 static ssize_t post_send(struct op *op)
 {
 	struct fid_ep *ep = world.nodes[op->node].ep;
-	const struct memory *m = &op->memory;
+	const struct pieces *m = &op->memory;
 	bool ask = chance(70);
 
-	if (m->count == 1) {
+	if (m->count == 1 && !(op->flags & (LEVELS | FI_INJECT_COMPLETE))) {
 		op->reported = !(op->flags & FI_INJECT);
 		return post_plain_send(op);
 	}
@@ -271,6 +278,9 @@ static ssize_t post_send(struct op *op)
 
 static void random_send(int node)
 {
+	static const uint64_t levels[] = {
+		FI_INJECT_COMPLETE, FI_TRANSMIT_COMPLETE, FI_DELIVERY_COMPLETE, FI_MATCH_COMPLETE,
+	};
 	struct op *op = new_op(node);
 	size_t length = random_length();
 	struct list *sent;
@@ -280,19 +290,22 @@ static void random_send(int node)
 	op->peer = below(NODES);
 	op->flags = (chance(50) ? FI_REMOTE_CQ_DATA : 0) |
 		    (length <= EAGER_MAX && chance(30) ? FI_INJECT : 0);
-	allocate(&op->memory, length, chance(50) ? 1 : 1 + below(PIECES),
-		 pattern(id_of(op)));
+	if (chance(20))
+		op->flags |= levels[below(COUNT(levels))];
+	pieces_allocate(&op->memory, length, chance(50) ? 1 : 1 + below(PIECES), 1,
+			pattern(id_of(op)));
 	sent = &world.sent[node][op->peer];
+	append(sent, op);
 	result = post_send(op);
 	if (op->flags & FI_INJECT)
-		release(&op->memory);
+		pieces_free(&op->memory);
 	if (result == -FI_EAGAIN && (op->flags & FI_INJECT)) {
 		world.count--;
+		sent->count--;
 		seen.refused++;
 		return;
 	}
 	CHECK_EQ(result, 0);
-	append(sent, op);
 }
 
 static ssize_t post_receive(struct op *op)
@@ -325,9 +338,13 @@ static void random_receive(int node, bool peek)
 		op->ignore = ignores[below(COUNT(ignores))];
 	if (peek)
 		op->flags = FI_PEEK | peeks[below(COUNT(peeks))];
-	else
-		allocate(&op->memory, MAX(random_length(), random_length()),
-			 1 + below(PIECES), NULL);
+	else if (!op->tagged && chance(30))
+		op->flags = FI_MULTI_RECV;
+	if (op->flags == FI_MULTI_RECV)
+		pieces_allocate(&op->memory, world.min_multi_recv + random_length(), 1, 1, NULL);
+	else if (!peek)
+		pieces_allocate(&op->memory, MAX(random_length(), random_length()),
+				1 + below(PIECES), 1, NULL);
 	model_receive(op);
 	CHECK_EQ(post_receive(op), 0);
 }
@@ -345,7 +362,7 @@ static void random_claim(int node)
 	op->completed = false;
 	op->match->taken = true;
 	if (!(op->flags & FI_DISCARD))
-		allocate(&op->memory, op->match->memory.length, 2, NULL);
+		pieces_allocate(&op->memory, op->match->memory.length, 2, 1, NULL);
 	CHECK_EQ(post_receive(op), 0);
 	seen.claimed++;
 }
@@ -367,35 +384,76 @@ static void random_cancel(int node)
 	CHECK_EQ(fi_cancel(&world.nodes[node].ep->fid, op), result);
 }
 
+static void check_envelope(int node, const struct op *send, size_t length,
+			   const struct fi_cq_err_entry *entry)
+{
+	CHECK_EQ(entry->tag, send->tag);
+	CHECK_EQ(entry->flags & FI_REMOTE_CQ_DATA, send->flags & FI_REMOTE_CQ_DATA);
+	if (send->flags & FI_REMOTE_CQ_DATA)
+		CHECK_EQ(entry->data, data_of(send));
+	CHECK_EQ(entry->len, length);
+	CHECK_EQ(entry->olen, send->memory.length - length);
+	CHECK_EQ(entry->err, entry->olen ? FI_ETRUNC : 0);
+	if (!entry->err)
+		CHECK_EQ(world.nodes[node].source, send->node);
+	seen.truncated += !!entry->olen;
+}
+
 static void check_received(struct op *op, const struct fi_cq_err_entry *entry)
 {
 	const struct op *send = op->match;
 	size_t length = send->memory.length;
 
-	CHECK_EQ(entry->tag, send->tag);
-	CHECK_EQ(entry->flags & FI_REMOTE_CQ_DATA, send->flags & FI_REMOTE_CQ_DATA);
-	if (send->flags & FI_REMOTE_CQ_DATA)
-		CHECK_EQ(entry->data, data_of(send));
 	if (!(op->flags & (FI_PEEK | FI_DISCARD)))
 		length = MIN(length, op->memory.length);
-	CHECK_EQ(entry->len, length);
-	CHECK_EQ(entry->olen, send->memory.length - length);
-	CHECK_EQ(entry->err, entry->olen ? FI_ETRUNC : 0);
-	check_bytes(&op->memory, pattern(id_of(send)), length);
+	check_envelope(op->node, send, length, entry);
+	pieces_check(&op->memory, pattern(id_of(send)), length);
 	if (op->flags == (FI_PEEK | FI_CLAIM))
 		append(&world.claims[op->node], op);
-	seen.pulled += !op->flags && length > PULL_MAX;
-	seen.truncated += !!entry->olen;
+	seen.placed += !op->flags && length > EAGER_MAX;
 	seen.found += op->flags == FI_PEEK;
 	seen.discarded += !!(op->flags & FI_DISCARD);
 }
 
-/* A long send must wait for its receive, and a short one must not. */
+/* Empty messages can share an offset, so more than that has to agree. */
+static bool describes(const struct fi_cq_err_entry *entry, const struct op *send)
+{
+	return (char *)send->shared->memory.iov->iov_base + send->offset == entry->buf &&
+	       send->memory.length == entry->len + entry->olen &&
+	       (entry->err || send->node == (int)world.nodes[send->peer].source) &&
+	       (send->flags & FI_REMOTE_CQ_DATA ? entry->data == data_of(send) :
+						  !(entry->flags & FI_REMOTE_CQ_DATA));
+}
+
+static void check_shared(struct op *op, const struct fi_cq_err_entry *entry)
+{
+	struct op *send = world.ops;
+
+	while (send->shared != op || !describes(entry, send))
+		CHECK(++send < world.ops + world.count);
+	check_envelope(op->node, send, send->kept, entry);
+	CHECK(!memcmp(entry->buf, pattern(id_of(send)), send->kept));
+	send->shared = NULL;
+	op->unreported--;
+	seen.shared += send->offset && send->kept > EAGER_MAX;
+}
+
+static bool must_complete(const struct op *op)
+{
+	if (!op->is_send)
+		return op->match || op->error || op->full;
+	return op->eager || op->taken;
+}
+
 static bool may_complete(const struct op *op)
 {
 	if (!op->is_send)
-		return op->match || op->error;
-	return op->memory.length > EAGER_MAX ? op->taken : op->arrived;
+		return must_complete(op) || op->unreported;
+	if (op->flags & FI_MATCH_COMPLETE)
+		return op->taken;
+	if (op->flags & LEVELS)
+		return op->eager ? op->accepted : op->taken;
+	return op->memory.length <= EAGER_MAX || op->taken;
 }
 
 static bool poll_node(int node)
@@ -409,16 +467,29 @@ static bool poll_node(int node)
 	CHECK(op);
 	CHECK(op->node == node && op->reported && !op->completed);
 	CHECK(may_complete(op));
-	CHECK_EQ(entry.flags & ~FI_REMOTE_CQ_DATA,
-		 (op->is_send ? FI_SEND : FI_RECV) | (op->tagged ? FI_TAGGED : FI_MSG));
-	if (op->match)
-		check_received(op, &entry);
-	else
+	if (op->flags == FI_MULTI_RECV && !op->unreported) {
+		CHECK(entry.flags & FI_MULTI_RECV);
 		CHECK_EQ(entry.err, op->error);
+		seen.filled += op->full;
+	} else {
+		CHECK_EQ(entry.flags & ~FI_REMOTE_CQ_DATA,
+			 (op->is_send ? FI_SEND : FI_RECV) | (op->tagged ? FI_TAGGED : FI_MSG));
+		if (!op->is_send && !(op->flags & FI_PEEK))
+			(entry.err ? world.lost : world.received)[node]++;
+		if (op->unreported) {
+			check_shared(op, &entry);
+			return true;
+		}
+		if (op->match)
+			check_received(op, &entry);
+		else
+			CHECK_EQ(entry.err, op->error);
+	}
 	seen.not_found += op->error == FI_ENOMSG;
 	seen.canceled += op->error == FI_ECANCELED;
+	seen.confirmed += op->eager && op->flags & LEVELS;
 	op->completed = true;
-	release(&op->memory);
+	pieces_free(&op->memory);
 	return true;
 }
 
@@ -426,7 +497,7 @@ static void random_step(int sending, int polling)
 {
 	int node = below(NODES);
 
-	sim.now_ms += below(50);
+	host.now_ms += below(50);
 	if (chance(polling))
 		poll_node(node);
 	else if (chance(sending))
@@ -441,23 +512,77 @@ static void random_step(int sending, int polling)
 		random_cancel(node);
 }
 
+static void check_counters(int node)
+{
+	struct fid_cntr **counters = world.nodes[node].counters;
+	uint64_t must = 0, may = 0;
+
+	for (const struct op *op = world.ops; op < world.ops + world.count; op++) {
+		if (op->node != node || !op->is_send)
+			continue;
+		must += must_complete(op);
+		may += must_complete(op) || (op->flags & FI_INJECT && may_complete(op));
+	}
+	CHECK_IN(fi_cntr_read(counters[SENDS]), must, may);
+	CHECK_EQ(fi_cntr_readerr(counters[SENDS]), 0);
+	CHECK_EQ(fi_cntr_read(counters[RECEIVES]), world.received[node]);
+	CHECK_EQ(fi_cntr_readerr(counters[RECEIVES]), world.lost[node]);
+}
+
 static void drain_and_check(void)
 {
-	bool busy = true;
-
 	sim.delay_percent = 0;
 	sim.refuse_percent = 0;
-	for (int round = 0; busy; round++) {
+	for (int round = 0, quiet = 0; quiet < 3; round++) {
+		bool busy = false;
+
 		CHECK(round < 100000);
-		busy = sim.rpcs;
+		host.now_ms++;
 		for (int node = 0; node < NODES; node++)
-			busy |= poll_node(node) || sim.rpcs;
+			busy |= poll_node(node) || sim.events;
+		quiet = busy ? 0 : quiet + 1;
 	}
 	for (size_t i = 0; i < world.count; i++) {
 		const struct op *op = &world.ops[i];
 
 		CHECK(!op->is_send || op->arrived);
-		CHECK_EQ(op->completed, op->reported && may_complete(op));
+		CHECK(!op->unreported);
+		if (op->reported && must_complete(op))
+			CHECK(op->completed);
+
+		/* Its buffer is needed until a receive takes it. */
+		if (op->is_send && op->completed && !(op->flags & FI_INJECT))
+			CHECK(must_complete(op));
+	}
+	for (int node = 0; node < NODES; node++)
+		check_counters(node);
+}
+
+static void start_node(struct node *node)
+{
+	add_node(node, (struct setup) {
+		.bind_flags = world.selective ? FI_SELECTIVE_COMPLETION : 0,
+		.counts = true,
+	});
+	CHECK_EQ(fi_setopt(&node->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV,
+			   &world.min_multi_recv, sizeof(world.min_multi_recv)), 0);
+}
+
+/* Claimed messages fill the node's memory, so others must announce even short ones. */
+static void use_up_credit(struct node *node)
+{
+	struct fi_msg_tagged claim = { .addr = FI_ADDR_UNSPEC, .tag = 1, .context = node };
+	struct fi_cq_err_entry entry;
+	static struct node hog;
+
+	add_node(&hog, (struct setup) {});
+	node_meet(&hog, node);
+	for (int i = 0; i < HOGGED; i++)
+		send_tag(&hog, 1, EAGER_MAX);
+	settle();
+	for (int i = 0; i < HOGGED; i++) {
+		CHECK_EQ(fi_trecvmsg(node->ep, &claim, FI_PEEK | FI_CLAIM), 0);
+		CHECK(node_read(node, &entry, 0) && !entry.err);
 	}
 }
 
@@ -467,43 +592,45 @@ static void run_one(unsigned int run_seed)
 
 	sim_reset(run_seed);
 	memset(&world, 0, sizeof(world));
-	sim.on_message = on_message;
-	sim.delay_percent = below(70);
-	sim.refuse_percent = below(3) * 15;
 	if (chance(30))
 		sim.send_memory = 1 << 20;
 	world.selective = chance(50);
+	world.min_multi_recv = 1 + below(100);
 	sending = 25 + below(40);
 	polling = 10 + below(60);
 
 	for (int i = 0; i < NODES; i++)
-		node_open(&world.nodes[i], "127.0.0.1", NULL,
-			  world.selective ? FI_SELECTIVE_COMPLETION : 0);
+		start_node(&world.nodes[i]);
 	for (int i = 0; i < NODES; i++)
 		for (int j = 0; j < NODES; j++)
 			CHECK_EQ(node_meet(&world.nodes[i], &world.nodes[j]), j);
+	if (chance(20))
+		use_up_credit(&world.nodes[0]);
+	sim.on_request = on_request;
+	sim.delay_percent = below(70);
+	sim.refuse_percent = below(3) * 15;
 	for (int step = 0; step < STEPS; step++)
 		random_step(sending, polling);
 
 	/* Other runs close in the thick of it, for the leak checker. */
 	if (chance(90))
 		drain_and_check();
-	for (int i = 0; i < NODES; i++)
-		node_close(&world.nodes[i]);
+	close_all();
 	for (size_t i = 0; i < world.count; i++)
-		release(&world.ops[i].memory);
+		pieces_free(&world.ops[i].memory);
 }
 
-/* SEED in the environment repeats one run. */
-void model_run(void)
+static void agrees(void)
 {
-	if (getenv("SEED")) {
-		run_one(strtoul(getenv("SEED"), NULL, 0));
+	if (!run_seeds(run_one, 200))
 		return;
-	}
-	for (unsigned int i = 1; i <= 200; i++)
-		run_one(i);
-	CHECK(seen.early && seen.expected && seen.unexpected && seen.pulled);
+	CHECK(seen.early && seen.expected && seen.unexpected && seen.placed);
 	CHECK(seen.truncated && seen.found && seen.not_found && seen.claimed);
 	CHECK(seen.discarded && seen.canceled && seen.refused);
+	CHECK(seen.shared && seen.filled && seen.announced && seen.confirmed);
 }
+
+const struct test_case model_cases[] = {
+	{ "matching and order agree with the model", agrees },
+	{}
+};

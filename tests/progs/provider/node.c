@@ -10,10 +10,8 @@ static void report_and_stop(const char *text)
 	_Exit(EXIT_FAILURE);
 }
 
-int run_provider_case(const struct test_case *cases, const char *name)
+int run_provider_case(const struct test_case *const *tables, const char *name)
 {
-	const struct test_case *tables[] = { cases, NULL };
-
 	report_failure = report_and_stop;
 	return run_case(tables, NULL, name);
 }
@@ -37,7 +35,8 @@ struct fi_info *new_hints(void)
 {
 	struct fi_info *hints = fi_allocinfo();
 
-	hints->caps = FI_MSG | FI_TAGGED | FI_DIRECTED_RECV;
+	hints->caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV |
+		      FI_MULTI_RECV | FI_SOURCE;
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->tx_attr->op_flags = FI_COMPLETION;
 	hints->rx_attr->op_flags = FI_COMPLETION;
@@ -47,17 +46,29 @@ struct fi_info *new_hints(void)
 	return hints;
 }
 
-void node_open(struct node *node, const char *host, const char *port,
-	       uint64_t bind_flags)
+static void add_counters(struct node *node, enum fi_wait_obj wait_obj)
+{
+	static const uint64_t flags[] = { FI_SEND, FI_RECV, FI_READ, FI_WRITE };
+	struct fi_cntr_attr attr = { .events = FI_CNTR_EVENTS_COMP, .wait_obj = wait_obj };
+
+	for (int i = 0; i < COUNTERS; i++) {
+		CHECK_EQ(fi_cntr_open(node->domain, &attr, &node->counters[i], NULL), 0);
+		CHECK_EQ(fi_ep_bind(node->ep, &node->counters[i]->fid, flags[i]), 0);
+	}
+}
+
+void node_open(struct node *node, struct setup setup)
 {
 	struct fi_cq_attr cq = {
-		.format = FI_CQ_FORMAT_TAGGED, .wait_obj = FI_WAIT_UNSPEC,
+		.format = FI_CQ_FORMAT_TAGGED, .wait_obj = setup.wait_obj ?: FI_WAIT_UNSPEC,
 	};
 	struct fi_av_attr av = { .type = FI_AV_TABLE };
 	struct fi_info *hints = new_hints();
 	size_t size = sizeof(node->name);
 
-	CHECK_EQ(get_info(host, port, FI_SOURCE, hints, &node->info), 0);
+	memset(node, 0, sizeof(*node));
+	hints->domain_attr->mr_mode = setup.mr_mode;
+	CHECK_EQ(get_info(setup.host, setup.port, FI_SOURCE, hints, &node->info), 0);
 	fi_freeinfo(hints);
 	CHECK_EQ(open_fabric(node->info->fabric_attr, &node->fabric), 0);
 	CHECK_EQ(fi_domain(node->fabric, node->info, &node->domain, NULL), 0);
@@ -66,7 +77,9 @@ void node_open(struct node *node, const char *host, const char *port,
 	CHECK_EQ(fi_endpoint(node->domain, node->info, &node->ep, NULL), 0);
 	CHECK_EQ(fi_ep_bind(node->ep, &node->av->fid, 0), 0);
 	CHECK_EQ(fi_ep_bind(node->ep, &node->cq->fid,
-			    FI_TRANSMIT | FI_RECV | bind_flags), 0);
+			    FI_TRANSMIT | FI_RECV | setup.bind_flags), 0);
+	if (setup.counts)
+		add_counters(node, cq.wait_obj);
 	CHECK_EQ(fi_enable(node->ep), 0);
 	CHECK_EQ(fi_getname(&node->ep->fid, &node->name, &size), 0);
 }
@@ -74,6 +87,8 @@ void node_open(struct node *node, const char *host, const char *port,
 void node_close(struct node *node)
 {
 	CHECK_EQ(fi_close(&node->ep->fid), 0);
+	for (int i = 0; i < COUNTERS && node->counters[i]; i++)
+		CHECK_EQ(fi_close(&node->counters[i]->fid), 0);
 	CHECK_EQ(fi_close(&node->cq->fid), 0);
 	CHECK_EQ(fi_close(&node->av->fid), 0);
 	CHECK_EQ(fi_close(&node->domain->fid), 0);
@@ -90,13 +105,22 @@ fi_addr_t node_meet(struct node *node, const struct node *peer)
 	return addr;
 }
 
+struct fid_mr *node_expose(struct node *node, void *memory, size_t length,
+			   uint64_t rights, uint64_t key)
+{
+	struct fid_mr *region;
+
+	CHECK_EQ(fi_mr_reg(node->domain, memory, length, rights, 0, key, 0, &region, NULL), 0);
+	return region;
+}
+
 bool node_read(struct node *node, struct fi_cq_err_entry *entry, int timeout_ms)
 {
 	ssize_t result;
 
 	memset(entry, 0, sizeof(*entry));
 	result = timeout_ms ? fi_cq_sread(node->cq, entry, 1, NULL, timeout_ms) :
-			      fi_cq_read(node->cq, entry, 1);
+			      fi_cq_readfrom(node->cq, entry, 1, &node->source);
 	if (result == -FI_EAVAIL) {
 		result = fi_cq_readerr(node->cq, entry, 0);
 		CHECK(entry->err);

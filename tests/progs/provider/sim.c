@@ -1,99 +1,328 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <assert.h>
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 #include "address.h"
-#include "provider.h"
 #include "sim.h"
 #include "socket.h"
 
-#define SOCKETS_MAX	64
+#define PORTS		65536
+#define BUCKETS		1024
+#define EVENTS_MAX	32768	/* of one socket */
+#define PIECES_MAX	8
 #define MESSAGE_COST	1000	/* of send memory, beyond the payload */
+#define OFFER_ABOVE	(sizeof(struct header) + EAGER_MAX)
+
+enum stage {
+	CALLING,	/* a client, whose response has not started */
+	ARRIVING,
+	OFFERED,
+	PLACING,
+	SERVING,
+	RESPONDING,
+	OVER,		/* only its last event is left */
+};
+
+struct loan {
+	struct iovec iov[PIECES_MAX];
+	int count;
+	size_t length;
+};
+
+/* What one socket knows of an RPC. */
+struct end {
+	LIST_ENTRY(end) link;
+	struct homa_socket *sock;
+	struct end *other;		/* NULL once either has left */
+	union homa_addr peer;
+	uint64_t id, cookie;
+	enum stage stage;
+	int error;
+	bool doomed;			/* it will time out, but the other does not know */
+	int event;			/* its place in sock->events, or -1 */
+	size_t charge;
+	struct loan from, into;
+
+	/* The incoming message. Without @bytes, it is still in other->from. */
+	char *bytes;
+	size_t length;
+	bool mangled;
+	char head[HOMA_HEAD_BYTES];
+};
+
+LIST_HEAD(end_list, end);
 
 struct homa_socket {
 	union homa_addr name;
 	size_t charged;
-	size_t sent[SOCKETS_MAX];	/* messages to each socket, by slot */
-	int slot;
+	int64_t asleep_until;
+	bool crashed;
 	int fd;
-};
-
-enum stage { REQUESTED, SERVING, ANSWERED };
-
-struct sim_rpc {
-	LIST_ENTRY(sim_rpc) link;
-	struct homa_socket *client;	/* NULL once it has given up */
-	struct homa_socket *server;	/* NULL once it has gone */
-	union homa_addr from;
-	uint64_t id, cookie;
-	enum stage stage;
-	enum wire_type type;
-	size_t index;
-	int error;
-	char *bytes;			/* on their way */
-	size_t length;
-	size_t client_charge, server_charge;
+	void *unreleased[2];
+	struct end_list ends[BUCKETS];
+	struct end *events[EVENTS_MAX];
+	int event_count;
 };
 
 struct sim sim;
 
-LIST_HEAD(sim_rpc_list, sim_rpc);
+static struct homa_socket *sockets[PORTS];
 
-static struct sim_rpc_list rpcs;
-static struct homa_socket *sockets[SOCKETS_MAX];
-static uint64_t last_id;
-static unsigned short random_state[3];
+/* As on separate hosts, two clients use the same ids. */
+static uint64_t last_ids[PORTS];
 
 void sim_reset(unsigned int new_seed)
 {
-	CHECK_EQ(sim.rpcs, 0);
+	CHECK_EQ(sim.ends, 0);
 	sim = (struct sim) { .send_memory = 100000000 };
-	seed = new_seed;
-	random_state[0] = 0x330e;
-	random_state[1] = new_seed;
-	random_state[2] = new_seed >> 16;
+	host_reset(new_seed);
 }
 
-unsigned int below(unsigned int limit)
+static unsigned int port_of(const void *name)
 {
-	return erand48(random_state) * limit;
+	return ntohs(((const struct sockaddr_in *)name)->sin_port);
 }
 
-bool chance(int percent)
+static bool is_client(const struct end *end)
 {
-	return percent && (int)below(100) < percent;
+	return !(end->id & 1);
 }
 
-int sim_clock_gettime(clockid_t clock, struct timespec *now)
+static struct loan borrow(const struct iovec *iov, int count)
 {
-	now->tv_sec = sim.now_ms / 1000;
-	now->tv_nsec = sim.now_ms % 1000 * 1000000;
-	return 0;
+	struct loan loan = { .count = count };
+
+	CHECK_IN(count, 0, PIECES_MAX);
+	for (int i = 0; i < count; i++) {
+		loan.iov[i] = iov[i];
+		loan.length += iov[i].iov_len;
+	}
+	return loan;
 }
 
-ssize_t sim_getrandom(void *buf, size_t size, unsigned int flags)
+static void gather(char *to, const struct loan *from, size_t length)
 {
-	for (size_t i = 0; i < size; i++)
-		((unsigned char *)buf)[i] = below(256);
-	return size;
+	for (const struct iovec *piece = from->iov; length; piece++) {
+		size_t bytes = MIN(piece->iov_len, length);
+
+		if (bytes)
+			to = mempcpy(to, piece->iov_base, bytes);
+		length -= bytes;
+	}
 }
 
-void *sim_malloc(size_t size)
+static void scatter(const struct loan *to, const char *from, size_t length)
 {
-	return chance(sim.oom_percent) ? NULL : malloc(size);
+	for (const struct iovec *piece = to->iov; length; piece++) {
+		size_t bytes = MIN(piece->iov_len, length);
+
+		if (bytes)
+			memcpy(piece->iov_base, from, bytes);
+		from += bytes;
+		length -= bytes;
+	}
 }
 
-int get_info(const char *host, const char *port, uint64_t flags,
-	     const struct fi_info *hints, struct fi_info **info)
+/* The sanitizer objects if the loan has been freed. */
+static void touch(const struct loan *loan)
 {
-	return provider.getinfo(FI_VERSION(1, 5), host, port, flags, hints, info);
+	for (int i = 0; i < loan->count; i++) {
+		const volatile char *bytes = loan->iov[i].iov_base;
+
+		if (loan->iov[i].iov_len)
+			(void)(bytes[0] + bytes[loan->iov[i].iov_len - 1]);
+	}
 }
 
-int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric)
+static bool has_event(const struct end *end)
 {
-	return provider.fabric(attr, fabric, NULL);
+	if (end->doomed || end->stage == ARRIVING || end->stage == OVER)
+		return true;
+	return end->stage == PLACING && (!sim.hold_above || end->length <= sim.hold_above);
+}
+
+static void list_event(struct end *end, bool listed)
+{
+	struct homa_socket *sock = end->sock;
+
+	if (listed && end->event < 0) {
+		CHECK(sock->event_count < EVENTS_MAX);
+		end->event = sock->event_count++;
+		sock->events[end->event] = end;
+		sim.events++;
+	} else if (!listed && end->event >= 0) {
+		sock->events[end->event] = sock->events[--sock->event_count];
+		sock->events[end->event]->event = end->event;
+		end->event = -1;
+		sim.events--;
+	}
+}
+
+static void enter(struct end *end, enum stage stage)
+{
+	end->stage = stage;
+	list_event(end, has_event(end));
+}
+
+static struct end_list *bucket_of(struct homa_socket *sock, uint64_t id)
+{
+	return &sock->ends[id / 2 % BUCKETS];
+}
+
+static struct end *new_end(struct homa_socket *sock, uint64_t id, const void *peer)
+{
+	struct end *end = host_allocate(sizeof(*end));
+
+	*end = (struct end) { .sock = sock, .id = id, .event = -1 };
+	address_import(&end->peer, sock->name.sa.sa_family, peer);
+	LIST_INSERT_HEAD(bucket_of(sock, id), end, link);
+	sim.ends++;
+	return end;
+}
+
+static struct end *find(struct homa_socket *sock, uint64_t id, const union homa_addr *peer)
+{
+	struct end *end;
+
+	LIST_FOREACH(end, bucket_of(sock, id), link)
+		if (end->id == id && (is_client(end) || !address_compare(&end->peer, peer)))
+			break;
+	return end;
+}
+
+static void destroy(struct end *end)
+{
+	touch(&end->from);
+	touch(&end->into);
+	end->sock->charged -= end->charge;
+	list_event(end, false);
+	LIST_REMOVE(end, link);
+	host_free(end->bytes);
+	host_free(end);
+	sim.ends--;
+}
+
+static void fetch(struct end *end, const struct loan *from)
+{
+	if (end->bytes)
+		return;
+	end->bytes = host_allocate(end->length);
+	gather(end->bytes, from, end->length);
+	if (end->mangled)
+		memcpy(end->bytes, end->head, MIN(end->length, sizeof(end->head)));
+}
+
+/* A server hears of a failure only if it has an offer or a loan. */
+static void stop(struct end *end, int error)
+{
+	if (end->stage == OVER)
+		return;
+	end->error = error;
+	if (is_client(end) || end->stage == OFFERED || end->into.count || end->from.count)
+		enter(end, OVER);
+	else
+		destroy(end);
+}
+
+/* Whether all of @end's message may have come before its sender left. */
+static bool may_be_whole(const struct end *end)
+{
+	if (end->stage == PLACING)
+		return has_event(end);
+	return end->stage == ARRIVING && end->length <= OFFER_ABOVE;
+}
+
+/* @end gives up. The other fails with @error, unless it has the whole message. */
+static void leave(struct end *end, int error)
+{
+	struct end *other = end->other;
+
+	if (!other)
+		return;
+	end->other = NULL;
+	other->other = NULL;
+	if (end->stage == RESPONDING && !end->from.count)
+		return;
+	if (may_be_whole(other) && chance(50))
+		fetch(other, &end->from);
+	else
+		stop(other, error);
+}
+
+static bool is_unread(const struct end *end)
+{
+	return !is_client(end) && end->stage < SERVING;
+}
+
+static void visit_ends(struct homa_socket *sock, void (*visit)(struct end *end))
+{
+	for (int i = 0; i < BUCKETS; i++) {
+		struct end *end, *next;
+
+		for (end = LIST_FIRST(&sock->ends[i]); end; end = next) {
+			next = LIST_NEXT(end, link);
+			visit(end);
+		}
+	}
+}
+
+/* Leaving can destroy any end of a socket that calls itself, so start again each time. */
+static void leave_all(struct homa_socket *sock)
+{
+	for (int i = 0; i < BUCKETS; i++) {
+		struct end *end = LIST_FIRST(&sock->ends[i]);
+
+		while (end) {
+			struct end *next = LIST_NEXT(end, link);
+
+			if (end->other) {
+				leave(end, is_unread(end) ? ENOTCONN : ECONNRESET);
+				next = LIST_FIRST(&sock->ends[i]);
+			}
+			end = next;
+		}
+	}
+	if (!sock->crashed)
+		sockets[port_of(&sock->name)] = NULL;
+}
+
+static void time_out(struct end *end)
+{
+	stop(end, ETIMEDOUT);
+}
+
+void sim_crash(const struct node *node)
+{
+	struct homa_socket *sock = sockets[port_of(&node->name)];
+
+	if (!sock)
+		return;
+	leave_all(sock);
+	visit_ends(sock, time_out);
+	sock->crashed = true;
+	sock->asleep_until = 0;
+}
+
+void sim_sleep(const struct node *node, int64_t until_ms)
+{
+	sockets[port_of(&node->name)]->asleep_until = until_ms;
+}
+
+static void review(struct end *end)
+{
+	enter(end, end->stage);
+}
+
+void sim_let_go(void)
+{
+	sim.hold_above = 0;
+	for (int port = 0; port < PORTS; port++)
+		if (sockets[port])
+			visit_ends(sockets[port], review);
 }
 
 int socket_probe(int family)
@@ -103,20 +332,30 @@ int socket_probe(int family)
 
 int socket_open(struct endpoint *ep)
 {
-	int slot = 0;
+	unsigned int port = port_of(&ep->name);
 
-	while (sockets[slot])
-		CHECK(++slot < SOCKETS_MAX);
-	if (!ep->name.in4.sin_port)
-		ep->name.in4.sin_port = htons(HOMA_MIN_DEFAULT_PORT + slot);
+	if (!port)
+		for (port = HOMA_MIN_DEFAULT_PORT; sockets[port]; port++)
+			;
+	if (sockets[port])
+		return EADDRINUSE;
+	ep->name.in4.sin_port = htons(port);
 	ep->send_memory = sim.send_memory;
-	ep->sock = calloc(1, sizeof(*ep->sock));
-	CHECK(ep->sock);
+	ep->sock = memset(host_allocate(sizeof(*ep->sock)), 0, sizeof(*ep->sock));
 	ep->sock->name = ep->name;
-	ep->sock->slot = slot;
-	ep->sock->fd = eventfd(0, 0);
-	sockets[slot] = ep->sock;
+	ep->sock->fd = OK(eventfd(0, 0));
+	sockets[port] = ep->sock;
 	return 0;
+}
+
+void socket_wait(struct homa_socket *sock, int ms)
+{
+	host_nap(ms);
+}
+
+void socket_disown(struct homa_socket *sock)
+{
+	FAIL("the simulation does not fork");
 }
 
 int homa_fd(const struct homa_socket *sock)
@@ -124,235 +363,311 @@ int homa_fd(const struct homa_socket *sock)
 	return sock->fd;
 }
 
-static char *unload(struct sim_rpc *rpc)
+static void empty_pool(struct homa_socket *sock)
 {
-	char *bytes = rpc->bytes;
-
-	if (bytes)
-		sim.bytes_in_flight -= rpc->length;
-	rpc->bytes = NULL;
-	return bytes;
-}
-
-static void destroy(struct sim_rpc *rpc)
-{
-	if (rpc->server)
-		rpc->server->charged -= rpc->server_charge;
-	free(unload(rpc));
-	LIST_REMOVE(rpc, link);
-	free(rpc);
-	sim.rpcs--;
-}
-
-/* A request that is on its way may arrive even so. */
-static void abandon(struct sim_rpc *rpc)
-{
-	rpc->client->charged -= rpc->client_charge;
-	rpc->client = NULL;
-	if (!rpc->server || rpc->stage != REQUESTED || chance(50))
-		destroy(rpc);
-}
-
-void socket_close(struct homa_socket *sock)
-{
-	struct sim_rpc *rpc, *next;
-
-	for (rpc = LIST_FIRST(&rpcs); rpc; rpc = next) {
-		next = LIST_NEXT(rpc, link);
-		if (rpc->server == sock) {
-			rpc->server = NULL;
-			if (rpc->stage != ANSWERED)
-				rpc->error = ENOTCONN;
-		}
-		if (rpc->client == sock)
-			abandon(rpc);
-		else if (!rpc->client && !rpc->server)
-			destroy(rpc);
+	for (size_t i = 0; i < COUNT(sock->unreleased); i++) {
+		host_free(sock->unreleased[i]);
+		sock->unreleased[i] = NULL;
 	}
-	sockets[sock->slot] = NULL;
+}
+
+void homa_close(struct homa_socket *sock)
+{
+	if (!sock)
+		return;
+	leave_all(sock);
+	visit_ends(sock, destroy);
+	empty_pool(sock);
 	close(sock->fd);
-	free(sock);
+	host_free(sock);
 }
 
-static bool refuses(const struct homa_socket *sock, int flags)
+/* Starts @out on its way from @end to the other. */
+static void transmit(struct end *end, const struct homa_out *out)
 {
-	CHECK_EQ(flags, MSG_DONTWAIT);
-	errno = EAGAIN;
-	return sock->charged >= sim.send_memory || chance(sim.refuse_percent);
-}
+	struct loan from = borrow(out->iov, out->iovcnt);
+	struct end *to = end->other;
 
-/* Returns what the message costs in send memory. */
-static size_t load(struct sim_rpc *rpc, const struct iovec *iov, int count)
-{
-	size_t length = 0;
-	char *end;
-
-	for (int i = 0; i < count; i++)
-		length += iov[i].iov_len;
-	CHECK(length && length <= HOMA_MAX_MESSAGE_LENGTH);
-	rpc->bytes = malloc(length);
-	CHECK(rpc->bytes);
-	end = rpc->bytes;
-	for (int i = 0; i < count; i++)
-		end = mempcpy(end, iov[i].iov_base, iov[i].iov_len);
-	if (rpc->stage == REQUESTED)
-		rpc->type = ((struct prefix *)rpc->bytes)->type;
+	CHECK(from.length);
+	end->charge = MESSAGE_COST;
+	if (out->flags) {
+		end->from = from;
+	} else {
+		CHECK(from.length <= HOMA_MAX_MESSAGE_LENGTH);
+		end->charge += from.length;
+		sim.copied_bytes += from.length;
+	}
+	end->sock->charged += end->charge;
+	if (!to)
+		return;
+	to->length = from.length;
+	gather(to->head, &from, MIN(from.length, sizeof(to->head)));
+	to->mangled = sim.mangle;
 	if (sim.mangle)
-		sim.mangle(rpc->stage == REQUESTED, rpc->bytes, &length);
-	rpc->length = length;
-	sim.bytes_in_flight += length;
-	sim.peak_bytes_in_flight = MAX(sim.peak_bytes_in_flight,
-				       sim.bytes_in_flight);
-	if (chance(sim.fail_percent))
-		rpc->error = ETIMEDOUT;
-	return length + MESSAGE_COST;
+		sim.mangle(is_client(end), to->head, &to->length);
+	if (!out->flags)
+		fetch(to, &from);
+	if (chance(sim.fail_percent)) {
+		struct end *victim = chance(75) == is_client(end) ? end : to;
+
+		victim->doomed = true;
+		review(victim);
+	}
+	enter(to, to->into.count ? PLACING : ARRIVING);
 }
 
-static bool is_message(const struct sim_rpc *rpc)
+static void send_request(struct homa_socket *sock, struct homa_out *out)
 {
-	return rpc->type == WIRE_EAGER || rpc->type == WIRE_ANNOUNCE;
+	struct homa_socket *server = sockets[port_of(out->to)];
+	struct end *end;
+
+	out->id = last_ids[port_of(&sock->name)] += 2;
+	end = new_end(sock, out->id, out->to);
+	end->cookie = out->cookie;
+	end->into = borrow(out->into, out->intocnt);
+	if (server && !sock->crashed && !address_compare(&server->name, &end->peer)) {
+		end->other = new_end(server, out->id + 1, &sock->name);
+		end->other->other = end;
+	}
+	transmit(end, out);
+	if (!end->other)
+		stop(end, sock->crashed ? ETIMEDOUT : ENOTCONN);
+	sim.requests++;
 }
 
-int homa_send(struct homa_socket *sock, const struct sockaddr *to,
-	      const struct iovec *iov, int iovcnt, uint64_t cookie,
-	      uint64_t *id, int flags)
+static void send_response(struct homa_socket *sock, struct homa_out *out)
 {
-	struct sim_rpc *rpc;
+	struct end *end = find(sock, out->request->id, &out->request->peer);
 
-	if (refuses(sock, flags))
-		return -1;
-	rpc = calloc(1, sizeof(*rpc));
-	CHECK(rpc);
-	last_id += 2;
-	rpc->id = last_id;
-	rpc->cookie = cookie;
-	rpc->client = sock;
-	rpc->from = sock->name;
-	rpc->client_charge = load(rpc, iov, iovcnt);
-	sock->charged += rpc->client_charge;
-	for (int i = 0; i < SOCKETS_MAX; i++)
-		if (sockets[i] && !address_compare(&sockets[i]->name, (void *)to))
-			rpc->server = sockets[i];
-	if (!rpc->server)
-		rpc->error = ENOTCONN;
-	else if (is_message(rpc))
-		rpc->index = sock->sent[rpc->server->slot]++;
-	LIST_INSERT_HEAD(&rpcs, rpc, link);
-	sim.rpcs++;
-	*id = rpc->id;
+	CHECK(out->request->id & 1 && !out->intocnt);
+	CHECK(!end || end->stage == SERVING);
+	if (!end || !end->other) {
+		if (end)
+			destroy(end);
+		out->flags = 0;
+		return;
+	}
+	end->cookie = out->cookie;
+	enter(end, RESPONDING);
+	transmit(end, out);
+}
+
+static int refuse_with(int error)
+{
+	errno = error;
+	return -1;
+}
+
+int homa_exchange(struct homa_socket *sock, struct homa_out *out, int *nout,
+		  struct homa_msg *in, int nin, int flags)
+{
+	CHECK(*nout == 1 && !nin && flags == MSG_DONTWAIT);
+	CHECK(!(out->flags & ~MSG_ZEROCOPY) && !out->timeout_ns && !out->reserved);
+	CHECK(!out->to != !out->request);
+	*nout = 0;
+	if (sock->charged >= sim.send_memory || chance(sim.refuse_percent))
+		return refuse_with(EAGAIN);
+	if (chance(host.oom_percent))
+		return refuse_with(ENOMEM);
+	if (out->to)
+		send_request(sock, out);
+	else
+		send_response(sock, out);
+	*nout = 1;
 	return 0;
 }
 
-static struct sim_rpc *find(uint64_t id)
+int homa_refuse(struct homa_socket *sock, const struct homa_msg *msg)
 {
-	struct sim_rpc *rpc;
+	struct end *end = find(sock, msg->id, &msg->peer);
 
-	LIST_FOREACH(rpc, &rpcs, link)
-		if (rpc->id == id)
-			break;
-	return rpc;
+	if (!end)
+		return 0;
+	leave(end, is_unread(end) ? EMSGSIZE : ECONNRESET);
+	if (end->from.count || end->into.count)
+		stop(end, ECANCELED);
+	else
+		destroy(end);
+	return 0;
 }
 
-int homa_reply(struct homa_socket *sock, const struct homa_msg *request,
-	       const struct iovec *iov, int iovcnt, int flags)
+int homa_accept(struct homa_socket *sock, const struct homa_msg *offer,
+		const struct iovec *iov, int iovcnt, uint64_t cookie)
 {
-	struct sim_rpc *rpc = find(request->id - 1);
+	struct end *end = find(sock, offer->id, &offer->peer);
+	struct loan into = borrow(iov, iovcnt);
 
-	if (refuses(sock, flags))
-		return -1;
-	if (!rpc)
-		return 0;
-	CHECK(rpc->server == sock && rpc->stage == SERVING);
-	CHECK(!address_compare(&request->peer, &rpc->from));
-	rpc->stage = ANSWERED;
-	rpc->server_charge = load(rpc, iov, iovcnt);
-	sock->charged += rpc->server_charge;
-	if (rpc->type == WIRE_PULL)
-		sim.pulled_bytes += rpc->length - sizeof(struct prefix);
-	if (!rpc->client)
-		destroy(rpc);
+	CHECK(iovcnt);
+	if (chance(host.oom_percent))
+		return refuse_with(ENOMEM);
+	if (!end || end->stage == OVER)
+		return refuse_with(ECONNRESET);
+	CHECK_EQ(end->stage, OFFERED);
+	if (into.length < end->length) {
+		homa_refuse(sock, offer);
+		return refuse_with(EMSGSIZE);
+	}
+	end->into = into;
+	if (!is_client(end))
+		end->cookie = cookie;
+	enter(end, PLACING);
 	return 0;
 }
 
 int homa_abort(struct homa_socket *sock, uint64_t id, int error)
 {
-	struct sim_rpc *rpc = find(id);
+	struct end *end = find(sock, id, &sock->name);
 
-	CHECK(rpc && rpc->client == sock && !error);
-	abandon(rpc);
+	CHECK(end && is_client(end) && error > 0);
+	leave(end, ECONNRESET);
+	stop(end, error);
 	return 0;
 }
 
-static bool is_news_for_client(const struct sim_rpc *rpc)
+static int report_end(struct end *end, struct homa_msg *msg)
 {
-	return rpc->error || (rpc->stage == ANSWERED &&
-			      !(sim.hold_payload && rpc->type == WIRE_PULL));
+	int error = end->error;
+
+	if (!is_client(end))
+		msg->kind = end->from.count ? HOMA_SENT : HOMA_PLACED;
+	msg->error = error;
+	destroy(end);
+	return error ? refuse_with(error) : 0;
 }
 
-static struct sim_rpc *pick(const struct homa_socket *sock)
+static void offer(struct end *end, struct homa_msg *msg)
 {
-	struct sim_rpc *rpc, *picked = NULL;
-	int seen = 0;
+	static_assert(sizeof(msg->iov) >= sizeof(end->head), "it holds the head");
 
-	LIST_FOREACH(rpc, &rpcs, link)
-		if (((rpc->client == sock && is_news_for_client(rpc)) ||
-		     (rpc->server == sock && rpc->stage == REQUESTED)) &&
-		    !below(++seen))
-			picked = rpc;
-	return picked;
+	msg->kind = HOMA_OFFER;
+	memcpy(msg->iov, end->head, sizeof(end->head));
+	enter(end, OFFERED);
 }
 
-static void hand_over(struct sim_rpc *rpc, struct homa_msg *msg)
+/* Takes over @bytes. The bpages of a message need not be adjacent. */
+static void put_in_pool(struct homa_socket *sock, char *bytes, struct homa_msg *msg)
 {
-	msg->length = rpc->length;
-	msg->iov[0].iov_base = unload(rpc);
-	msg->iovcnt = 1;
+	size_t first = MIN(msg->length, HOMA_BPAGE_SIZE), rest = msg->length - first;
+
+	sock->unreleased[0] = bytes;
+	msg->iov[msg->iovcnt++] = (struct iovec) { bytes, first };
+	if (rest) {
+		sock->unreleased[1] = memcpy(host_allocate(rest), bytes + first, rest);
+		memset(bytes + first, 0, rest);
+		msg->iov[msg->iovcnt++] = (struct iovec) { sock->unreleased[1], rest };
+	}
+	sim.pooled_bytes += msg->length;
+}
+
+static void deliver(struct end *end, struct homa_msg *msg)
+{
+	struct end *other = end->other;
+
+	fetch(end, other ? &other->from : NULL);
+	if (end->stage == PLACING) {
+		msg->kind = HOMA_PLACED;
+		scatter(&end->into, end->bytes, end->length);
+		host_free(end->bytes);
+		end->into = (struct loan) {};
+		sim.placed_bytes += end->length;
+	} else {
+		put_in_pool(end->sock, end->bytes, msg);
+	}
+	end->bytes = NULL;
+	if (!is_client(end)) {
+		enter(end, SERVING);
+		return;
+	}
+	destroy(end);
+	if (other) {
+		other->other = NULL;
+		stop(other, 0);
+	}
+}
+
+/* Returns false if the failure has no event. */
+static bool fail_now(struct end *end, int error)
+{
+	bool reported = is_client(end) || end->stage == OFFERED || end->stage == OVER ||
+			end->into.count || end->from.count;
+
+	/* Half of the message is already in the buffer. */
+	if (end->stage == PLACING && end->other) {
+		fetch(end, &end->other->from);
+		scatter(&end->into, end->bytes, MIN(end->length, end->into.length) / 2);
+	}
+	leave(end, ECONNRESET);
+	stop(end, error);
+	return reported;
+}
+
+static struct end *next_event(struct homa_socket *sock)
+{
+	if (host.now_ms < sock->asleep_until || chance(sim.delay_percent))
+		return NULL;
+	while (sock->event_count) {
+		struct end *end = sock->events[below(sock->event_count)];
+
+		if (end->stage == PLACING && end->length > end->into.length)
+			fail_now(end, EMSGSIZE);
+		if (!end->doomed || fail_now(end, ETIMEDOUT))
+			return end;
+	}
+	return NULL;
 }
 
 int homa_recv(struct homa_socket *sock, struct homa_msg *msg, int flags)
 {
-	struct sim_rpc *rpc = chance(sim.delay_percent) ? NULL : pick(sock);
-	int error;
+	struct end *end;
 
 	CHECK_EQ(flags, MSG_DONTWAIT);
 	homa_release(sock, msg);
-	msg->id = 0;
-	errno = EAGAIN;
-	if (!rpc)
-		return -1;
-	if (rpc->server == sock && rpc->stage == REQUESTED) {
-		hand_over(rpc, msg);
-		msg->id = rpc->id + 1;
-		msg->peer = rpc->from;
-		rpc->stage = SERVING;
-		if (sim.on_message && is_message(rpc))
-			sim.on_message(&rpc->from.in6, &sock->name.in6, rpc->index);
-		return 0;
+	end = next_event(sock);
+	*msg = (struct homa_msg) {};
+	if (!end)
+		return refuse_with(EAGAIN);
+	msg->id = end->id;
+	msg->cookie = end->cookie;
+	msg->peer = end->peer;
+	if (end->stage == OVER)
+		return report_end(end, msg);
+	msg->length = end->length;
+	if (end->stage == ARRIVING && !is_client(end) && sim.on_request) {
+		struct header header;
+
+		memcpy(&header, end->head, sizeof(header));
+		header = header_swap(header);
+		sim.on_request(&end->peer.in6, &sock->name.in6, &header);
 	}
-	error = rpc->error;
-	msg->id = rpc->id;
-	msg->cookie = rpc->cookie;
-	if (!error)
-		hand_over(rpc, msg);
-	abandon(rpc);
-	errno = error;
-	return error ? -1 : 0;
+	if (end->stage == ARRIVING && end->length > OFFER_ABOVE)
+		offer(end, msg);
+	else
+		deliver(end, msg);
+	return 0;
+}
+
+size_t homa_length(const struct homa_msg *msg)
+{
+	return msg->length;
 }
 
 size_t homa_copy(const struct homa_msg *msg, size_t offset, void *dest,
 		 size_t length)
 {
-	if (offset >= msg->length)
-		return 0;
-	length = MIN(length, msg->length - offset);
-	memcpy(dest, (char *)msg->iov[0].iov_base + offset, length);
+	struct iovec head = { (void *)msg->iov, HOMA_HEAD_BYTES };
+	struct loan from = msg->kind == HOMA_OFFER ? borrow(&head, 1) :
+						     borrow(msg->iov, msg->iovcnt);
+
+	CHECK_EQ(offset, 0);
+	length = MIN(length, from.length);
+	gather(dest, &from, length);
 	return length;
 }
 
 int homa_release(struct homa_socket *sock, struct homa_msg *msg)
 {
-	if (msg->iovcnt)
-		free(msg->iov[0].iov_base);
+	CHECK(sock->unreleased[0] == (msg->iovcnt ? msg->iov[0].iov_base : NULL));
+	empty_pool(sock);
 	msg->iovcnt = 0;
 	msg->length = 0;
 	return 0;

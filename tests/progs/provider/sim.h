@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Stands in for libhoma, the module and the clock. As Homa may, it delivers
- * messages in any order and runs out of send memory. All follows from a seed.
+ * Stands in for libhoma and the module. As Homa may, it delivers messages in
+ * any order, runs out of send memory, and uses a lent buffer until the last
+ * moment. All follows from a seed.
  */
 #ifndef SIM_H
 #define SIM_H
 
-#include "node.h"
+#include "host.h"
 #include "wire.h"
 
 struct sim {
@@ -14,33 +15,36 @@ struct sim {
 	size_t send_memory;
 	int delay_percent;	/* of homa_recv() calls, which find nothing */
 	int refuse_percent;	/* of sends, which get EAGAIN */
-	int fail_percent;	/* of RPCs, which time out at some stage */
-	int oom_percent;	/* of malloc() calls */
-	bool hold_payload;	/* replies to pulls do not arrive */
-	void (*mangle)(bool request, char *bytes, size_t *length);
-	void (*on_message)(const struct sockaddr_in6 *from,
-			   const struct sockaddr_in6 *to, size_t index);
+	int fail_percent;	/* of messages, whose RPC times out at some stage */
+	size_t hold_above;	/* longer messages never reach a lent buffer; 0: all do */
+
+	/* May change a message's first HOMA_HEAD_BYTES, or shorten it. */
+	void (*mangle)(bool request, char *head, size_t *length);
+
+	/* The provider is about to get this request, or its offer. */
+	void (*on_request)(const struct sockaddr_in6 *from,
+			   const struct sockaddr_in6 *to, const struct header *header);
 
 	/* State */
-	int64_t now_ms;
-	size_t pulled_bytes;
-	size_t bytes_in_flight;
-	size_t peak_bytes_in_flight;
-	int rpcs;
+	size_t copied_bytes;	/* that sockets took, rather than borrowed */
+	size_t pooled_bytes;	/* delivered through a pool */
+	size_t placed_bytes;	/* delivered to a lent buffer */
+	size_t requests;
+	int ends;		/* of RPCs; each has up to two */
+	int events;		/* that wait for homa_recv() */
 };
 
 extern struct sim sim;
 
 void sim_reset(unsigned int new_seed);
-unsigned int below(unsigned int limit);
-bool chance(int percent);
 
-/* The Makefile points the provider's calls at these. */
-int sim_clock_gettime(clockid_t clock, struct timespec *now);
-ssize_t sim_getrandom(void *buf, size_t size, unsigned int flags);
-void *sim_malloc(size_t size);
+/* Ends sim.hold_above. */
+void sim_let_go(void);
 
-/* model.c */
-void model_run(void);
+/* Peers see the socket close, and whatever it has or starts times out. */
+void sim_crash(const struct node *node);
+
+/* The socket has no events until then, as if its process did not read it. */
+void sim_sleep(const struct node *node, int64_t until_ms);
 
 #endif /* SIM_H */
