@@ -9,9 +9,9 @@
 
 /* A complex number is a pair of real ones. */
 union floating {
-	float f[2];
-	double d[2];
 	long double l[2];
+	double d[2];
+	float f[2];
 };
 
 static_assert(LDBL_MANT_DIG >= 64, "a long double holds any integer exactly");
