@@ -12,69 +12,62 @@
 #define COMPLEX_OPS	(OP(FI_SUM) | OP(FI_PROD) | OP(FI_LOR) | OP(FI_LAND) | OP(FI_LXOR) | \
 			 OP(FI_ATOMIC_READ) | OP(FI_ATOMIC_WRITE) | OP(FI_CSWAP) | OP(FI_CSWAP_NE))
 #define REAL_OPS	(COMPLEX_OPS | OP(FI_MIN) | OP(FI_MAX) | (COMPARE_OPS & ~OP(FI_MSWAP)))
-#define INTEGER_OPS	(REAL_OPS | OP(FI_BOR) | OP(FI_BAND) | OP(FI_BXOR) | OP(FI_MSWAP))
+#define BITWISE_OPS	(OP(FI_BOR) | OP(FI_BAND) | OP(FI_BXOR) | OP(FI_MSWAP))
+#define INTEGER_OPS	(REAL_OPS | BITWISE_OPS)
 
-/*
- * The new value, from the old one @a, the operand @b and the value to compare @c. Sums
- * and products are done in type @wide, so that those of integers wrap.
- */
-#define COMPLEX_RULE(op, a, b, c, wide)						\
-	((op) == FI_SUM		? (wide)(a) + (wide)(b) :			\
-	 (op) == FI_PROD	? (wide)(a) * (wide)(b) :			\
-	 (op) == FI_LOR		? (wide)((a) || (b)) :				\
-	 (op) == FI_LAND	? (wide)((a) && (b)) :				\
-	 (op) == FI_LXOR	? (wide)(!(a) != !(b)) :			\
-	 (op) == FI_CSWAP	? (wide)((c) == (a) ? (b) : (a)) :		\
-	 (op) == FI_CSWAP_NE	? (wide)((c) != (a) ? (b) : (a)) : (wide)(b))
+enum order { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
-#define REAL_RULE(op, a, b, c, wide)						\
-	((op) == FI_MIN		? (wide)((b) < (a) ? (b) : (a)) :		\
-	 (op) == FI_MAX		? (wide)((b) > (a) ? (b) : (a)) :		\
-	 (op) == FI_CSWAP_LE	? (wide)((c) <= (a) ? (b) : (a)) :		\
-	 (op) == FI_CSWAP_LT	? (wide)((c) < (a) ? (b) : (a)) :		\
-	 (op) == FI_CSWAP_GE	? (wide)((c) >= (a) ? (b) : (a)) :		\
-	 (op) == FI_CSWAP_GT	? (wide)((c) > (a) ? (b) : (a)) :		\
-	 COMPLEX_RULE(op, a, b, c, wide))
+/* These store the operand if the value to compare stands in such an order to the target. */
+static const uint8_t stores_if[FI_MSWAP + 1] = {
+	[FI_MIN] = LESS,
+	[FI_MAX] = GREATER,
+	[FI_ATOMIC_WRITE] = LESS | EQUAL | GREATER | UNORDERED,
+	[FI_CSWAP] = EQUAL,
+	[FI_CSWAP_NE] = LESS | GREATER | UNORDERED,
+	[FI_CSWAP_LE] = LESS | EQUAL,
+	[FI_CSWAP_LT] = LESS,
+	[FI_CSWAP_GE] = GREATER | EQUAL,
+	[FI_CSWAP_GT] = GREATER,
+};
 
-#define INTEGER_RULE(op, a, b, c, wide)						\
-	((op) == FI_BOR		? (wide)((a) | (b)) :				\
-	 (op) == FI_BAND	? (wide)((a) & (b)) :				\
-	 (op) == FI_BXOR	? (wide)((a) ^ (b)) :				\
-	 (op) == FI_MSWAP	? (wide)(((b) & (c)) | ((a) & ~(c))) :		\
-	 REAL_RULE(op, a, b, c, wide))
-
-/*
- * Nothing need be aligned. An element that stays the same is not stored, since the
- * target's own threads may be writing to it, as to a lock that they hold.
- */
-#define DEFINE_APPLY(name, type, wide, RULE)					\
-static void name(uint32_t op, char *target, const char *operand, const char *compare) \
-{										\
-	type a, b, c, result;							\
-										\
-	memcpy(&a, target, sizeof(a));						\
-	memcpy(&b, operand, sizeof(b));						\
-	memcpy(&c, compare, sizeof(c));						\
-	memcpy(&result, &a, sizeof(a));						\
-	result = RULE(op, a, b, c, wide);					\
-	if (memcmp(&result, &a, sizeof(a)))					\
-		memcpy(target, &result, sizeof(result));			\
+/* Nothing need be aligned. Sums and products are done in @wide, so that integers wrap. */
+#define DEFINE_APPLY(name, element, wide)						\
+static void name(uint32_t op, char *target, const char *operand, const char *compare)	\
+{											\
+	enum order order;								\
+	element a, b, c;								\
+	wide wide_a;									\
+											\
+	memcpy(&a, target, sizeof(a));							\
+	memcpy(&b, operand, sizeof(b));							\
+	memcpy(&c, compare, sizeof(c));							\
+	wide_a = a;									\
+	order = c == a ? EQUAL : __real__ c < __real__ a ? LESS :			\
+		__real__ c > __real__ a ? GREATER : UNORDERED;				\
+	if (op == FI_SUM)								\
+		b = wide_a + b;								\
+	else if (op == FI_PROD)								\
+		b = wide_a * b;								\
+	else if (!stores_if[op])							\
+		b = op == FI_LOR ? a || b : op == FI_LAND ? a && b : !a != !b;		\
+	if (!stores_if[op] || (stores_if[op] & order))					\
+		memcpy(target, &b, sizeof(b));						\
 }
 
-DEFINE_APPLY(apply_s8, int8_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_u8, uint8_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_s16, int16_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_u16, uint16_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_s32, int32_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_u32, uint32_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_s64, int64_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_u64, uint64_t, uint64_t, INTEGER_RULE)
-DEFINE_APPLY(apply_float, float, float, REAL_RULE)
-DEFINE_APPLY(apply_double, double, double, REAL_RULE)
-DEFINE_APPLY(apply_long_double, long double, long double, REAL_RULE)
-DEFINE_APPLY(apply_float_complex, _Complex float, _Complex float, COMPLEX_RULE)
-DEFINE_APPLY(apply_double_complex, _Complex double, _Complex double, COMPLEX_RULE)
-DEFINE_APPLY(apply_long_complex, _Complex long double, _Complex long double, COMPLEX_RULE)
+DEFINE_APPLY(apply_s8, int8_t, uint64_t)
+DEFINE_APPLY(apply_u8, uint8_t, uint64_t)
+DEFINE_APPLY(apply_s16, int16_t, uint64_t)
+DEFINE_APPLY(apply_u16, uint16_t, uint64_t)
+DEFINE_APPLY(apply_s32, int32_t, uint64_t)
+DEFINE_APPLY(apply_u32, uint32_t, uint64_t)
+DEFINE_APPLY(apply_s64, int64_t, uint64_t)
+DEFINE_APPLY(apply_u64, uint64_t, uint64_t)
+DEFINE_APPLY(apply_float, float, float)
+DEFINE_APPLY(apply_double, double, double)
+DEFINE_APPLY(apply_long_double, long double, long double)
+DEFINE_APPLY(apply_float_complex, _Complex float, _Complex float)
+DEFINE_APPLY(apply_double_complex, _Complex double, _Complex double)
+DEFINE_APPLY(apply_long_complex, _Complex long double, _Complex long double)
 
 static const struct {
 	size_t size;
@@ -118,10 +111,30 @@ size_t atomic_size(uint32_t datatype, uint32_t op, uint8_t wire_flags)
 	return types[datatype].size;
 }
 
-/* Changes @length bytes of whole elements. An @op that does not compare ignores those values. */
+/* The bytes are stored together, since the target's own threads may be watching them. */
+static void apply_bitwise(uint32_t op, char *target, const char *operand, const char *mask,
+			  size_t size)
+{
+	uint64_t a = 0, b = 0, c = 0;
+
+	memcpy(&a, target, size);
+	memcpy(&b, operand, size);
+	memcpy(&c, mask, size);
+	a = op == FI_BOR ? a | b : op == FI_BAND ? a & b : op == FI_BXOR ? a ^ b :
+	    (b & c) | (a & ~c);
+	memcpy(target, &a, size);
+}
+
+/* Changes @length bytes of whole elements. If @op compares nothing, @compare is @operand. */
 void atomic_apply(uint32_t datatype, uint32_t op, char *target, const char *operand,
 		  const char *compare, size_t length)
 {
-	for (size_t at = 0; at < length; at += types[datatype].size)
-		types[datatype].apply(op, target + at, operand + at, compare + at);
+	size_t size = types[datatype].size;
+
+	for (size_t at = 0; at < length; at += size) {
+		if (OP(op) & BITWISE_OPS)
+			apply_bitwise(op, target + at, operand + at, compare + at, size);
+		else
+			types[datatype].apply(op, target + at, operand + at, compare + at);
+	}
 }

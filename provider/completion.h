@@ -28,10 +28,12 @@ struct completion {
 	bool unseen;			/* report neither; only count it */
 };
 
+STAILQ_HEAD(completion_list, completion);
+
 struct cq {
 	struct fid_cq fid;
 	struct waiter waiter;
-	STAILQ_HEAD(, completion) completions;
+	struct completion_list completions;
 	size_t count;
 	size_t entry_size;
 	bool signaled;

@@ -145,6 +145,7 @@ static struct fi_ops_cntr counter_ops = {
 int counter_open(struct fid_domain *fid, struct fi_cntr_attr *attr, struct fid_cntr **result,
 		 void *context)
 {
+	struct domain *domain = container_of(fid, struct domain, fid);
 	struct counter *counter;
 	int error;
 
@@ -156,7 +157,7 @@ int counter_open(struct fid_domain *fid, struct fi_cntr_attr *attr, struct fid_c
 	if (!counter)
 		return -FI_ENOMEM;
 	counter->fid = (struct fid_cntr) { { FI_CLASS_CNTR, context, &fid_ops }, &counter_ops };
-	error = waiter_open(&counter->waiter, container_of(fid, struct domain, fid), attr->wait_obj);
+	error = waiter_open(&counter->waiter, domain, attr->wait_obj);
 	if (error) {
 		free(counter);
 		return -error;

@@ -156,7 +156,9 @@ static const char *cq_strerror(struct fid_cq *fid, int error, const void *data,
 
 static int cq_control(struct fid *fid, int command, void *arg)
 {
-	return -waiter_control(container_of(fid, struct cq, fid.fid)->waiter.epoll_fd, command, arg);
+	struct cq *cq = container_of(fid, struct cq, fid.fid);
+
+	return -waiter_control(cq->waiter.epoll_fd, command, arg);
 }
 
 static int cq_close(struct fid *fid)

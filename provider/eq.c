@@ -19,11 +19,13 @@ struct event {
 	char bytes[];
 };
 
+STAILQ_HEAD(event_list, event);
+
 struct eq {
 	struct fid_eq fid;
 	struct fabric *fabric;
 	pthread_mutex_t lock;
-	STAILQ_HEAD(, event) events;
+	struct event_list events;
 	int fd;				/* a semaphore that counts them */
 };
 

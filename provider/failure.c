@@ -40,7 +40,8 @@ void fail_explain(struct endpoint *ep, struct peer *peer, const struct outcome *
 		match_report_loss(ep, &ep->anyone, outcome->error, false);
 		return;
 	}
-	warn(lost || unreached, "%s from %s to %s: %s%s", lost ? "messages were lost" : "cannot send",
+	warn(lost || unreached, "%s from %s to %s: %s%s",
+	     lost ? "messages were lost" : "cannot send",
 	     address_name(&ep->name, from), address_name(&peer->addr, to),
 	     homa_strerror(outcome->error),
 	     unreached ? "; if that is the wrong network, set FI_HOMA_IFACE" : "");

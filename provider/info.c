@@ -21,8 +21,8 @@
 			 FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE)
 #define CAPS		(TX_CAPS | RX_CAPS | REACH)
 
-#define ORDERS		(FI_ORDER_SAS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW | \
-			 FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAR | \
+#define ORDERS		(FI_ORDER_SAS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | \
+			 FI_ORDER_WAW | FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAR | \
 			 FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | \
 			 FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW)
 
@@ -262,8 +262,8 @@ static const char *locate(struct place *place, const char *node, const char *ser
 			continue;
 		if (open)
 			place->local.sa.sa_family = AF_UNSPEC;
-		if (interface_choose(&place->local, place->remote.sa.sa_family ? &place->remote : NULL,
-				     wanted_interface(hints), place->interface, &why_not))
+		if (interface_choose(&place->local, &place->remote, wanted_interface(hints),
+				     place->interface, &why_not))
 			return NULL;
 	}
 	return why_not;

@@ -216,7 +216,8 @@ static const struct ifaddrs *find_best(const struct ifaddrs *list, const union h
 	if (!outward)
 		return find(list, local, NULL);
 	if (best.entry && best.reach == REACH_HOST) {
-		*why_not = "only bridges, tunnels or dummy devices have addresses, and none has the default route: name one in FI_HOMA_IFACE, or lo for a job on one host";
+		*why_not = "only bridges, tunnels or dummy devices have addresses, and none has "
+			   "the default route: name one in FI_HOMA_IFACE, or lo for one host";
 		return NULL;
 	}
 	return best.entry;
@@ -224,8 +225,8 @@ static const struct ifaddrs *find_best(const struct ifaddrs *list, const union h
 
 /*
  * Replaces a wildcard in @local, whose family may be AF_UNSPEC, with an address of interface
- * @wanted, or else the one that leads to @remote, or else the best. Those two may be NULL.
- * @name gets the interface, in IF_NAMESIZE bytes.
+ * @wanted, or else the one that leads to @remote, or else the best. @wanted may be NULL,
+ * and @remote may have no family. @name gets the interface, in IF_NAMESIZE bytes.
  *
  * We offer one address rather than a list, because an MPI would spread its ranks over the
  * whole list, including container bridges and management ports.
@@ -238,7 +239,7 @@ bool interface_choose(union homa_addr *local, const union homa_addr *remote, con
 	struct ifaddrs *list;
 
 	*why_not = "no route leads to the peer";
-	if (remote && !wanted && is_wildcard(local) && !source_toward(remote, local))
+	if (remote->sa.sa_family && !wanted && is_wildcard(local) && !source_toward(remote, local))
 		return false;
 	*why_not = "no interface that is up has a fitting address";
 	if (getifaddrs(&list))

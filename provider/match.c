@@ -71,6 +71,7 @@ static void deliver(struct endpoint *ep, struct receive *receive, struct source 
 		land_start(ep, source, receive, reply);
 	} else {
 		buffer_copy(&receive->buffer, payload);
+		source_free_credit(ep, source, header);
 		receive_complete(ep, receive, 0);
 	}
 }
@@ -117,7 +118,6 @@ static int keep(struct endpoint *ep, struct source *source, const struct call *c
 	TAILQ_INSERT_TAIL(&queue_for(&ep->anyone, header)->unexpected, message, links[OF_ANYONE]);
 	TAILQ_INSERT_TAIL(&queue_for(&source->peer->inbox, header)->unexpected, message,
 			  links[OF_PEER]);
-	source_hold(ep, source, header_credit(header));
 	return 0;
 }
 
@@ -154,7 +154,6 @@ static void take(struct endpoint *ep, struct receive *receive, uint64_t flags,
 	if (!(flags & FI_DISCARD))
 		fit(receive, header);
 	deliver(ep, receive, message->source, header, &payload, NULL);
-	source_hold(ep, message->source, -header_credit(header));
 	message->source->taken_from = true;
 	free(message);
 }
@@ -247,10 +246,10 @@ int match_post(struct endpoint *ep, struct inbox *inbox, const struct operation 
 
 	if (!receive)
 		return ENOMEM;
+	if ((op->flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM)
+		return take_claimed(ep, receive, op);
 	if (op->flags & FI_PEEK)
 		peek(ep, inbox, receive, op);
-	else if (op->flags & FI_CLAIM)
-		return take_claimed(ep, receive, op);
 	else
 		post(ep, inbox, receive, op->flags);
 	return 0;

@@ -28,6 +28,8 @@ static inline ssize_t unsupported(void)
 	.ops_open = UNSUPPORTED,					\
 }
 
+LIST_HEAD(endpoint_list, endpoint);
+
 /* An object cannot be closed until its @users, the objects that depend on it, have been. */
 struct fabric {
 	struct fid_fabric fid;
@@ -45,7 +47,7 @@ struct domain {
 	union homa_addr addr;		/* its port is 0 */
 	int mr_mode;
 	void *regions;			/* a tsearch() tree, by key */
-	LIST_HEAD(, endpoint) endpoints;
+	struct endpoint_list endpoints;
 	atomic_int users;
 };
 

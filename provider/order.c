@@ -44,7 +44,7 @@ static int accept_call(struct endpoint *ep, struct source *source, struct call *
 	error = match_arrival(ep, source, call) ?: source->error;
 	if (error)
 		return error;
-	call->reply.credit = source_grant(ep, source);
+	call->reply.credit = source_grant(ep, source, &call->header);
 	call_answer(ep, call, WIRE_OK, NULL);
 	return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "state.h"
 
+LIST_HEAD(rpc_list, rpc);
+
 /* Payloads of up to 1 MB do not queue behind longer ones. */
 enum lane { LANE_SHORT, LANE_LONG, LANES };
 
@@ -12,7 +14,8 @@ struct peer {
 	union homa_addr addr;		/* the tree's key, so it comes first */
 
 	LIST_ENTRY(peer) link;
-	LIST_HEAD(, rpc) rpcs;
+	TAILQ_ENTRY(peer) in_backlog;
+	struct rpc_list rpcs;
 	size_t in_flight;		/* their cost */
 	bool reached;			/* one of them has had a reply */
 	struct inbox inbox;
@@ -21,7 +24,6 @@ struct peer {
 	struct send_list sends;
 	struct send_list queued;
 	struct send_list lanes[LANES];
-	TAILQ_ENTRY(peer) in_backlog;
 	bool backlogged;
 
 	/* Our stream to it */

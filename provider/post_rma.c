@@ -85,7 +85,8 @@ static ssize_t rma_inject(struct fid_ep *ep, const void *buf, size_t len, fi_add
 }
 
 static ssize_t rma_writedata(struct fid_ep *ep, const void *buf, size_t len, void *desc,
-			     uint64_t data, fi_addr_t to, uint64_t addr, uint64_t key, void *context)
+			     uint64_t data, fi_addr_t to, uint64_t addr, uint64_t key,
+			     void *context)
 {
 	return write_one(ep, buf, len, to, addr, key, data, context, FI_REMOTE_CQ_DATA);
 }

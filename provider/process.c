@@ -14,7 +14,7 @@
 
 /* This comes before any domain's lock. It is held while a socket opens or closes. */
 static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, endpoint) endpoints;
+static struct endpoint_list endpoints;
 static int exit_status;
 static int watch_error;
 

@@ -7,9 +7,7 @@
 
 /* Unexpected messages share this much memory, beyond the FIRST_CREDIT of each source. */
 #define SHARED_CREDIT	(32 << 20)
-
-/* Credit cannot be taken back, so no source gets more than its window could use. */
-#define GRANT_MAX	(1 << 20)
+#define MESSAGES_AHEAD	6
 
 struct source *source_find(const struct endpoint *ep, uint64_t stream)
 {
@@ -39,25 +37,36 @@ struct source *source_get(struct endpoint *ep, const struct call *call)
 	TAILQ_INIT(&source->to_clear);
 	TAILQ_INIT(&source->cleared);
 	LIST_INSERT_HEAD(&ep->sources, source, link);
-	ep->source_count++;
 	return source;
 }
 
-/* Notes that an unexpected message has come, or with a negative @credit has gone. */
-void source_hold(struct endpoint *ep, struct source *source, int64_t credit)
+/* What a source holds or has been promised, beyond its own, comes from the shared credit. */
+static void move_credit(struct endpoint *ep, struct source *source, uint64_t *count, uint64_t more)
 {
-	source->held_credit += credit;
-	ep->held_credit += credit;
+	ep->shared_credit_used -= MAX(source->credit - source->credit_freed, FIRST_CREDIT);
+	*count += more;
+	ep->shared_credit_used += MAX(source->credit - source->credit_freed, FIRST_CREDIT);
 }
 
-/* Returns the credit to tell the sender of. One source's flood leaves the others their own. */
-uint64_t source_grant(const struct endpoint *ep, struct source *source)
+/* A receive has taken the message of @header. */
+void source_free_credit(struct endpoint *ep, struct source *source, const struct header *header)
 {
-	size_t shared = SHARED_CREDIT - MIN(ep->held_credit, SHARED_CREDIT);
-	size_t own = FIRST_CREDIT - MIN(source->held_credit, FIRST_CREDIT);
-	size_t room = MAX(own, MIN(shared / ep->source_count, GRANT_MAX));
+	move_credit(ep, source, &source->credit_freed, header_credit(header));
+}
 
-	source->credit = MAX(source->credit, source->credit_used + room);
+/*
+ * Returns the credit to tell the sender of in the answer to @header. It cannot be taken
+ * back, so only those who send long messages get far ahead.
+ */
+uint64_t source_grant(struct endpoint *ep, struct source *source, const struct header *header)
+{
+	uint64_t ahead = FIRST_CREDIT + MESSAGES_AHEAD * header_credit(header);
+	uint64_t wanted = source->credit_used + ahead;
+	uint64_t most = MAX(source->credit, source->credit_freed + FIRST_CREDIT) +
+			SHARED_CREDIT - ep->shared_credit_used;
+
+	if (wanted > source->credit)
+		move_credit(ep, source, &source->credit, MIN(wanted, most) - source->credit);
 	return source->credit;
 }
 

@@ -11,29 +11,29 @@ struct source {
 	uint64_t stream;		/* the tree's key, so it comes first */
 
 	LIST_ENTRY(source) link;
+	TAILQ_ENTRY(source) in_clearing;
 	struct peer *peer;
 	int error;			/* why the stream ended, or 0 */
 	uint64_t accepted;
 	struct call_list early;		/* sorted by seq */
 
-	uint64_t credit;
+	uint64_t credit;		/* these three count from the stream's start */
 	uint64_t credit_used;
-	size_t held_credit;		/* by its unexpected messages */
-	bool taken_from;		/* those have been, since its last ping */
+	uint64_t credit_freed;
+	bool taken_from;		/* an unexpected message was, since its last ping */
 
 	/* Receives that have matched its announcements, and have no payload yet */
 	void *matched;			/* a tree of their seqs */
 	struct receive_list to_clear;
 	struct receive_list cleared;
-	TAILQ_ENTRY(source) in_clearing;
 	bool clearing;
 	int clears;			/* in flight */
 };
 
 struct source *source_find(const struct endpoint *ep, uint64_t stream);
 struct source *source_get(struct endpoint *ep, const struct call *call);
-void source_hold(struct endpoint *ep, struct source *source, int64_t credit);
-uint64_t source_grant(const struct endpoint *ep, struct source *source);
+void source_free_credit(struct endpoint *ep, struct source *source, const struct header *header);
+uint64_t source_grant(struct endpoint *ep, struct source *source, const struct header *header);
 void source_drop_offer(struct endpoint *ep, struct call *offer);
 void source_fail_receives(struct endpoint *ep, struct source *source, int error);
 void source_fail(struct endpoint *ep, struct source *source, int error);

@@ -35,6 +35,10 @@ TAILQ_HEAD(call_list, call);
 TAILQ_HEAD(message_list, message);
 TAILQ_HEAD(receive_list, receive);
 TAILQ_HEAD(send_list, send);
+LIST_HEAD(peer_list, peer);
+TAILQ_HEAD(peer_queue, peer);
+LIST_HEAD(source_list, source);
+TAILQ_HEAD(source_queue, source);
 
 struct match_queue {
 	struct receive_list posted;
@@ -78,7 +82,7 @@ struct endpoint {
 	int64_t next_tick;
 	bool version_reported;
 	void *peer_tree;		/* by address */
-	LIST_HEAD(, peer) peers;
+	struct peer_list peers;
 	size_t in_flight;		/* the cost of our RPCs */
 	bool short_of_memory;		/* something waits for it, and no event will tell */
 
@@ -88,8 +92,8 @@ struct endpoint {
 
 	/* send.c, stream.c and bulk.c */
 	void *announced;		/* a tree of sends, by stream and seq */
-	TAILQ_HEAD(, peer) backlog;	/* with sends in their queues */
-	size_t owed;			/* what the application counts as sent, but is not accepted */
+	struct peer_queue backlog;	/* with sends in their queues */
+	size_t owed;			/* what has completed but is not yet accepted */
 	size_t parked_bytes;
 	size_t parking_raised;
 	bool parking_refused;
@@ -97,10 +101,9 @@ struct endpoint {
 
 	/* source.c, land.c and match.c */
 	void *source_tree;		/* by stream */
-	LIST_HEAD(, source) sources;
-	TAILQ_HEAD(, source) clearing;	/* with receives in @to_clear */
-	size_t source_count;
-	size_t held_credit;
+	struct source_list sources;
+	struct source_queue clearing;	/* with receives in @to_clear */
+	uint64_t shared_credit_used;
 	struct call_list offers;	/* of payloads that came before their receives */
 	int offer_count;
 	struct inbox anyone;

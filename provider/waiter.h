@@ -15,10 +15,12 @@ struct binding {
 	int fd;
 };
 
+LIST_HEAD(binding_list, binding);
+
 /* What queues and counters need for sleeping. The descriptors are -1 with FI_WAIT_NONE. */
 struct waiter {
 	struct domain *domain;
-	LIST_HEAD(, binding) bindings;
+	struct binding_list bindings;
 	int epoll_fd;			/* has the endpoints' sockets, and these two */
 	int wake_fd;
 	int timer_fd;
