@@ -74,6 +74,8 @@ static int bind_counter(struct endpoint *ep, struct counter *counter, uint64_t f
 	struct counter **counters = ep->reporter.counters;
 	int error;
 
+	/* We do not count remote accesses, but an endpoint that allows none has none to count. */
+	flags &= ep->caps | ~(FI_REMOTE_READ | FI_REMOTE_WRITE);
 	if (!flags || (flags & ~(FI_SEND | FI_RECV | FI_READ | FI_WRITE)))
 		return FI_EBADFLAGS;
 	for (int kind = 0; kind < COUNTER_KINDS; kind++)
