@@ -1,48 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The MPI scenario's program. Prints lines of "time TEST BYTES SECONDS".
- * usage: measure STEPS
+ * The MPI scenario's program.
+ * usage: measure SCALE
+ * The number of rounds, steps and samples is in proportion to SCALE. Prints
+ * "time TEST BYTES SECONDS...", and "idle TEST BYTES SECONDS" for the CPU.
  */
 #include <mpi.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/prctl.h>
-#include <time.h>
+
+#include "control.h"
 
 #define WORLD		MPI_COMM_WORLD
 #define MOST_RANKS	8
+#define MOST_SCALE	20
 #define BULK_BYTES	1000000		/* to each other rank, in each step */
+#define PAUSE		0.00002		/* between small all-reduces */
+
+/* For each unit of the scale */
+#define SHORT_ROUNDS	40
+#define LONG_ROUNDS	6
+#define BULK_ROUNDS	2
+#define STEPS		8
+#define SAMPLES		64		/* of each rank; a slow transport takes more steps */
+
+#define MOST_ROUNDS	(MOST_SCALE * SAMPLES)
 #define MOST_SAMPLES	100000
-#define SHORT_NAP	0.0001
-#define LONG_NAP	0.001
-#define PAUSE		0.005		/* between small all-reduces */
 
 static char out[MOST_RANKS * BULK_BYTES], in[MOST_RANKS * BULK_BYTES];
-static int rank, ranks;
-static double began;	/* the operation now waited for */
-
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
-}
-
-/*
- * Open MPI calls this when it has nothing to do. All ranks share one emulated
- * CPU, so one that spun would take time from the others and from the switch.
- * Waking is slow to emulate, so naps grow to a twentieth of the wait so far.
- */
-int sched_yield(void)
-{
-	double nap = MIN(MAX((now() - began) / 20, SHORT_NAP), LONG_NAP);
-
-	return nanosleep(&(struct timespec) { .tv_nsec = nap * 1e9 }, NULL);
-}
+static double samples[MOST_SAMPLES];
+static int rank, ranks, scale, sample_count;
 
 static void ping_pong(int bytes)
 {
@@ -64,35 +52,23 @@ static void all_to_all(int bytes)
 	MPI_Alltoall(out, bytes, MPI_BYTE, in, bytes, MPI_BYTE, WORLD);
 }
 
-/* The second barrier starts with every rank awake. */
-static void synchronize(void)
+/* Returns whether the requests completed. */
+static int work_until(double time, int count, MPI_Request *requests)
 {
-	MPI_Barrier(WORLD);
-	began = now();
-	MPI_Barrier(WORLD);
-}
+	struct timespec end = to_timespec(time);
+	int done;
 
-/* The mean of rounds in a row, after one that opens congestion windows. */
-static void time_rounds(const char *name, void (*round)(int), int bytes)
-{
-	int rounds = bytes < 100000 ? 10 : bytes < BULK_BYTES ? 2 : 1;
-	double start, mine, slowest;
-
-	round(bytes);
-	synchronize();
-	start = now();
-	for (int i = 0; i < rounds; i++) {
-		began = now();
-		round(bytes);
-	}
-	mine = (now() - start) / rounds;
-	MPI_Reduce(&mine, &slowest, 1, MPI_DOUBLE, MPI_MAX, 0, WORLD);
-	if (!rank)
-		printf("time %s %d %.6f\n", name, bytes, slowest);
+	MPI_Pcontrol(CONTROL_DEADLINE, time);
+	do {
+		MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
+	} while (!done && now() < time);
+	MPI_Pcontrol(CONTROL_DEADLINE, 0.0);
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+	return done;
 }
 
 /* Small all-reduces, a pause apart, until every rank's bulk has moved. */
-static int step(double *samples, int count)
+static void step(void)
 {
 	MPI_Request requests[2 * MOST_RANKS], *next = requests;
 
@@ -103,79 +79,120 @@ static int step(double *samples, int count)
 			  (rank + i) % ranks, 1, WORLD, next++);
 	}
 	for (int all_done = 0; !all_done;) {
-		double resume = now() + PAUSE;
-		int done;
+		int done = work_until(now() + PAUSE, next - requests, requests);
+		double began = now();
 
-		began = 0;
-		do {
-			MPI_Testall(next - requests, requests, &done,
-				    MPI_STATUSES_IGNORE);
-		} while (!done && now() < resume);
-		while (now() < resume)
-			sched_yield();
-		began = now();
 		MPI_Allreduce(&done, &all_done, 1, MPI_INT, MPI_MIN, WORLD);
-		if (!all_done && count < MOST_SAMPLES)
-			samples[count++] = now() - began;
+		if (!all_done && sample_count < MOST_SAMPLES)
+			samples[sample_count++] = now() - began;
 	}
-	return count;
 }
 
 static double idle_seconds(void)
 {
-	FILE *file = fopen("/proc/uptime", "r");
-	double idle = 0;
+	FILE *file = fopen("/proc/timer_list", "r");
+	char line[256];
+	double ns = -1;
 
-	if (!file || fscanf(file, "%*f %lf", &idle) != 1)
-		MPI_Abort(WORLD, 1);
+	while (file && ns < 0 && fgets(line, sizeof(line), file))
+		if (sscanf(line, " .idle_sleeptime : %lf", &ns) != 1)
+			ns = -1;
 	if (file)
 		fclose(file);
-	return idle;
+	if (ns < 0)
+		MPI_Abort(WORLD, 1);
+	return ns / 1e9;
 }
 
-static void time_steps(int steps)
+static void print_times(const char *name, int bytes, const double *times, int count)
 {
-	static double samples[MOST_SAMPLES], all[MOST_RANKS * MOST_SAMPLES];
-	double start, idle;
-	int count = 0;
+	if (rank)
+		return;
+	printf("time %s %d", name, bytes);
+	for (int i = 0; i < count; i++)
+		printf(" %.9f", times[i]);
+	printf("\n");
+}
 
-	synchronize();
+/* A round ends when the last rank has finished it. */
+static void print_rounds(const char *name, int bytes, const double *ends, int rounds,
+			 double idle)
+{
+	double times[MOST_ROUNDS];
+
+	if (!rank)
+		printf("idle %s %d %.9f\n", name, bytes, idle);
+	MPI_Reduce(ends, times, rounds, MPI_DOUBLE, MPI_MAX, 0, WORLD);
+	for (int i = rounds - 1; !rank && i > 0; i--)
+		times[i] -= times[i - 1];
+	print_times(name, bytes, times, rounds);
+}
+
+/* Rounds in a row, after some that open windows and fill caches. */
+static void time_rounds(const char *name, void (*round)(int), int bytes)
+{
+	int unit = bytes < 100000 ? SHORT_ROUNDS : bytes < BULK_BYTES ? LONG_ROUNDS : BULK_ROUNDS;
+	double ends[MOST_ROUNDS], start, idle;
+
+	for (int i = 0; i < unit / 2; i++)
+		round(bytes);
+	MPI_Barrier(WORLD);
 	idle = idle_seconds();
 	start = now();
-	for (int i = 0; i < steps; i++)
-		count = step(samples, count);
-	if (!rank) {
-		printf("time step %d %.6f\n", (ranks - 1) * BULK_BYTES,
-		       (now() - start) / steps);
-		printf("time idle 0 %.6f\n", (idle_seconds() - idle) / steps);
+	for (int i = 0; i < scale * unit; i++) {
+		round(bytes);
+		ends[i] = now() - start;
 	}
-	MPI_Gather(samples, count, MPI_DOUBLE, all, count, MPI_DOUBLE, 0, WORLD);
-	for (int i = 0; !rank && i < count * ranks; i++)
-		printf("time loaded %zu %.6f\n", sizeof(int), all[i]);
+	idle = idle_seconds() - idle;
+	/* The ranks that sit out a ping-pong must not send their times across it. */
+	MPI_Barrier(WORLD);
+	print_rounds(name, bytes, ends, scale * unit, idle);
+}
+
+static void time_steps(void)
+{
+	static double all[MOST_RANKS * MOST_SAMPLES];
+	double ends[MOST_ROUNDS], start, idle;
+	int steps = 0;
+
+	step();
+	sample_count = 0;
+	idle = idle_seconds();
+	start = now();
+	while (steps < scale * STEPS || (sample_count < scale * SAMPLES && steps < MOST_ROUNDS)) {
+		step();
+		ends[steps++] = now() - start;
+	}
+	print_rounds("step", (ranks - 1) * BULK_BYTES, ends, steps, idle_seconds() - idle);
+	MPI_Gather(samples, sample_count, MPI_DOUBLE, all, sample_count, MPI_DOUBLE, 0, WORLD);
+	print_times("loaded", sizeof(int), all, sample_count * ranks);
 }
 
 int main(int argc, char **argv)
 {
 	static const int sizes[] = { 8, 1000, 16000, 250000 };
-	int steps = argc == 2 ? atoi(argv[1]) : 0;
 
-	prctl(PR_SET_TIMERSLACK, 1);
+	scale = argc == 2 ? atoi(argv[1]) : 0;
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(WORLD, &rank);
 	MPI_Comm_size(WORLD, &ranks);
-	if (steps < 1 || ranks < 2 || ranks > MOST_RANKS) {
-		fprintf(stderr, "usage: measure STEPS, on 2 to %d ranks\n", MOST_RANKS);
+	if (scale < 1 || scale > MOST_SCALE || ranks < 2 || ranks > MOST_RANKS) {
+		fprintf(stderr, "usage: measure SCALE, from 1 to %d, on 2 to %d ranks\n",
+			MOST_SCALE, MOST_RANKS);
 		MPI_Abort(WORLD, 2);
 	}
 	memset(out, 0, sizeof(out));
 	memset(in, 0, sizeof(in));
+	MPI_Pcontrol(CONTROL_LOADED);
 	all_to_all(16000);
+	MPI_Barrier(WORLD);
+	MPI_Pcontrol(CONTROL_CONNECTED);
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
 		time_rounds("ping-pong", ping_pong, sizes[i]);
 		time_rounds("all-reduce", all_reduce, sizes[i]);
 		time_rounds("all-to-all", all_to_all, sizes[i]);
 	}
 	time_rounds("ping-pong", ping_pong, 4 * BULK_BYTES);
-	time_steps(steps);
+	time_steps();
 	return MPI_Finalize();
 }

@@ -1,20 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Open MPI over the libfabric provider, and over TCP."""
 
+import math
+import statistics
 import subprocess
 import sys
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 from harness import TOP, Bench, BenchError, scenario
+from results import Result
 from samples import percentile
+from traffic import Fabric
 
-STEP_SECONDS = 0.25     # at least, at 100 Mbit/s
-BULK = 4_000_000
-STEP = 3_000_000
-SMALL = 4
+FABRIC = Fabric()
+NAP_NS = 2000           # at the fabric's own dilation; see bench/mpi/idle.c
+UNIT_SECONDS = 0.008    # of steps, for each unit of measure.c's scale
+SECONDS = 0.024
+SECONDS_ALONE = 0.008   # Homa alone is for tuning
 
-Times = dict[tuple[str, int], list[float]]
+Test = tuple[str, int]
+STEP = ("step", 3_000_000)
+LOADED = ("loaded", 4)
+OPERATIONS = [
+    *((name, size) for name in ("all-reduce", "all-to-all", "ping-pong")
+      for size in (8, 1000, 16_000, 250_000)), ("ping-pong", 4_000_000)]
 
 
 @dataclass
@@ -22,106 +31,145 @@ class Row:
     title: str
     mca: str = ""       # none: Homa
     sysctls: str = ""
-    # Ranks spin while they wait, so a slowed clock would never get anywhere.
-    fabric: str = "mbps=100 rtt_us=2000"
 
 
-# With both families on one device, Open MPI would see two links.
-TCP = "pml=ob1 btl=tcp,self btl_tcp_disable_family=6"
+# With both families on one device, Open MPI would see two links. Until it has
+# a connection, it would spin for 10 ms between looks at its sockets.
+TCP = "pml=ob1 btl=tcp,self btl_tcp_disable_family=6 mpi_event_tick_rate=1"
+CUBIC = "net.ipv4.tcp_congestion_control=cubic"
 DCTCP = "net.ipv4.tcp_congestion_control=dctcp"
+
+
+def fragments(size: int) -> str:
+    return (f"{TCP} btl_tcp_flags=send,inplace btl_tcp_eager_limit={size} "
+            f"btl_tcp_rndv_eager_limit={size} btl_tcp_max_send_size={size}")
+
+
 ROWS = {
     "homa": Row("Homa"),
-    "tcp": Row("TCP", TCP, "net.ipv4.tcp_congestion_control=cubic"),
+    "cubic": Row("CUBIC", TCP, CUBIC),
+    "dctcp": Row("DCTCP", TCP, DCTCP),
+    # No answer to a rendezvous has to wait behind the bulk.
+    "eager": Row("Eager DCTCP", fragments(2**20), DCTCP),
     # Short fragments and a short send queue let small messages in between.
     "tuned": Row("Tuned DCTCP",
-                 f"{TCP} btl_tcp_flags=send,inplace btl_tcp_eager_limit=16384 "
-                 "btl_tcp_rndv_eager_limit=16384 btl_tcp_max_send_size=16384 "
-                 "pml_ob1_send_pipeline_depth=1",
+                 f"{fragments(16384)} pml_ob1_send_pipeline_depth=1",
                  f"{DCTCP} net.ipv4.tcp_notsent_lowat=4096"),
     "libfabric": Row("libfabric DCTCP",
                      "pml=cm mtl=ofi mtl_ofi_provider_include=tcp;ofi_rxm "
                      "btl=self", DCTCP),
 }
 
-# If the shared CPU decided a ratio, it would change at half the speed.
-SLOW_ROWS = {f"{name}-slow": replace(row, title=f"{row.title}, half speed",
-                                     fabric="mbps=50 rtt_us=4000")
-             for name, row in ROWS.items()}
+
+@dataclass
+class Figures:
+    """In µs: each round's time, and the CPU's idle time over them all."""
+    times: dict[Test, list[float]] = field(default_factory=dict)
+    idle: dict[Test, float] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, output: str) -> "Figures":
+        figures = cls()
+        for line in output.splitlines():
+            match line.split():
+                case "time", name, size, *seconds:
+                    figures.times[name, int(size)] = [1e6 * float(word)
+                                                      for word in seconds]
+                case "idle", name, size, idle:
+                    figures.idle[name, int(size)] = 1e6 * float(idle)
+        for test in *OPERATIONS, STEP, LOADED:
+            if not figures.times.get(test):
+                raise BenchError(f"no figures for {test} in\n{output}")
+        return figures
+
+    def mean(self, test: Test) -> float:
+        return statistics.fmean(self.times[test])
+
+    def error(self, test: Test) -> float:
+        """The mean's standard error, as a share of it.
+
+        Of pairs of rounds, since ranks may take turns to run ahead.
+        """
+        times = self.times[test]
+        pairs = [(a + b) / 2 for a, b in zip(times[::2], times[1::2])]
+        if len(pairs) < 2:
+            pairs = times
+        return (statistics.stdev(pairs) / math.sqrt(len(pairs)) /
+                self.mean(test))
+
+    def loaded(self, percent: int) -> float:
+        return percentile(self.times[LOADED], percent) or 0
+
+    def most_cpu(self) -> float:
+        return max(100 - 100 * idle / sum(self.times[test])
+                   for test, idle in self.idle.items())
 
 
-def measure(bench: Bench, row: Row, steps: int) -> Times:
+def measure(bench: Bench, name: str, scale: int) -> Figures:
+    row, folder = ROWS[name], bench.out / name
     print(f"# {row.title}", file=sys.stderr)
     sysctls = row.sysctls if row.mca else " ".join(
         f"net.homa.{setting}" for setting in bench.sysctls)
     words = [word for setting in row.mca.split()
              for word in ("--mca", *setting.split("="))]
-    output = bench.guest(
-        ["bench/mpi/row.sh", row.fabric, sysctls, str(steps), *words],
-        ["--module", "none"] if row.mca else [])
-    times: Times = defaultdict(list)
-    homa_bytes = 0
-    for line in output.splitlines():
-        match line.split():
-            case "time", test, size, seconds:
-                times[test, int(size)].append(1000 * float(seconds))
-            case "homa_bytes", count:
-                homa_bytes = int(count)
-    if ("loaded", SMALL) not in times:
-        raise BenchError(f"{row.title}: no figures in\n{output}")
-    if not row.mca and homa_bytes < steps * STEP:
-        raise BenchError(f"Homa carried only {homa_bytes} bytes")
-    return times
+    figures = Figures.parse(bench.guest(
+        ["env", f"HOMA_TRACE={'1' if bench.trace and not row.mca else ''}",
+         "bench/mpi/row.sh", str(folder), FABRIC.command(),
+         str(FABRIC.dilation() + bench.dilation),
+         str(NAP_NS / 2**bench.dilation), sysctls, str(scale), *words],
+        ["--module", "none"] if row.mca else []))
+    if not row.mca:
+        lines = (folder / "node3.metrics").read_text().splitlines()
+        sent = sum(int(line.split()[1]) for line in lines
+                   if line.startswith("sent_msg_bytes "))
+        if sent < len(figures.times[STEP]) * STEP[1]:
+            raise BenchError(f"Homa carried only {sent} bytes")
+    return figures
 
 
-def ping_pong_mbps(times: Times) -> float:
-    return 2 * BULK * 8e-3 / times["ping-pong", BULK][0]
-
-
-def loaded_ms(times: Times, percent: int) -> float:
-    return percentile(times["loaded", SMALL], percent) or 0
-
-
-def judge(bench: Bench, title: str, homa: Times, rivals: list[Times]) -> None:
-    bench.result.target(
-        f"{title}: bulk bandwidth / the best TCP's",
-        ping_pong_mbps(homa) / max(map(ping_pong_mbps, rivals)), ">=", 0.93)
-    bench.result.target(
-        f"{title}: times better than the best TCP at P99 under load",
-        min(loaded_ms(times, 99) for times in rivals) / loaded_ms(homa, 99),
-        ">=", 5)
+def report(result: Result, rows: dict[str, Figures]) -> None:
+    homa = rows.get("homa")
+    rivals = [figures for name, figures in rows.items() if name != "homa"]
+    means = result.table(
+        f"Mean time of one operation, in µs; {FABRIC}. A ping-pong is a round "
+        "trip between two ranks. In a step every rank sends 1 MB to every "
+        "other", ["Operation", "Bytes", *(ROWS[name].title for name in rows),
+                  "Homa / best", "Standard error, %"])
+    ratios = {}
+    for test in *OPERATIONS, STEP:
+        error = None
+        if homa and rivals:
+            best = min(rivals, key=lambda figures: figures.mean(test))
+            ratios[test] = homa.mean(test) / best.mean(test)
+            error = 100 * math.hypot(homa.error(test), best.error(test))
+        elif homa:
+            error = 100 * homa.error(test)
+        means.add(*test, *(figures.mean(test) for figures in rows.values()),
+                  ratios.get(test), None if error is None else f"{error:.1f}")
+    loaded = result.table(
+        f"A {LOADED[1]}-byte all-reduce during the steps, in µs",
+        ["Row", "P50", "P99", "Samples", "Steps", "CPU in any test, %"])
+    for name, figures in rows.items():
+        loaded.add(ROWS[name].title, figures.loaded(50), figures.loaded(99),
+                   len(figures.times[LOADED]), len(figures.times[STEP]),
+                   round(figures.most_cpu()))
+    if homa and rivals:
+        result.target("Worst operation, Homa / the best TCP",
+                      max(ratios[test] for test in OPERATIONS), "<=", 1.05)
+        result.target("Step, Homa / the best TCP", ratios[STEP], "<=", 1.05)
+        result.target("P99 under load, the best TCP / Homa",
+                      min(figures.loaded(99) for figures in rivals) /
+                      homa.loaded(99), ">=", 10)
 
 
 @scenario("mpi")
 def mpi(bench: Bench) -> None:
     """Open MPI: collectives by size, and a small all-reduce under load."""
-    names = bench.pick(list(ROWS), list(SLOW_ROWS))
-    rows = ROWS | SLOW_ROWS
-    steps = max(1, round((bench.seconds or 2) / STEP_SECONDS))
-    if subprocess.call(["make", "-s", "mpi-programs"], cwd=TOP):
-        raise BenchError("cannot build the MPI program")
-    results = {name: measure(bench, rows[name], steps) for name in names}
-
-    by_size = bench.result.table(
-        "Mean time of one operation among four ranks, in ms; a ping-pong is "
-        "a round trip between two",
-        ["Operation", "Bytes", *(rows[name].title for name in names)])
-    for test, size in sorted(results[names[0]]):
-        if test not in ("step", "idle", "loaded"):
-            by_size.add(test, size, *(times[test, size][0]
-                                      for times in results.values()))
-    loaded = bench.result.table(
-        f"A {SMALL}-byte all-reduce during {steps} steps, in each of which "
-        "every rank sends 1 MB to every other",
-        ["Row", "P50, ms", "P99, ms", "Samples", "Step, ms", "CPU, %",
-         "Ping-pong of 4 MB, Mbit/s"])
-    for name, times in results.items():
-        step = times["step", STEP][0]
-        loaded.add(rows[name].title, loaded_ms(times, 50),
-                   loaded_ms(times, 99), len(times["loaded", SMALL]),
-                   step, 100 - 100 * times["idle", 0][0] / step,
-                   ping_pong_mbps(times))
-    for homa, group in ("homa", ROWS), ("homa-slow", SLOW_ROWS):
-        rivals = [results[name] for name in names
-                  if name in group and name != homa]
-        if rivals and homa in results:
-            judge(bench, rows[homa].title, results[homa], rivals)
+    names = bench.pick(list(ROWS))
+    seconds = bench.seconds or (SECONDS_ALONE if names == ["homa"]
+                                else SECONDS)
+    for goal in ["mpi-programs"], ["-C", "bench/mpi", "libranks.so"]:
+        if subprocess.call(["make", "-s", *goal], cwd=TOP):
+            raise BenchError("cannot build the MPI program")
+    scale = max(1, round(seconds / UNIT_SECONDS))
+    report(bench.result, {name: measure(bench, name, scale) for name in names})

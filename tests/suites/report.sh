@@ -90,6 +90,27 @@ capture_is_timed() {
 	EOF
 }
 
+# Each TCP is the best at something, and Homa is 6% behind in one operation.
+mpi_is_judged() {
+	PYTHONPATH=bench python3 -B - <<-'EOF'
+		from results import Result
+		from scenarios.mpi import LOADED, OPERATIONS, STEP, Figures, report
+		def row(usual, special):
+		    times = dict.fromkeys(OPERATIONS, [usual] * 4) | special
+		    return Figures.parse("".join(
+		        f"time {name} {size} {' '.join(f'{us}e-6' for us in values)}\n"
+		        f"idle step {STEP[1]} 0\n" for (name, size), values in times.items()))
+		odd, result = OPERATIONS[5], Result()
+		report(result, {
+		    "homa": row(100, {odd: [50, 56], STEP: [90, 90], LOADED: [5] * 98 + [10, 99]}),
+		    "cubic": row(99, {STEP: [100, 100], LOADED: [1] * 98 + [900] * 2}),
+		    "tuned": row(200, {odd: [50, 50], STEP: [300, 300], LOADED: [120] * 100})})
+		found = [(round(target.value, 3), target.met) for target in result.targets]
+		assert found == [(1.06, False), (0.9, True), (12, True)], found
+	EOF
+}
+
+check "MPI is judged against the best TCP at each figure" mpi_is_judged
 check "captured frames give their payload, ports and path" frames_are_decoded
 check "a capture shows when a rate changed, and what missed a window" capture_is_timed
 check "the ideal network serves the shortest first" ideal_is_srpt
