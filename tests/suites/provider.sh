@@ -34,6 +34,7 @@ check "atomic operations keep their order" "$live" atomics
 check "nothing touches a region once it is closed" "$live" region-closed
 check "closing waits for a receiver that reads late" "$live" closes-early
 check "and so does exit()" "$live" exits-early
+check "unless the process has failed" "$live" exits-in-failure
 check "a killed peer gives error completions" "$live" killed
 check "even if its forked child lives on" "$live" killed-with-heir
 check "a forked child disturbs no transfer" "$live" forked

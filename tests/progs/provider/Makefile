@@ -11,7 +11,7 @@ include ../../../mk/folder.mk
 PROVIDER := $(patsubst $(TOP)/provider/%.c,provider-%.o, \
 	$(filter-out %/socket.c,$(wildcard $(TOP)/provider/*.c)))
 SANITIZED := $(PROVIDER) $(filter-out $(call objects,live),$(call objects,simulated))
-REPLACED := clock_gettime getrandom malloc calloc realloc epoll_wait stderr
+REPLACED := clock_gettime getrandom malloc calloc realloc tsearch epoll_wait stderr
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 override CPPFLAGS += -I$(TOP)/provider

@@ -49,6 +49,31 @@ static void sources(void)
 	close_all();
 }
 
+/* The sanitizer sees an entry that is too long. */
+static void read_in_format(enum fi_cq_format format, size_t size)
+{
+	char *entries = malloc(3 * size);
+
+	add_pair((struct setup) { .format = format });
+	for (uintptr_t tag = 1; tag <= 4; tag++)
+		send_tag(&a, tag, 1);
+	CHECK_EQ(fi_cq_read(a.cq, entries, 3), 3);
+	for (uintptr_t i = 0; i < 3; i++)
+		CHECK(((struct fi_cq_entry *)(entries + i * size))->op_context == (void *)(i + 1));
+	CHECK_EQ(fi_cq_sread(a.cq, entries, 3, NULL, -1), 1);
+	CHECK_EQ(fi_cq_sread(a.cq, entries, 3, NULL, 10), -FI_EAGAIN);
+	free(entries);
+	close_all();
+}
+
+static void formats(void)
+{
+	read_in_format(FI_CQ_FORMAT_CONTEXT, sizeof(struct fi_cq_entry));
+	read_in_format(FI_CQ_FORMAT_MSG, sizeof(struct fi_cq_msg_entry));
+	read_in_format(FI_CQ_FORMAT_DATA, sizeof(struct fi_cq_data_entry));
+	read_in_format(FI_CQ_FORMAT_TAGGED, sizeof(struct fi_cq_tagged_entry));
+}
+
 static void let_b_work(void)
 {
 	progress(&b);
@@ -98,6 +123,24 @@ static void multi_recv_option(void)
 	close_all();
 }
 
+static void multi_recv_without_memory(void)
+{
+	struct iovec iov = { space, 1000 };
+	struct fi_msg msg = {
+		.msg_iov = &iov, .iov_count = 1, .addr = FI_ADDR_UNSPEC, .context = (void *)1,
+	};
+
+	open_pair();
+	exchange(1, 10);
+	CHECK_EQ(fi_recvmsg(b.ep, &msg, FI_MULTI_RECV), 0);
+	CHECK_EQ(fi_inject(a.ep, "x", 1, 0), 0);
+	host.oom_percent = 100;
+	progress(&b);
+	host.oom_percent = 0;
+	CHECK(expect_completion(&b, 1, FI_ENOMEM).flags & FI_MULTI_RECV);
+	close_all();
+}
+
 static void event_queue(void)
 {
 	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_FD, .flags = FI_WRITE };
@@ -133,8 +176,10 @@ static void event_queue(void)
 const struct test_case completion_cases[] = {
 	{ "a send completes as early as its flags allow", levels },
 	{ "a completion's source follows the address vector", sources },
+	{ "a queue has entries of every format", formats },
 	{ "counters can be set and waited for", counters },
 	{ "FI_OPT_MIN_MULTI_RECV can be read back", multi_recv_option },
+	{ "a shared buffer is given back when memory runs out", multi_recv_without_memory },
 	{ "an event queue can be written and waited for", event_queue },
 	{}
 };

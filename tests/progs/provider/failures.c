@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Peers that die or restart, and endpoints that close with work left. */
 #include "pair.h"
+#include "provider.h"
 
 static void dead_receiver(void)
 {
@@ -215,6 +216,18 @@ static void close_ends_with_peer(void)
 	close_all();
 }
 
+/* Each waits for the other to receive what it injected, and neither ever will. */
+static void both_exit(void)
+{
+	open_pair();
+	for (int count = 0; count < 1400; progress(&a), progress(&b))
+		count += !fi_tinject(count % 2 ? a.ep : b.ep, space, EAGER_MAX, 0, 1);
+	provider.cleanup();
+	CHECK_IN(host.now_ms, 0, 5000);
+	CHECK(times_printed("messages were lost"));
+	close_all();
+}
+
 /* These have not completed, so nothing was promised. */
 static void close_abandons_the_rest(void)
 {
@@ -241,6 +254,7 @@ const struct test_case failure_cases[] = {
 	{ "closing waits for a receiver that reads late", close_waits_for_reader },
 	{ "closing waits for receives of what was injected", close_waits_for_receives },
 	{ "closing ends when the receiver dies", close_ends_with_peer },
+	{ "two that exit do not wait for each other", both_exit },
 	{ "closing abandons sends that have not completed", close_abandons_the_rest },
 	{}
 };

@@ -190,6 +190,27 @@ static void many_sources(void)
 	close_all();
 }
 
+static void inflate_credit(bool request, char *head, size_t *length)
+{
+	if (!request)
+		head[offsetof(struct reply, credit) + 1] = 1;
+}
+
+static void credit_is_enforced(void)
+{
+	struct fi_cq_err_entry entry;
+
+	open_pair();
+	sim.mangle = inflate_credit;
+	for (int i = 1; i <= 1000; i++)
+		send_tag(&a, i, EAGER_MAX);
+	CHECK_IN(growth_of(&b, 0), 0, KEPT_MAX + 2 * MB);
+	do {
+		CHECK(node_read(&a, &entry, 0));
+	} while (!entry.err);
+	close_all();
+}
+
 /* Injects tags from @next on, until it is refused though both have worked. Returns the next. */
 static int inject_until_full(int next)
 {
@@ -310,6 +331,7 @@ const struct test_case flow_cases[] = {
 	{ "peers that sleep stop nobody else", sleepers_stop_nobody },
 	{ "a flood takes bounded memory, and a later tag passes it", receiver_is_bounded },
 	{ "so do floods from many sources", many_sources },
+	{ "a sender that oversteps its credit is stopped", credit_is_enforced },
 	{ "injected messages take bounded memory", injector_is_bounded },
 	{ "a later tag passes injected messages", later_tag_behind_injections },
 	{ "two floods do not deadlock", floods_do_not_deadlock },

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <malloc.h>
+#include <search.h>
 
 #include "host.h"
 
@@ -77,8 +78,10 @@ bool chance(int percent)
 
 bool run_seeds(void (*run)(unsigned int), unsigned int count)
 {
-	const char *only = getenv("SEED");
+	const char *only = getenv("SEED"), *more = getenv("SEEDS");
 
+	if (more)
+		count = strtoul(more, NULL, 0);
 	if (only)
 		run(strtoul(only, NULL, 0));
 	for (unsigned int i = 1; !only && i <= count; i++)
@@ -113,6 +116,11 @@ void *host_calloc(size_t count, size_t size)
 void *host_realloc(void *memory, size_t size)
 {
 	return chance(host.oom_percent) ? NULL : realloc(memory, size);
+}
+
+void *host_tsearch(const void *key, void **tree, int (*compare)(const void *, const void *))
+{
+	return chance(host.oom_percent) ? tfind(key, tree, compare) : tsearch(key, tree, compare);
 }
 
 int host_epoll_wait(int fd, struct epoll_event *events, int count, int ms)

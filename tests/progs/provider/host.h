@@ -38,7 +38,10 @@ int times_printed(const char *text);
 unsigned int below(unsigned int limit);
 bool chance(int percent);
 
-/* Runs seeds 1 to @count and returns true, or only SEED if the environment has it. */
+/*
+ * Runs seeds 1 to @count, or to SEEDS in the environment, and returns true. SEED
+ * there repeats one.
+ */
 bool run_seeds(void (*run)(unsigned int), unsigned int count);
 
 /* The Makefile points the provider at these. */
@@ -48,6 +51,7 @@ ssize_t host_getrandom(void *buf, size_t size, unsigned int flags);
 void *host_malloc(size_t size);
 void *host_calloc(size_t count, size_t size);
 void *host_realloc(void *memory, size_t size);
+void *host_tsearch(const void *key, void **tree, int (*compare)(const void *, const void *));
 int host_epoll_wait(int fd, struct epoll_event *events, int count, int ms);
 void __sanitizer_cov_trace_pc(void);
 

@@ -35,6 +35,20 @@ static void exits_early(void)
 	last_words(false);
 }
 
+/* A launcher must hear at once of a rank that has failed. */
+static void exits_in_failure(void)
+{
+	int status;
+
+	if (split()) {
+		CHECK_EQ(fi_tinject(self.ep, "", 1, 0, 1), 0);
+		exit(3);
+	}
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(WEXITSTATUS(status), 3);
+	node_close(&self);
+}
+
 static void kill_child(void)
 {
 	OK(kill(child, SIGKILL));
@@ -158,6 +172,7 @@ static void forked(void)
 const struct test_case process_cases[] = {
 	{ "closes-early", closes_early },
 	{ "exits-early", exits_early },
+	{ "exits-in-failure", exits_in_failure },
 	{ "killed", killed },
 	{ "killed-with-heir", killed_with_heir },
 	{ "forked", forked },

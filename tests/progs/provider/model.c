@@ -11,7 +11,6 @@
 
 #define NODES		3
 #define STEPS		400
-#define HOGGED		530
 #define LEVELS		(FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
 
 struct op {
@@ -566,24 +565,6 @@ static void start_node(struct node *node)
 	});
 	CHECK_EQ(fi_setopt(&node->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV,
 			   &world.min_multi_recv, sizeof(world.min_multi_recv)), 0);
-}
-
-/* Claimed messages fill the node's memory, so others must announce even short ones. */
-static void use_up_credit(struct node *node)
-{
-	struct fi_msg_tagged claim = { .addr = FI_ADDR_UNSPEC, .tag = 1, .context = node };
-	struct fi_cq_err_entry entry;
-	static struct node hog;
-
-	add_node(&hog, (struct setup) {});
-	node_meet(&hog, node);
-	for (int i = 0; i < HOGGED; i++)
-		send_tag(&hog, 1, EAGER_MAX);
-	settle();
-	for (int i = 0; i < HOGGED; i++) {
-		CHECK_EQ(fi_trecvmsg(node->ep, &claim, FI_PEEK | FI_CLAIM), 0);
-		CHECK(node_read(node, &entry, 0) && !entry.err);
-	}
 }
 
 static void run_one(unsigned int run_seed)

@@ -60,13 +60,15 @@ static void add_counters(struct node *node, enum fi_wait_obj wait_obj)
 void node_open(struct node *node, struct setup setup)
 {
 	struct fi_cq_attr cq = {
-		.format = FI_CQ_FORMAT_TAGGED, .wait_obj = setup.wait_obj ?: FI_WAIT_UNSPEC,
+		.format = setup.format ?: FI_CQ_FORMAT_TAGGED,
+		.wait_obj = setup.wait_obj ?: FI_WAIT_UNSPEC,
 	};
 	struct fi_av_attr av = { .type = FI_AV_TABLE };
 	struct fi_info *hints = new_hints();
 	size_t size = sizeof(node->name);
 
 	memset(node, 0, sizeof(*node));
+	hints->caps = setup.caps ?: hints->caps;
 	hints->domain_attr->mr_mode = setup.mr_mode;
 	CHECK_EQ(get_info(setup.host, setup.port, FI_SOURCE, hints, &node->info), 0);
 	fi_freeinfo(hints);

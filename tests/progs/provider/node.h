@@ -30,8 +30,10 @@ enum counted { SENDS, RECEIVES, READS, WRITES, COUNTERS };
 /* How to open a node. Any field may be 0. */
 struct setup {
 	const char *host, *port;
+	uint64_t caps;
 	uint64_t bind_flags;
 	int mr_mode;
+	enum fi_cq_format format;
 	enum fi_wait_obj wait_obj;
 	bool counts;
 };

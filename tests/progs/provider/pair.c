@@ -2,6 +2,7 @@
 #include "pair.h"
 
 #define NODES_MAX	256
+#define HOGGED		530
 
 struct node a, b;
 char space[PATTERN_MAX];
@@ -130,6 +131,23 @@ void expect_nothing(struct node *node)
 	if (node_read(node, &entry, 0))
 		FAIL("operation %zu has completed, with error %d",
 		     (uintptr_t)entry.op_context, entry.err);
+}
+
+void use_up_credit(struct node *node)
+{
+	struct fi_msg_tagged claim = { .addr = FI_ADDR_UNSPEC, .tag = 1, .context = node };
+	struct fi_cq_err_entry entry;
+	static struct node hog;
+
+	add_node(&hog, (struct setup) {});
+	node_meet(&hog, node);
+	for (int i = 0; i < HOGGED; i++)
+		send_tag(&hog, 1, EAGER_MAX);
+	settle();
+	for (int i = 0; i < HOGGED; i++) {
+		CHECK_EQ(fi_trecvmsg(node->ep, &claim, FI_PEEK | FI_CLAIM), 0);
+		CHECK(node_read(node, &entry, 0) && !entry.err);
+	}
 }
 
 void exchange(uintptr_t tag, size_t length)

@@ -37,6 +37,9 @@ void receive_tag(struct node *node, uintptr_t tag);
 struct fi_cq_err_entry expect_completion(struct node *node, uintptr_t tag, int error);
 void expect_nothing(struct node *node);
 
+/* Fills the node's memory with claimed messages, so that peers must announce even short ones. */
+void use_up_credit(struct node *node);
+
 /* From a to b. */
 void exchange(uintptr_t tag, size_t length);
 

@@ -158,6 +158,26 @@ static void provider_keys(void)
 	close_all();
 }
 
+static void endpoint_without_rights(void)
+{
+	static struct node target;
+	struct fid_mr *region;
+
+	open_pair();
+	add_node(&target, (struct setup) { .caps = FI_RMA | FI_REMOTE_READ });
+	CHECK_EQ(node_meet(&a, &target), 1);
+	region = node_expose(&target, space, 10, ALL_RIGHTS, KEY);
+	CHECK_EQ(fi_write(a.ep, "x", 1, NULL, 1, 0, KEY, (void *)1), 0);
+	settle();
+	expect_completion(&a, 1, FI_EACCES);
+	CHECK_EQ(fi_read(a.ep, space + 10, 1, NULL, 1, 0, KEY, (void *)2), 0);
+	settle();
+	expect_completion(&a, 2, 0);
+	CHECK(!space[0]);
+	CHECK_EQ(fi_close(&region->fid), 0);
+	close_all();
+}
+
 /* Lengths and offsets that only a faulty peer would send. */
 static uint64_t forged_offset, forged_length;
 
@@ -220,6 +240,7 @@ const struct test_case rma_cases[] = {
 	{ "a region may be in pieces", regions_in_pieces },
 	{ "the application's keys name regions", application_keys },
 	{ "the provider's keys name regions", provider_keys },
+	{ "an endpoint allows only what its capabilities do", endpoint_without_rights },
 	{ "ranges that overflow are denied", overflowing_ranges },
 	{ "a bad injected write is reported", bad_injection },
 	{}

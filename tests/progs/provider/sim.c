@@ -469,6 +469,8 @@ int homa_exchange(struct homa_socket *sock, struct homa_out *out, int *nout,
 		return refuse_with(EAGAIN);
 	if (chance(host.oom_percent))
 		return refuse_with(ENOMEM);
+	if (chance(sim.reject_percent))
+		return refuse_with(ENETUNREACH);
 	if (out->to)
 		send_request(sock, out);
 	else

@@ -15,6 +15,7 @@ struct sim {
 	size_t send_memory;
 	int delay_percent;	/* of homa_recv() calls, which find nothing */
 	int refuse_percent;	/* of sends, which get EAGAIN */
+	int reject_percent;	/* of sends, which find no route */
 	int fail_percent;	/* of messages, whose RPC times out at some stage */
 	size_t hold_above;	/* longer messages never reach a lent buffer; 0: all do */
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Messages, reads, writes and sums, while RPCs fail, memory runs out or headers are damaged. */
+/*
+ * Messages, reads, writes and sums, while RPCs fail, memory runs out, the sender
+ * closes or headers are damaged.
+ */
 #include <sys/param.h>
 
 #include "pair.h"
@@ -35,7 +38,7 @@ static struct {
 } storm;
 
 static struct {
-	int succeeded, failed, lost;
+	int succeeded, failed, lost, lingered;
 } seen;
 
 static unsigned int id_of(const struct op *op)
@@ -76,8 +79,11 @@ static bool poll_node(struct node *node)
 
 	if (!node_read(node, &entry, 0))
 		return false;
-	if (!storm.trusted && entry.flags & FI_REMOTE_WRITE)
+	if (entry.flags & FI_REMOTE_WRITE) {
+		if (storm.trusted)
+			storm.ops[entry.data].arrivals++;
 		return true;
+	}
 	CHECK(entry.op_context);
 	if (node == &a)
 		end_op(entry.op_context, entry.err);
@@ -104,7 +110,8 @@ static ssize_t post(struct op *op)
 	case INJECTION:
 		return fi_tinject(a.ep, op->bytes, op->length, 0, id_of(op));
 	case WRITE:
-		return fi_write(a.ep, op->bytes, op->length, NULL, 0, offset, KEY, op);
+		return fi_writedata(a.ep, op->bytes, op->length, NULL, id_of(op), 0, offset, KEY,
+				    op);
 	case READ:
 		return fi_read(a.ep, op->bytes, op->length, NULL, 0, offset, KEY, op);
 	case SUM:
@@ -156,6 +163,8 @@ static struct fid_mr *begin(unsigned int run_seed, bool trusted)
 {
 	sim_reset(run_seed);
 	add_pair((struct setup) {});
+	if (chance(15))
+		use_up_credit(&b);
 	memset(&storm, 0, sizeof(storm));
 	storm.trusted = trusted;
 	storm.region = calloc(STORM, SLOT);
@@ -199,6 +208,10 @@ static bool check_op(const struct op *op, int *last_place)
 	CHECK(op->outcome != PENDING && op->arrivals <= 1);
 	if (op->kind >= WRITE)
 		done = !memcmp(slot, pattern(id_of(op)), op->length);
+	if (op->kind == WRITE) {
+		CHECK(done || !op->arrivals);
+		done = op->arrivals;
+	}
 
 	/* A sum that ran twice would be neither. */
 	if (op->kind == SUM && !done)
@@ -208,7 +221,7 @@ static bool check_op(const struct op *op, int *last_place)
 		return false;
 	seen.succeeded++;
 	CHECK(done || op->kind == SEND || op->kind == INJECTION);
-	if (op->arrivals && !storm.errors && !times_printed(LOSS)) {
+	if (op->kind < WRITE && done && !storm.errors && !times_printed(LOSS)) {
 		CHECK(op->place > *last_place);
 		*last_place = op->place;
 	}
@@ -234,9 +247,11 @@ static void fail_at_random(unsigned int run_seed)
 	sim.delay_percent = 30;
 	sim.refuse_percent = 10;
 	sim.fail_percent = below(4);
+	sim.reject_percent = below(2) * 2;
 	host.oom_percent = below(3) * 4;
 	blow();
 	sim.fail_percent = 0;
+	sim.reject_percent = 0;
 	sim.delay_percent = 0;
 	sim.refuse_percent = 0;
 	host.oom_percent = 0;
@@ -245,6 +260,11 @@ static void fail_at_random(unsigned int run_seed)
 		;
 	for (int i = 0; i < STORM; i++)
 		lost += check_op(&storm.ops[i], &last_place);
+
+	/* None that has matched is left waiting for its payload. */
+	for (int i = 0; i < STORM; i++)
+		if (storm.receives[i].outcome == PENDING)
+			CHECK_EQ(fi_cancel(&b.ep->fid, &storm.receives[i]), 0);
 	storm.errors += last_send_fails();
 	if (lost)
 		CHECK(storm.errors && times_printed(LOSS));
@@ -260,6 +280,53 @@ static void random_failures(void)
 {
 	if (run_seeds(fail_at_random, 300))
 		CHECK(seen.lost && seen.failed > 300 && seen.succeeded > seen.failed);
+}
+
+static void receive_now_and_then(void)
+{
+	if (storm.receive_count < STORM && chance(10))
+		start_receive();
+}
+
+static void close_at_random(unsigned int run_seed)
+{
+	struct fid_mr *region = begin(run_seed, true);
+	int count = 1 + below(STORM), last_place = -1;
+
+	sim.delay_percent = below(60);
+	sim.refuse_percent = below(30);
+	for (int i = 0; i < count; i++) {
+		start_op(&storm.ops[i]);
+		receive_now_and_then();
+		while (chance(50))
+			poll_either();
+	}
+	host.on_nap = receive_now_and_then;
+	node_close(&a);
+	host.on_nap = NULL;
+	seen.lingered += host.naps > 10;
+	for (int i = 0; i < count; i++) {
+		free(storm.ops[i].bytes);
+		storm.ops[i].bytes = NULL;
+	}
+	sim.delay_percent = 0;
+	sim.refuse_percent = 0;
+	while (storm.receive_count < STORM)
+		start_receive();
+	settle();
+	while (poll_node(&b))
+		;
+	for (int i = 0; i < count; i++)
+		if (storm.ops[i].outcome != PENDING)
+			CHECK(!check_op(&storm.ops[i], &last_place));
+	CHECK_EQ(storm.errors, 0);
+	end(region);
+}
+
+static void random_closing(void)
+{
+	if (run_seeds(close_at_random, 200))
+		CHECK(seen.lingered);
 }
 
 static void damage(bool request, char *head, size_t *length)
@@ -298,6 +365,7 @@ static void damaged_headers(void)
 
 const struct test_case storm_cases[] = {
 	{ "random failures lose nothing in silence", random_failures },
+	{ "whenever an endpoint closes, what has completed arrives", random_closing },
 	{ "damaged headers do no harm", damaged_headers },
 	{}
 };
