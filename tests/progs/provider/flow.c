@@ -59,20 +59,23 @@ static void short_overtakes_long(void)
 	close_all();
 }
 
+/* Between them, they hold all the send memory that requests may share. */
 static void sleepers_stop_nobody(void)
 {
-	open_pair();
-	add_peers(40);
-	for (int i = 0; i < 40; i++) {
-		sim_sleep(&peers[i], INT64_MAX);
-		send_tag(&peers[i], 100 + i, PATTERN_MAX);
-	}
-	CHECK_EQ(node_meet(&a, &peers[0]), 1);
-	for (int i = 0; i < 2000; i++)
-		CHECK_EQ(fi_send(a.ep, space, EAGER_MAX, NULL, 1, space), 0);
+	enum { SLEEPERS = 40 };
+
+	sim.send_memory = 8 * MB;
 	sim.hold_above = 2 * LONG;
-	for (int i = 0; i < 40; i++)
-		receive_tag(&b, 100 + i);
+	add_pair((struct setup) {});
+	add_peers(SLEEPERS);
+	for (int n = 0; n < SLEEPERS; n++) {
+		sim_sleep(&peers[n], INT64_MAX);
+		send_tag(&peers[n], 100 + n, PATTERN_MAX);
+		receive_tag(&b, 100 + n);
+		CHECK_EQ(node_meet(&a, &peers[n]), n + 1);
+		for (int i = 0; i < 50; i++)
+			CHECK_EQ(fi_send(a.ep, space, EAGER_MAX, NULL, n + 1, space), 0);
+	}
 	settle();
 	while (fi_cq_read(a.cq, space, 1) == 1)
 		;
@@ -268,30 +271,35 @@ static void later_tag_behind_injections(void)
 	close_all();
 }
 
-static void floods_both_ways(unsigned int run_seed)
+/* Requests alone could fill every socket's send memory, and leave none for replies. */
+static void flood_all_to_all(unsigned int run_seed)
 {
-	enum { EACH = 1200 };
-	int left = 4 * EACH;
+	enum { NODES = 12, EACH = 240 };
+	int left = 2 * NODES * EACH;
 
 	sim_reset(run_seed);
 	sim.send_memory = MB;
-	add_pair((struct setup) {});
-	for (int i = 0; i < 2 * EACH; i++)
-		send_tag(i % 2 ? &a : &b, 1, EAGER_MAX + chance(10));
+	for (int n = 0; n < NODES; n++)
+		add_node(&peers[n], (struct setup) {});
+	for (int i = 0; i < NODES * NODES; i++)
+		node_meet(&peers[i / NODES], &peers[i % NODES]);
+	for (int i = 0; i < NODES * EACH; i++)
+		CHECK_EQ(fi_tsend(peers[i / EACH].ep, pattern(1), EAGER_MAX + chance(10), NULL,
+				  i % NODES, 1, space), 0);
 	if (run_seed % 2)
 		settle();
-	for (int i = 0; i < 2 * EACH; i++)
-		receive_tag(i % 2 ? &a : &b, 1);
+	for (int i = 0; i < NODES * EACH; i++)
+		receive_tag(&peers[i % NODES], 1);
 	for (int i = 0; left; i++) {
 		CHECK(i < 100000);
-		left -= take_completions(chance(50) ? &a : &b);
+		left -= take_completions(&peers[below(NODES)]);
 	}
 	close_all();
 }
 
 static void floods_do_not_deadlock(void)
 {
-	run_seeds(floods_both_ways, 4);
+	run_seeds(flood_all_to_all, 4);
 }
 
 static uint64_t steps_for(int count, size_t length, bool posted_first)
@@ -334,7 +342,7 @@ const struct test_case flow_cases[] = {
 	{ "a sender that oversteps its credit is stopped", credit_is_enforced },
 	{ "injected messages take bounded memory", injector_is_bounded },
 	{ "a later tag passes injected messages", later_tag_behind_injections },
-	{ "two floods do not deadlock", floods_do_not_deadlock },
+	{ "floods in every direction do not deadlock", floods_do_not_deadlock },
 	{ "work is linear in the number of messages", work_is_linear },
 	{}
 };

@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
+#include <linux/homa.h>
 
 #include "duo.h"
 
@@ -156,14 +158,36 @@ static void await_on_descriptor(void)
 	CHECK_EQ(entry.err, 0);
 }
 
-/* An idle descriptor must not stay readable, or the loop would spin. */
-static void expect_quiet(struct fid *fid)
+static bool is_readable(struct fid *fid)
 {
 	struct pollfd readable = { .events = POLLIN };
 
-	CHECK_EQ(fi_trywait(self.fabric, &fid, 1), 0);
 	CHECK_EQ(fi_control(fid, FI_GETWAIT, &readable.fd), 0);
-	CHECK_EQ(poll(&readable, 1, 0), 0);
+	return OK(poll(&readable, 1, 0));
+}
+
+static void await_homa_socket(void)
+{
+	struct pollfd readable = { .events = POLLIN };
+	socklen_t size = sizeof(int);
+	int protocol = 0;
+
+	while (protocol != IPPROTO_HOMA) {
+		CHECK(++readable.fd < 100);
+		getsockopt(readable.fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
+	}
+	CHECK_EQ(poll(&readable, 1, PATIENCE_MS), 1);
+}
+
+/* A timer wakes the sleeper once a second, so one of a few tries must find it quiet. */
+static void expect_quiet(struct fid *fid)
+{
+	int tries = 0;
+
+	do {
+		CHECK(++tries < 10);
+		CHECK_EQ(fi_trywait(self.fabric, &fid, 1), 0);
+	} while (is_readable(fid));
 }
 
 static void wait_fd(void)
@@ -184,6 +208,10 @@ static void wait_fd(void)
 			send_tag(i, length);
 		} else {
 			CHECK_EQ(fi_trecv(self.ep, space, length, NULL, 0, i, 0, space), 0);
+		}
+		if (!sender && !i) {
+			await_homa_socket();
+			CHECK(is_readable(queue) && is_readable(&counter->fid));
 		}
 		while (i >= 2 && fi_cntr_read(counter) <= i)
 			sleep_on(&counter->fid);

@@ -34,6 +34,7 @@ static struct {
 	int receive_count;
 	int errors;		/* that the sender has been given */
 	bool trusted;
+	bool hasty;		/* all completes at once, so a loss finds nothing pending */
 	char *region;
 } storm;
 
@@ -135,6 +136,10 @@ static void start_op(struct op *op)
 	op->kind = below(KINDS);
 	op->length = 1 + below(chance(60) ? 100 : op->kind == SUM ? 1000 :
 			       op->kind == INJECTION ? EAGER_MAX : SLOT);
+	if (storm.hasty) {
+		op->kind = chance(50) ? SEND : INJECTION;
+		op->length = 10;
+	}
 	op->bytes = calloc(1, op->length);
 	memcpy(op->kind == READ ? slot : op->bytes, pattern(id_of(op)), op->length);
 	for (int tries = 0; is_transient(result = post(op)); tries++) {
@@ -167,6 +172,7 @@ static struct fid_mr *begin(unsigned int run_seed, bool trusted)
 		use_up_credit(&b);
 	memset(&storm, 0, sizeof(storm));
 	storm.trusted = trusted;
+	storm.hasty = chance(20);
 	storm.region = calloc(STORM, SLOT);
 	return node_expose(&b, storm.region, STORM * SLOT, ALL_RIGHTS, KEY);
 }
