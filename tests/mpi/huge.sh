@@ -1,20 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# usage: tests/mpi/huge.sh MPI PREFIX
 # Messages past 2^30 and 2^32 bytes. The guest needs 10 GB.
-. tests/rig/mpi.sh
-. tests/rig/tap.sh
+. tests/mpi/job.sh
 
-arrives() {
-	local before
+job_seconds=1800
 
-	before=$(metric node0 sent_msg_bytes)
-	mpi 2 "${MPI_HOMA[@]}" build/mpi/huge "$1" >&3 &&
-		metric_is node0 sent_msg_bytes -ge $((before + $1))
-}
+arrives() { job 2 "$top/build/mpi/huge-$mpi_name" "$1" >&3 && only_homa "$1"; }
 
 exec 3>&1
 must fabric_pair mtu=9000
 for bytes in 1700000000 4300000000; do
-	check "$bytes bytes arrive, within 128 MB" arrives "$bytes"
+	try "$bytes bytes arrive, within 128 MB" arrives "$bytes"
 done
 finish
