@@ -14,9 +14,9 @@
 
 /* What a chunk is part of, which decides how it is charged */
 enum homa_chunk_kind {
-	HOMA_CHUNK_SHORT,		/* a message that is not large */
+	HOMA_CHUNK_SHORT,		/* a message that is copied, and is not large */
 	HOMA_CHUNK_WHOLE,		/* a large one that is copied all at once */
-	HOMA_CHUNK_FED,
+	HOMA_CHUNK_FED,			/* one from a lent buffer */
 };
 
 /* Each piece but the first and the last is at least a page. A chunk holds a reference to

@@ -76,8 +76,10 @@ static noinline int fill_stock(struct homa_source *source, struct iov_iter *from
 	enum homa_chunk_kind kind = HOMA_CHUNK_SHORT;
 	struct homa_chunk *chunk;
 
-	if (homa_is_large(source->length))
-		kind = stock->lent ? HOMA_CHUNK_FED : HOMA_CHUNK_WHOLE;
+	if (stock->lent)
+		kind = HOMA_CHUNK_FED;
+	else if (homa_is_large(source->length))
+		kind = HOMA_CHUNK_WHOLE;
 	while (stock->filled < bytes) {
 		chunk = fatal_signal_pending(current) ? ERR_PTR(-EINTR) :
 			homa_chunk_make(stock->charges, from, stock->zerocopy, kind);
