@@ -18,6 +18,13 @@ static const int lane_width[LANES] = { [LANE_SHORT] = 32, [LANE_LONG] = 4 };
 #define PEER_HOPEFUL		4
 #define ENDPOINT_HOPEFUL	32
 
+/*
+ * Lent bytes count against our cgroup until they are answered, and our own answers need
+ * room there too. Hopeful payloads get half of this, and any lane may have one beyond it.
+ */
+#define LENT_MAX		(64 << 20)
+#define LENT_AT_ONCE		(4 << 20)
+
 static enum lane lane_of(uint64_t length)
 {
 	return length > 1 << 20 ? LANE_LONG : LANE_SHORT;
@@ -30,6 +37,7 @@ static bool is_hopeful(const struct header *header)
 
 static void count(struct endpoint *ep, const struct rpc *rpc, int change)
 {
+	ep->lent_bytes += change * MIN(header_payload(&rpc->header), LENT_AT_ONCE);
 	if (is_hopeful(&rpc->header)) {
 		rpc->peer->hopeful += change;
 		ep->hopeful += change;
@@ -58,6 +66,12 @@ static int start(struct endpoint *ep, struct send *send)
 	return 0;
 }
 
+static bool has_room(const struct endpoint *ep, const struct peer *peer, enum lane lane)
+{
+	return !peer->in_lane[lane] ||
+	       (peer->in_lane[lane] < lane_width[lane] && ep->lent_bytes < LENT_MAX);
+}
+
 /* Starts what the lanes have room for, and returns whether they are empty. */
 bool bulk_drain(struct endpoint *ep, struct peer *peer)
 {
@@ -66,8 +80,7 @@ bool bulk_drain(struct endpoint *ep, struct peer *peer)
 	for (int lane = 0; lane < LANES; lane++) {
 		struct send *send;
 
-		while ((send = TAILQ_FIRST(&peer->lanes[lane])) &&
-		       peer->in_lane[lane] < lane_width[lane]) {
+		while ((send = TAILQ_FIRST(&peer->lanes[lane])) && has_room(ep, peer, lane)) {
 			int error = start(ep, send);
 
 			if (error == EAGAIN)
@@ -94,7 +107,7 @@ void bulk_enqueue(struct endpoint *ep, struct send *send)
 void bulk_hope(struct endpoint *ep, struct send *send)
 {
 	if (send->buffer.length > EAGER_MAX && send->peer->hopeful < PEER_HOPEFUL &&
-	    ep->hopeful < ENDPOINT_HOPEFUL)
+	    ep->hopeful < ENDPOINT_HOPEFUL && ep->lent_bytes < LENT_MAX / 2)
 		start(ep, send);
 }
 
@@ -122,17 +135,18 @@ void bulk_handle_clear(struct endpoint *ep, struct call *call)
 
 void bulk_ended(struct endpoint *ep, const struct rpc *rpc, struct outcome *outcome)
 {
-	bool refused = outcome->error == EMSGSIZE;
 	struct send *send = rpc->send;
 
 	count(ep, rpc, -1);
 	send->bulk = NULL;
-	if (refused)
+	/* That is a refusal. One whose packet is lost can give ECONNRESET itself. */
+	if (outcome->error == EMSGSIZE)
 		outcome->error = rpc->header.prefix.type == WIRE_WRITE ? EACCES : ECONNRESET;
 
 	if (!outcome->error)
 		send_end(ep, send, 0);
-	else if (!refused || !is_hopeful(&rpc->header))
+	else if (outcome->error != ECONNRESET || !is_hopeful(&rpc->header) ||
+		 rpc->header.stream != rpc->peer->stream)
 		fail_send(ep, send, outcome);
 	else if (send->cleared && !send->ended)
 		bulk_enqueue(ep, send);

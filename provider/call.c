@@ -36,6 +36,11 @@ void call_refuse(struct endpoint *ep, const struct call *call)
 	homa_refuse(ep->sock, &(struct homa_msg) { .id = call->id, .peer = call->from });
 }
 
+bool call_is_abandoned(struct endpoint *ep, const struct call *call)
+{
+	return !homa_time_left(ep->sock, &(struct homa_msg) { .id = call->id, .peer = call->from });
+}
+
 /* Clears MSG_ZEROCOPY from @flags unless the kernel has borrowed @call and @result. */
 static int reply(struct endpoint *ep, struct call *call, const struct buffer *result, int *flags)
 {
@@ -61,8 +66,11 @@ static int reply(struct endpoint *ep, struct call *call, const struct buffer *re
 	return error;
 }
 
-/* Answers now or later, with @result as it is now. An offer can only be refused. */
-void call_answer(struct endpoint *ep, struct call *call, enum wire_status status,
+/*
+ * Answers now or later, with @result as it is now. Returns false if the call had to be
+ * refused instead, as an offer always is.
+ */
+bool call_answer(struct endpoint *ep, struct call *call, enum wire_status status,
 		 const struct buffer *result)
 {
 	struct call *kept = NULL;
@@ -70,16 +78,19 @@ void call_answer(struct endpoint *ep, struct call *call, enum wire_status status
 
 	call->reply.prefix.status = status;
 	if (!call->offered) {
-		if (reply(ep, call, result, &flags) != EAGAIN)
-			return;
+		int error = reply(ep, call, result, &flags);
+
+		if (error != EAGAIN)
+			return !error;
 		kept = call_keep(call, result);
 	}
 	if (!kept) {
 		call_refuse(ep, call);
-		return;
+		return false;
 	}
 	kept->region = NULL;
 	TAILQ_INSERT_TAIL(&ep->unanswered, kept, link);
+	return true;
 }
 
 /* Takes over a kept answer, and returns false if it must wait. */

@@ -29,12 +29,13 @@ struct call {
 
 struct call *call_keep(const struct call *call, const struct buffer *data);
 void call_free_all(struct call_list *list);
-void call_answer(struct endpoint *ep, struct call *call, enum wire_status status,
+bool call_answer(struct endpoint *ep, struct call *call, enum wire_status status,
 		 const struct buffer *result);
 void call_lend(struct endpoint *ep, struct call *call, const struct buffer *result);
 int call_accept(struct endpoint *ep, const struct call *offer, const struct buffer *into,
 		struct completion *completion);
 void call_refuse(struct endpoint *ep, const struct call *call);
+bool call_is_abandoned(struct endpoint *ep, const struct call *call);
 void call_retry(struct endpoint *ep);
 void call_revoke(struct endpoint *ep, const struct region *region);
 bool call_borrows(const struct endpoint *ep, const struct region *region);

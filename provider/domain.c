@@ -61,7 +61,7 @@ static int domain_open(struct fid_fabric *fid, struct fi_info *info,
 	domain->addr = addr;
 	domain->addr.in4.sin_port = 0;
 	domain->mr_mode = info->domain_attr ? info->domain_attr->mr_mode : 0;
-	domain->lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+	domain->lock = (pthread_mutex_t)CHECKED_LOCK;
 	domain->fabric = container_of(fid, struct fabric, fid);
 	domain->fabric->users++;
 	*result = &domain->fid;

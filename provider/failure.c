@@ -64,6 +64,13 @@ static bool has_completed(const struct rpc *rpc)
 	return rpc->header.prefix.type == WIRE_EAGER && !rpc->send;
 }
 
+/* A peer that has closed may have answered a payload first, so that RPC must decide. */
+static bool may_have_landed(const struct send *send, const struct outcome *outcome)
+{
+	return send->bulk && send->rpcs == 1 &&
+	       (outcome->error == ENOTCONN || outcome->reply.prefix.status == WIRE_RESET);
+}
+
 /*
  * The receiver accepts requests only in order, so once one is lost, all that is pending
  * has to fail. The next send starts a new stream.
@@ -84,7 +91,7 @@ void fail_stream(struct endpoint *ep, const struct rpc *failed, const struct out
 	}
 	for (send = TAILQ_FIRST(&peer->sends); send; send = next) {
 		next = TAILQ_NEXT(send, link);
-		if (send->ended)
+		if (send->ended || may_have_landed(send, outcome))
 			continue;
 		lost |= send->completion.unseen;
 		told |= !send->completion.unseen;

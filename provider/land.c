@@ -163,14 +163,18 @@ void land_offer_failed(struct endpoint *ep)
 	}
 }
 
+/* The sender takes a hopeful payload with no answer as refused, and waits to be cleared. */
 void land_placed(struct endpoint *ep, struct call *call, int error)
 {
 	struct receive *receive = container_of(call->completion, struct receive, completion);
+	bool answered;
 
 	call->completion = NULL;
-	if (!error)
-		call_answer(ep, call, WIRE_OK, NULL);
-	receive_complete(ep, receive, error);
+	answered = !error && call_answer(ep, call, WIRE_OK, NULL);
+	if (answered || (call->header.prefix.flags & WIRE_CLEARED) || ep->state != ENDPOINT_ENABLED)
+		receive_complete(ep, receive, error);
+	else
+		land_start(ep, source_find(ep, call->header.stream), receive, NULL);
 }
 
 /*

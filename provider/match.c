@@ -283,11 +283,18 @@ int match_cancel(struct endpoint *ep, const void *context)
 	return ENOENT;
 }
 
-/* Tells whether the application may be looking for a tag that @peer is yet to send. */
-bool match_is_waiting(const struct endpoint *ep, const struct peer *peer)
+/* Tells whether the application may be waiting for a tag from @sender, or for another peer. */
+uint8_t match_waiting_flags(const struct endpoint *ep, const struct peer *sender)
 {
-	return !TAILQ_EMPTY(&peer->inbox.tagged.posted) ||
-	       !TAILQ_EMPTY(&ep->anyone.tagged.posted) || now_ms() < ep->peek_missed_until;
+	const struct peer *peer;
+
+	if (!TAILQ_EMPTY(&sender->inbox.tagged.posted) || !TAILQ_EMPTY(&ep->anyone.tagged.posted) ||
+	    now_ms() < ep->peek_missed_until)
+		return WIRE_WAITING;
+	LIST_FOREACH(peer, &ep->peers, link)
+		if (!TAILQ_EMPTY(&peer->inbox.tagged.posted) || !TAILQ_EMPTY(&peer->sends))
+			return WIRE_STALLED;
+	return 0;
 }
 
 static bool fail_posted(struct endpoint *ep, struct inbox *inbox, int error)

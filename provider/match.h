@@ -7,7 +7,7 @@
 int match_arrival(struct endpoint *ep, struct source *source, struct call *call);
 int match_post(struct endpoint *ep, struct inbox *inbox, const struct operation *op);
 int match_cancel(struct endpoint *ep, const void *context);
-bool match_is_waiting(const struct endpoint *ep, const struct peer *peer);
+uint8_t match_waiting_flags(const struct endpoint *ep, const struct peer *peer);
 void match_report_loss(struct endpoint *ep, struct inbox *inbox, int error, bool told);
 void match_abandon(struct endpoint *ep);
 void match_close(struct endpoint *ep);

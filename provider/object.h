@@ -28,6 +28,9 @@ static inline ssize_t unsupported(void)
 	.ops_open = UNSUPPORTED,					\
 }
 
+/* Taking such a lock twice fails, as when a signal handler interrupts us and calls exit(). */
+#define CHECKED_LOCK	PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP
+
 LIST_HEAD(endpoint_list, endpoint);
 
 /* An object cannot be closed until its @users, the objects that depend on it, have been. */
@@ -54,9 +57,9 @@ struct domain {
 /* Orders the nodes of a tsearch() tree that start with a 64-bit key. */
 static inline int compare_keys(const void *left, const void *right)
 {
-	const uint64_t *a = left, *b = right;
+	const uint64_t *x = left, *y = right;
 
-	return (*a > *b) - (*a < *b);
+	return (*x > *y) - (*x < *y);
 }
 
 /* For tdestroy(), if the tree does not own its nodes */

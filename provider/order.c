@@ -11,6 +11,9 @@
 #include "order.h"
 #include "rma.h"
 
+/* A peer may also have a stream that it has given up, until order_tick() finds that. */
+#define PEER_EARLY_BYTES	(4 * UNACCEPTED_BYTES)
+
 static int keep(struct source *source, const struct call *call)
 {
 	struct call *kept, *before = TAILQ_LAST(&source->early, call_list);
@@ -20,10 +23,13 @@ static int keep(struct source *source, const struct call *call)
 		before = TAILQ_PREV(before, call_list, link);
 	if (seq - source->accepted >= UNACCEPTED_MAX || (before && before->header.seq == seq))
 		return EPROTO;
+	if (source->peer->early_bytes + early_space(call) > PEER_EARLY_BYTES)
+		return ENOBUFS;
 
 	kept = call_keep(call, &call->data);
 	if (!kept)
 		return ENOMEM;
+	source->peer->early_bytes += early_space(call);
 	if (before)
 		TAILQ_INSERT_AFTER(&source->early, before, kept, link);
 	else
@@ -63,7 +69,7 @@ static void accept_those_in_turn(struct endpoint *ep, struct source *source)
 	while ((call = TAILQ_FIRST(&source->early)) && call->header.seq == source->accepted) {
 		int error;
 
-		TAILQ_REMOVE(&source->early, call, link);
+		source_take_early(source, call);
 		error = accept_call(ep, source, call);
 		if (error)
 			reset(ep, source, call, error);
@@ -76,8 +82,8 @@ static int answer_ping(struct endpoint *ep, struct source *source, struct call *
 {
 	if (ep->state != ENDPOINT_ENABLED)
 		return ESHUTDOWN;
-	if (!source->taken_from && match_is_waiting(ep, source->peer))
-		call->reply.prefix.flags |= WIRE_WAITING;
+	if (!source->taken_from)
+		call->reply.prefix.flags = match_waiting_flags(ep, source->peer);
 	source->taken_from = false;
 	call_answer(ep, call, WIRE_OK, NULL);
 	return 0;
@@ -114,4 +120,17 @@ void order_handle(struct endpoint *ep, struct call *call)
 		reset(ep, source, call, error);
 	else
 		accept_those_in_turn(ep, source);
+}
+
+/* A sender that gives up a stream does not say so, and what it lost will never come. */
+void order_tick(struct endpoint *ep)
+{
+	struct source *source;
+
+	LIST_FOREACH(source, &ep->sources, link) {
+		const struct call *first = TAILQ_FIRST(&source->early);
+
+		if (first && call_is_abandoned(ep, first))
+			source_fail(ep, source, ECONNRESET);
+	}
 }

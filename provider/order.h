@@ -5,5 +5,6 @@
 #include "call.h"
 
 void order_handle(struct endpoint *ep, struct call *call);
+void order_tick(struct endpoint *ep);
 
 #endif /* PROVIDER_ORDER_H */

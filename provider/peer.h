@@ -19,6 +19,7 @@ struct peer {
 	size_t in_flight;		/* their cost */
 	bool reached;			/* one of them has had a reply */
 	struct inbox inbox;
+	size_t early_bytes;		/* in the requests of its streams that came too soon */
 
 	/* All that we have not finished sending, and the queues in which some of it waits */
 	struct send_list sends;

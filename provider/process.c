@@ -13,24 +13,33 @@
 #define NAP_MS	2
 
 /* This comes before any domain's lock. It is held while a socket opens or closes. */
-static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t endpoints_lock = CHECKED_LOCK;
 static struct endpoint_list endpoints;
 static int exit_status;
 static int watch_error;
 
+/* For a domain's second endpoint, locking and unlocking fail and do nothing. */
 static void before_fork(void)
 {
+	struct endpoint *ep;
+
 	pthread_mutex_lock(&endpoints_lock);
+	LIST_FOREACH(ep, &endpoints, in_process)
+		pthread_mutex_lock(&ep->domain->lock);
 }
 
 static void after_fork(void)
 {
+	struct endpoint *ep;
+
+	LIST_FOREACH(ep, &endpoints, in_process)
+		pthread_mutex_unlock(&ep->domain->lock);
 	pthread_mutex_unlock(&endpoints_lock);
 }
 
 /*
  * A child with the socket could take its parent's messages, and its kernel would
- * answer for a parent that has died.
+ * answer for a parent that has died. It is not the thread that took the locks.
  */
 static void after_fork_in_child(void)
 {
@@ -39,8 +48,9 @@ static void after_fork_in_child(void)
 	LIST_FOREACH(ep, &endpoints, in_process) {
 		socket_disown(ep->sock);
 		ep->state = ENDPOINT_INHERITED;
+		ep->domain->lock = (pthread_mutex_t)CHECKED_LOCK;
 	}
-	after_fork();
+	endpoints_lock = (pthread_mutex_t)CHECKED_LOCK;
 }
 
 /* Other handlers may still use endpoints after this one, so it does no more. */
@@ -81,10 +91,7 @@ static void begin_closing(struct endpoint *ep)
 	call_revoke(ep, NULL);
 }
 
-/*
- * Calls @step under the domain's lock, and returns whether @ep is closing and has more to
- * deliver. Locking fails if a signal handler has interrupted us and called exit().
- */
+/* Calls @step under the domain's lock. Returns whether @ep is closing and has more to deliver. */
 static bool owes_after(struct endpoint *ep, void (*step)(struct endpoint *ep))
 {
 	bool owes;
@@ -135,9 +142,8 @@ void process_exit(void)
 {
 	struct endpoint *owing;
 
-	if (exit_status)
+	if (exit_status || pthread_mutex_lock(&endpoints_lock))
 		return;
-	pthread_mutex_lock(&endpoints_lock);
 	step_all(begin_closing);
 	while ((owing = step_all(progress_run)))
 		socket_wait(owing->sock, NAP_MS);

@@ -127,6 +127,7 @@ void progress_run(struct endpoint *ep)
 	if (now >= ep->next_tick) {
 		ep->next_tick = now + TICK_MS;
 		stream_tick(ep);
+		order_tick(ep);
 		land_tick(ep);
 	}
 	call_retry(ep);

@@ -5,8 +5,8 @@
 #include "peer.h"
 #include "wire.h"
 
-/* The send memory that we allow for an RPC, beyond its bytes. */
-#define RPC_COST	4096
+/* The send memory that we allow for an RPC, beyond its bytes. It also limits their number. */
+#define RPC_COST	(UNACCEPTED_BYTES / UNACCEPTED_MAX)
 
 /* A request of ours. The kernel reports the end of each one, even after an abort. */
 struct rpc {

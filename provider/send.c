@@ -11,7 +11,8 @@
  * Past this limit we refuse it, which holds the caller back.
  */
 #define PARKING_LIMIT	(64 << 20)
-#define PARKING_STEP	(16 << 20)
+#define WAITING_STEP	(16 << 20)
+#define STALLED_STEP	(1 << 20)
 
 #define KINDS		(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC)
 #define DIRECTIONS	(FI_SEND | FI_READ | FI_WRITE)
@@ -108,11 +109,14 @@ int send_park(struct endpoint *ep, struct send *send)
 	return 0;
 }
 
-/* A receiver needs a message that comes after those we refuse. MPICH would retry for ever. */
-void send_raise_parking(struct endpoint *ep)
+/*
+ * MPICH retries a refused MPI_Isend() for ever, so the job is stuck if the receiver needs a
+ * later message of ours, or waits for somebody who does. That is less likely, so it gets less.
+ */
+void send_raise_parking(struct endpoint *ep, uint8_t reply_flags)
 {
-	if (ep->parking_refused)
-		ep->parking_raised += PARKING_STEP;
+	if (ep->parking_refused && (reply_flags & (WIRE_WAITING | WIRE_STALLED)))
+		ep->parking_raised += reply_flags & WIRE_WAITING ? WAITING_STEP : STALLED_STEP;
 	ep->parking_refused = false;
 }
 

@@ -30,7 +30,7 @@ struct send {
 struct send *send_new(struct endpoint *ep, struct peer *peer, const struct operation *op);
 int send_copy(struct send *send, const struct buffer *more);
 int send_park(struct endpoint *ep, struct send *send);
-void send_raise_parking(struct endpoint *ep);
+void send_raise_parking(struct endpoint *ep, uint8_t reply_flags);
 void send_enqueue(struct endpoint *ep, struct send *send, struct send_list *queue);
 void send_dequeue(struct send *send);
 int send_list_announced(struct endpoint *ep, struct send *send);

@@ -48,7 +48,7 @@ static void move_credit(struct endpoint *ep, struct source *source, uint64_t *co
 	ep->shared_credit_used += MAX(source->credit - source->credit_freed, FIRST_CREDIT);
 }
 
-/* A receive has taken the message of @header. */
+/* We no longer hold the message of @header. */
 void source_free_credit(struct endpoint *ep, struct source *source, const struct header *header)
 {
 	move_credit(ep, source, &source->credit_freed, header_credit(header));
@@ -68,6 +68,12 @@ uint64_t source_grant(struct endpoint *ep, struct source *source, const struct h
 	if (wanted > source->credit)
 		move_credit(ep, source, &source->credit, MIN(wanted, most) - source->credit);
 	return source->credit;
+}
+
+void source_take_early(struct source *source, struct call *call)
+{
+	TAILQ_REMOVE(&source->early, call, link);
+	source->peer->early_bytes -= early_space(call);
 }
 
 void source_drop_offer(struct endpoint *ep, struct call *offer)
@@ -96,9 +102,13 @@ void source_fail(struct endpoint *ep, struct source *source, int error)
 	if (source->error)
 		return;
 	source->error = error;
-	TAILQ_FOREACH(call, &source->early, link)
+	move_credit(ep, source, &source->credit_freed, source->credit - source->credit_used);
+	while ((call = TAILQ_FIRST(&source->early))) {
+		source_take_early(source, call);
+		source_free_credit(ep, source, &call->header);
 		call_answer(ep, call, WIRE_RESET, NULL);
-	call_free_all(&source->early);
+		free(call);
+	}
 	for (call = TAILQ_FIRST(&ep->offers); call; call = next) {
 		next = TAILQ_NEXT(call, link);
 		if (call->header.stream == source->stream) {

@@ -30,10 +30,16 @@ struct source {
 	int clears;			/* in flight */
 };
 
+static inline size_t early_space(const struct call *call)
+{
+	return sizeof(*call) + call->data.length;
+}
+
 struct source *source_find(const struct endpoint *ep, uint64_t stream);
 struct source *source_get(struct endpoint *ep, const struct call *call);
 void source_free_credit(struct endpoint *ep, struct source *source, const struct header *header);
 uint64_t source_grant(struct endpoint *ep, struct source *source, const struct header *header);
+void source_take_early(struct source *source, struct call *call);
 void source_drop_offer(struct endpoint *ep, struct call *offer);
 void source_fail_receives(struct endpoint *ep, struct source *source, int error);
 void source_fail(struct endpoint *ep, struct source *source, int error);

@@ -97,6 +97,7 @@ struct endpoint {
 	size_t parked_bytes;
 	size_t parking_raised;
 	bool parking_refused;
+	size_t lent_bytes;
 	int hopeful;
 
 	/* source.c, land.c and match.c */

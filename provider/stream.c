@@ -6,9 +6,6 @@
 #include "failure.h"
 #include "stream.h"
 
-/* A peer that does not read can hold this much of our send memory. */
-#define WINDOW		(UNACCEPTED_MAX * RPC_COST)
-
 #define LATE_COMPLETION	(FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 
 /*
@@ -20,7 +17,7 @@ static int check_room(struct endpoint *ep, struct send *send)
 	struct header *header = &send->header;
 	struct peer *peer = send->peer;
 
-	if (peer->window_used + rpc_cost(header) > WINDOW)
+	if (peer->window_used + rpc_cost(header) > UNACCEPTED_BYTES)
 		return EAGAIN;
 	if (peer->credit_used + header_credit(header) > peer->credit) {
 		if (peer->credit_accepted < peer->credit_used)
@@ -161,8 +158,8 @@ void stream_ping_ended(struct endpoint *ep, const struct rpc *rpc, const struct 
 	rpc->peer->pinging = false;
 	if (outcome->error)
 		fail_stream(ep, rpc, outcome);
-	else if (outcome->reply.prefix.flags & WIRE_WAITING)
-		send_raise_parking(ep);
+	else
+		send_raise_parking(ep, outcome->reply.prefix.flags);
 }
 
 /*
@@ -180,7 +177,8 @@ void stream_tick(struct endpoint *ep)
 			.accepted = peer->accepted,
 		};
 
-		if (!peer->heard && !peer->pinging && !TAILQ_EMPTY(&peer->sends))
+		if (!peer->heard && !peer->pinging && !peer->window_used &&
+		    !TAILQ_EMPTY(&peer->sends))
 			peer->pinging = !rpc_start(ep, peer, &ping, NULL, NULL, NULL);
 		peer->heard = false;
 	}

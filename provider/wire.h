@@ -18,8 +18,9 @@
 #define ATOMIC_MAX	(EAGER_MAX / 2)
 #define LENGTH_MAX	MIN(SSIZE_MAX, HOMA_MAX_LARGE_LENGTH - sizeof(struct header))
 
-/* A sender has at most this many requests in a stream that are not yet accepted. */
+/* A stream has at most this many requests, and bytes in them, that are not yet accepted. */
 #define UNACCEPTED_MAX	256
+#define UNACCEPTED_BYTES (1 << 20)
 
 /* An eager message takes its length in credit, and this much for its record. */
 #define RECORD_CREDIT	160
@@ -52,6 +53,7 @@ enum wire_status {
 #define WIRE_FETCH	0x10	/* reply to this ATOMIC with the old values */
 #define WIRE_COMPARE	0x20	/* as many bytes to compare follow its operands */
 #define WIRE_NO_OPERAND	0x40	/* it only reads */
+#define WIRE_STALLED	0x80	/* in the reply to a PING: the receiver waits for somebody else */
 
 /*
  * This starts every request and reply. Later versions must keep its layout, so

@@ -38,6 +38,12 @@ check "unless the process has failed" "$live" exits-in-failure
 check "a killed peer gives error completions" "$live" killed
 check "even if its forked child lives on" "$live" killed-with-heir
 check "a forked child disturbs no transfer" "$live" forked
+check "nor waits for a lock of its parent's other thread" "$live" forked-beside-thread
+
+for node in node0 node1; do
+	must on "$node" sysctl -q net.homa.wmem_max=2000000
+done
+check "long writes that cross leave room for their answers" "$live" writes-cross
 
 must on node1 sysctl -q net.homa.timeout_ticks=3000
 check "a rank may compute for longer than the timeout" "$live" computing

@@ -271,35 +271,80 @@ static void later_tag_behind_injections(void)
 	close_all();
 }
 
+enum { CROWD = 12 };
+
+static void add_crowd(unsigned int run_seed, size_t send_memory)
+{
+	sim_reset(run_seed);
+	sim.send_memory = send_memory;
+	for (int n = 0; n < CROWD; n++)
+		add_node(&peers[n], (struct setup) {});
+	for (int i = 0; i < CROWD * CROWD; i++)
+		node_meet(&peers[i / CROWD], &peers[i % CROWD]);
+}
+
+static void await_crowd(int left)
+{
+	for (int i = 0; left; i++) {
+		CHECK(i < 100000);
+		host.now_ms++;
+		left -= take_completions(&peers[below(CROWD)]);
+	}
+}
+
 /* Requests alone could fill every socket's send memory, and leave none for replies. */
 static void flood_all_to_all(unsigned int run_seed)
 {
-	enum { NODES = 12, EACH = 240 };
-	int left = 2 * NODES * EACH;
+	bool lent = run_seed % 4 >= 2;
+	int each = lent ? 4 * CROWD : 20 * CROWD;
 
-	sim_reset(run_seed);
-	sim.send_memory = MB;
-	for (int n = 0; n < NODES; n++)
-		add_node(&peers[n], (struct setup) {});
-	for (int i = 0; i < NODES * NODES; i++)
-		node_meet(&peers[i / NODES], &peers[i % NODES]);
-	for (int i = 0; i < NODES * EACH; i++)
-		CHECK_EQ(fi_tsend(peers[i / EACH].ep, pattern(1), EAGER_MAX + chance(10), NULL,
-				  i % NODES, 1, space), 0);
+	add_crowd(run_seed, MB);
+	for (int i = 0; i < CROWD * each; i++) {
+		size_t length = EAGER_MAX + (lent ? below(MB) : chance(10));
+
+		CHECK_EQ(fi_tsend(peers[i / each].ep, pattern(1), length, NULL, i % CROWD, 1,
+				  space), 0);
+	}
 	if (run_seed % 2)
 		settle();
-	for (int i = 0; i < NODES * EACH; i++)
-		receive_tag(&peers[i % NODES], 1);
-	for (int i = 0; left; i++) {
-		CHECK(i < 100000);
-		left -= take_completions(&peers[below(NODES)]);
-	}
+	for (int i = 0; i < CROWD * each; i++)
+		receive_tag(&peers[i % CROWD], 1);
+	await_crowd(2 * CROWD * each);
 	close_all();
 }
 
 static void floods_do_not_deadlock(void)
 {
 	run_seeds(flood_all_to_all, 4);
+}
+
+static void access_all_to_all(unsigned int run_seed)
+{
+	enum { EACH = 3 * CROWD, KEY = 1 };
+	struct fid_mr *regions[CROWD];
+
+	add_crowd(run_seed, run_seed % 2 ? MB : 10 * MB);
+	for (int n = 0; n < CROWD; n++)
+		regions[n] = node_expose(&peers[n], space, sizeof(space), ALL_RIGHTS, KEY);
+	for (int i = 0; i < CROWD * EACH; i++) {
+		struct fid_ep *ep = peers[i / EACH].ep;
+		size_t length = HOMA_MAX_MESSAGE_LENGTH - below(chance(50) ? 100 : 500000);
+		fi_addr_t to = i % CROWD;
+
+		if (run_seed % 4 < 2 || chance(50))
+			CHECK_EQ(fi_write(ep, pattern(1), length, NULL, to, 0, KEY, space), 0);
+		else
+			CHECK_EQ(fi_read(ep, space + MB, length, NULL, to, 0, KEY, space), 0);
+	}
+	await_crowd(CROWD * EACH);
+	for (int n = 0; n < CROWD; n++)
+		CHECK_EQ(fi_close(&regions[n]->fid), 0);
+	close_all();
+}
+
+static void accesses_do_not_deadlock(void)
+{
+	run_seeds(access_all_to_all, 4);
 }
 
 static uint64_t steps_for(int count, size_t length, bool posted_first)
@@ -343,6 +388,7 @@ const struct test_case flow_cases[] = {
 	{ "injected messages take bounded memory", injector_is_bounded },
 	{ "a later tag passes injected messages", later_tag_behind_injections },
 	{ "floods in every direction do not deadlock", floods_do_not_deadlock },
+	{ "nor do long reads and writes", accesses_do_not_deadlock },
 	{ "work is linear in the number of messages", work_is_linear },
 	{}
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Processes that close, exit, fork and die, on the module. */
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -169,6 +171,32 @@ static void forked(void)
 	join();
 }
 
+static atomic_bool stop_polling;
+
+static void *poll_queue(void *arg)
+{
+	while (!stop_polling)
+		fi_cq_read(self.cq, NULL, 0);
+	return NULL;
+}
+
+/* The other thread nearly always holds the domain's lock. */
+static void forked_beside_thread(void)
+{
+	pthread_t thread;
+
+	if (!split()) {
+		CHECK(!pthread_create(&thread, NULL, poll_queue, NULL));
+		for (int i = 0; i < 5; i++) {
+			usleep(20000);
+			fork_meddler(true);
+		}
+		stop_polling = true;
+		pthread_join(thread, NULL);
+	}
+	join();
+}
+
 const struct test_case process_cases[] = {
 	{ "closes-early", closes_early },
 	{ "exits-early", exits_early },
@@ -176,5 +204,6 @@ const struct test_case process_cases[] = {
 	{ "killed", killed },
 	{ "killed-with-heir", killed_with_heir },
 	{ "forked", forked },
+	{ "forked-beside-thread", forked_beside_thread },
 	{}
 };

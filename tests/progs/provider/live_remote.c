@@ -119,7 +119,29 @@ static void region_closed(void)
 	join();
 }
 
+/* Were lent bytes to fill both sockets' send memory, neither could answer the other. */
+static void writes_cross(void)
+{
+	enum { EACH = 8, LENGTH = 990000 };
+	struct fid_mr *region;
+
+	split();
+	CHECK(!fi_mr_reg(self.domain, space, LENGTH, FI_REMOTE_WRITE, 0, KEY, 0, &region, NULL));
+	for (int i = 0; i < EACH; i++)
+		CHECK_EQ(fi_write(self.ep, pattern(1), LENGTH, NULL, 0, 0, KEY, space), 0);
+	meet();
+	await_completions(EACH);
+	send_tag(1, 1);
+	await_completions(1);
+	CHECK_EQ(fi_trecv(self.ep, space + LENGTH, 1, NULL, 0, 1, 0, space), 0);
+	await_completions(1);
+	CHECK(!memcmp(space, pattern(1), LENGTH));
+	CHECK_EQ(fi_close(&region->fid), 0);
+	join();
+}
+
 const struct test_case remote_cases[] = {
+	{ "writes-cross", writes_cross },
 	{ "rma", rma },
 	{ "atomics", atomics },
 	{ "region-closed", region_closed },

@@ -589,6 +589,7 @@ static void run_one(unsigned int run_seed)
 		use_up_credit(&world.nodes[0]);
 	sim.on_request = on_request;
 	sim.delay_percent = below(70);
+	sim.vague_percent = 30;
 	sim.refuse_percent = below(3) * 15;
 	for (int step = 0; step < STEPS; step++)
 		random_step(sending, polling);

@@ -45,6 +45,6 @@ void exchange(uintptr_t tag, size_t length);
 
 extern const struct test_case model_cases[], rma_model_cases[], rma_cases[], atomic_cases[];
 extern const struct test_case flow_cases[], failure_cases[], storm_cases[], version_cases[];
-extern const struct test_case completion_cases[], call_cases[];
+extern const struct test_case completion_cases[], call_cases[], stall_cases[];
 
 #endif /* PAIR_H */

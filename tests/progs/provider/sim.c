@@ -485,12 +485,19 @@ int homa_refuse(struct homa_socket *sock, const struct homa_msg *msg)
 
 	if (!end)
 		return 0;
-	leave(end, is_unread(end) ? EMSGSIZE : ECONNRESET);
+	leave(end, is_unread(end) && !chance(sim.vague_percent) ? EMSGSIZE : ECONNRESET);
 	if (end->from.count || end->into.count)
 		stop(end, ECANCELED);
 	else
 		destroy(end);
 	return 0;
+}
+
+int64_t homa_time_left(struct homa_socket *sock, const struct homa_msg *request)
+{
+	struct end *end = find(sock, request->id, &request->peer);
+
+	return end && end->other ? HOMA_NO_DEADLINE : 0;
 }
 
 int homa_accept(struct homa_socket *sock, const struct homa_msg *offer,

@@ -17,6 +17,7 @@ struct sim {
 	int refuse_percent;	/* of sends, which get EAGAIN */
 	int reject_percent;	/* of sends, which find no route */
 	int fail_percent;	/* of messages, whose RPC times out at some stage */
+	int vague_percent;	/* of refusals, which are lost and so give ECONNRESET */
 	size_t hold_above;	/* longer messages never reach a lent buffer; 0: all do */
 
 	/* May change a message's first HOMA_HEAD_BYTES, or shorten it. */

@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 {
 	const struct test_case *tables[] = {
 		model_cases, rma_model_cases, rma_cases, atomic_cases, completion_cases,
-		flow_cases, failure_cases, storm_cases, version_cases, call_cases, NULL,
+		flow_cases, failure_cases, stall_cases, storm_cases, version_cases, call_cases,
+		NULL,
 	};
 
 	sim_reset(1);

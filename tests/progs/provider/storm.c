@@ -143,6 +143,9 @@ static void start_op(struct op *op)
 	op->bytes = calloc(1, op->length);
 	memcpy(op->kind == READ ? slot : op->bytes, pattern(id_of(op)), op->length);
 	for (int tries = 0; is_transient(result = post(op)); tries++) {
+		/* A damaged number can leave a gap that nothing fills. */
+		if (tries == 10000 && !storm.trusted)
+			break;
 		CHECK(tries < 10000);
 		poll_either();
 	}
