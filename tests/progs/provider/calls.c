@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Hints, addresses, and calls that must be refused. */
+#include "compat.h"
 #include "pair.h"
 
 #define ACCESS_ORDER	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW)
@@ -44,7 +45,7 @@ static void refuses_what_it_lacks(void)
 	hints[5]->tx_attr->inject_size = 65537;
 	hints[6]->tx_attr->iov_limit = 5;
 	hints[7]->tx_attr->rma_iov_limit = 2;
-	hints[8]->tx_attr->comp_order = FI_ORDER_STRICT;
+	hints[8]->tx_attr->comp_order = FI_ORDER_SAS;
 	hints[9]->domain_attr->cq_data_size = 9;
 	for (size_t i = 0; i < COUNT(hints); i++)
 		expect_refusal(hints[i]);
@@ -87,7 +88,7 @@ static void region_modes(void)
 		{ 0, 0 },
 		{ FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_ENDPOINT, 0 },
 		{ FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY, FI_MR_PROV_KEY },
-		{ FI_MR_BASIC, FI_MR_BASIC },
+		{ MR_BASIC, MR_BASIC },
 	};
 
 	for (size_t i = 0; i < COUNT(modes); i++) {

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "arithmetic.h"
+#include "compat.h"
 #include "pair.h"
 #include "pieces.h"
 
@@ -98,7 +99,7 @@ static void open_region(int node, int target)
 	memcpy(region->shadow, region->memory, region->length);
 	region->mr = node_expose(owner, region->memory, region->length, region->rights,
 				 world.last_key += 2);
-	region->base = owner->info->domain_attr->mr_mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR) ?
+	region->base = owner->info->domain_attr->mr_mode & (MR_BASIC | FI_MR_VIRT_ADDR) ?
 		       (uintptr_t)region->memory : 0;
 }
 
@@ -513,7 +514,7 @@ static void visit_regions(void (*visit)(int node, int target))
 
 static void run_one(unsigned int run_seed)
 {
-	static const int modes[] = { 0, FI_MR_PROV_KEY, FI_MR_BASIC };
+	static const int modes[] = { 0, FI_MR_PROV_KEY, MR_BASIC };
 	struct setup setup = { .mr_mode = modes[run_seed % COUNT(modes)], .counts = true };
 	int polling;
 
