@@ -17,7 +17,7 @@ struct peer {
 	TAILQ_ENTRY(peer) in_backlog;
 	struct rpc_list rpcs;
 	size_t in_flight;		/* their cost */
-	bool reached;			/* one of them has had a reply */
+	bool reached;			/* we have had a request or a reply from it */
 	struct inbox inbox;
 	size_t early_bytes;		/* in the requests of its streams that came too soon */
 

@@ -32,6 +32,7 @@ struct source *source_get(struct endpoint *ep, const struct call *call)
 		free(source);
 		return NULL;
 	}
+	source->peer->reached = true;
 	source->credit = FIRST_CREDIT;
 	TAILQ_INIT(&source->early);
 	TAILQ_INIT(&source->to_clear);

@@ -244,6 +244,22 @@ static void close_abandons_the_rest(void)
 	close_all();
 }
 
+/* The buffer of a send that was given up may already hold something else. */
+static void lingering_abandons_the_rest(void)
+{
+	open_pair();
+	sim_sleep(&b, 1000);
+	send_tag(&a, 1, LONG);
+	CHECK_EQ(fi_tinject(a.ep, pattern(2), 10, 0, 2), 0);
+	receive_tag(&b, 1);
+	node_close(&a);
+	settle();
+	expect_failure(&b, 1);
+	receive_tag(&b, 2);
+	expect_completion(&b, 2, 0);
+	close_all();
+}
+
 const struct test_case failure_cases[] = {
 	{ "sends to a dead peer fail", dead_receiver },
 	{ "transfers from a dead peer fail", dead_sender },
@@ -256,5 +272,6 @@ const struct test_case failure_cases[] = {
 	{ "closing ends when the receiver dies", close_ends_with_peer },
 	{ "two that exit do not wait for each other", both_exit },
 	{ "closing abandons sends that have not completed", close_abandons_the_rest },
+	{ "also while it waits for those that have", lingering_abandons_the_rest },
 	{}
 };
