@@ -23,9 +23,9 @@
 #define LONG_ROUNDS	6
 #define BULK_ROUNDS	2
 #define STEPS		8
-#define SAMPLES		64		/* of each rank; a slow transport takes more steps */
+#define SAMPLES		16		/* of each rank; a slow transport takes more steps */
 
-#define MOST_ROUNDS	(MOST_SCALE * SAMPLES)
+#define MOST_ROUNDS	(MOST_SCALE * SHORT_ROUNDS)
 #define MOST_SAMPLES	100000
 
 static char out[MOST_RANKS * BULK_BYTES], in[MOST_RANKS * BULK_BYTES];

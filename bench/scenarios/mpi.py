@@ -15,7 +15,7 @@ from traffic import Fabric
 FABRIC = Fabric()
 NAP_NS = 2000           # at the fabric's own dilation; see bench/mpi/idle.c
 UNIT_SECONDS = 0.008    # of steps, for each unit of measure.c's scale
-SECONDS = 0.024
+SECONDS = 0.016
 SECONDS_ALONE = 0.008   # Homa alone is for tuning
 
 Test = tuple[str, int]
@@ -38,6 +38,8 @@ class Row:
 TCP = "pml=ob1 btl=tcp,self btl_tcp_disable_family=6 mpi_event_tick_rate=1"
 CUBIC = "net.ipv4.tcp_congestion_control=cubic"
 DCTCP = "net.ipv4.tcp_congestion_control=dctcp"
+LOWAT = f"{DCTCP} net.ipv4.tcp_notsent_lowat=4096"
+ONE_FRAGMENT = "pml_ob1_send_pipeline_depth=1"
 
 
 def fragments(size: int) -> str:
@@ -49,12 +51,17 @@ ROWS = {
     "homa": Row("Homa"),
     "cubic": Row("CUBIC", TCP, CUBIC),
     "dctcp": Row("DCTCP", TCP, DCTCP),
-    # No answer to a rendezvous has to wait behind the bulk.
-    "eager": Row("Eager DCTCP", fragments(2**20), DCTCP),
+    # No answer to a rendezvous waits behind the bulk, and pacing does not
+    # hold back a connection that has been slow.
+    "eager": Row("Eager DCTCP", fragments(2**20),
+                 f"{DCTCP} net.ipv4.tcp_pacing_ss_ratio=1000 "
+                 "net.ipv4.tcp_pacing_ca_ratio=1000"),
     # Short fragments and a short send queue let small messages in between.
-    "tuned": Row("Tuned DCTCP",
-                 f"{fragments(16384)} pml_ob1_send_pipeline_depth=1",
-                 f"{DCTCP} net.ipv4.tcp_notsent_lowat=4096"),
+    "tuned": Row("Tuned DCTCP", f"{fragments(16384)} {ONE_FRAGMENT}", LOWAT),
+    # Three such send buffers just fill a link, so little can queue anywhere.
+    # One alone cannot fill it.
+    "throttled": Row("Throttled DCTCP", f"{fragments(4096)} {ONE_FRAGMENT} "
+                     "btl_tcp_sndbuf=8192", LOWAT),
     "libfabric": Row("libfabric DCTCP",
                      "pml=cm mtl=ofi mtl_ofi_provider_include=tcp;ofi_rxm "
                      "btl=self", DCTCP),
@@ -148,9 +155,11 @@ def report(result: Result, rows: dict[str, Figures]) -> None:
                   ratios.get(test), None if error is None else f"{error:.1f}")
     loaded = result.table(
         f"A {LOADED[1]}-byte all-reduce during the steps, in µs",
-        ["Row", "P50", "P99", "Samples", "Steps", "CPU in any test, %"])
+        ["Row", "P50", "P99", "P99 / Homa's", "Samples", "Steps",
+         "CPU in any test, %"])
     for name, figures in rows.items():
         loaded.add(ROWS[name].title, figures.loaded(50), figures.loaded(99),
+                   figures.loaded(99) / homa.loaded(99) if homa else None,
                    len(figures.times[LOADED]), len(figures.times[STEP]),
                    round(figures.most_cpu()))
     if homa and rivals:
