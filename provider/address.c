@@ -41,6 +41,28 @@ int address_export(const union homa_addr *addr, void *to, size_t *size)
 	return room < *size ? -FI_ETOOSMALL : 0;
 }
 
+/*
+ * Hosts that have one address by mistake also hand out the same ports, and a rank would get
+ * its own messages. So a name whose port was not chosen has a random mark, in spare bytes.
+ */
+uint32_t address_mark(const union homa_addr *addr)
+{
+	uint32_t mark = addr->in6.sin6_flowinfo;
+
+	if (addr->sa.sa_family == AF_INET)
+		memcpy(&mark, addr->in4.sin_zero, sizeof(mark));
+	return ntohs(addr->in4.sin_port) >= HOMA_MIN_DEFAULT_PORT ? ntohl(mark) : 0;
+}
+
+void address_set_mark(union homa_addr *addr, uint32_t mark)
+{
+	mark = htonl(mark);
+	if (addr->sa.sa_family == AF_INET)
+		memcpy(addr->in4.sin_zero, &mark, sizeof(mark));
+	else
+		addr->in6.sin6_flowinfo = mark;
+}
+
 int address_compare_hosts(const union homa_addr *a, const union homa_addr *b)
 {
 	if (a->sa.sa_family == AF_INET)

@@ -11,6 +11,7 @@
 
 #include "address.h"
 #include "av.h"
+#include "log.h"
 
 struct av_entry {
 	union homa_addr addr;		/* the tree's key, so it comes first */
@@ -66,7 +67,13 @@ static int add(struct av *av, const void *name, fi_addr_t *index)
 	struct av_entry *entry;
 	union homa_addr addr;
 
-	if (!address_import(&addr, family_of(av), name) || !addr.in4.sin_port)
+	if (!address_import(&addr, family_of(av), name)) {
+		warn(addr.sa.sa_family == AF_INET || addr.sa.sa_family == AF_INET6,
+		     "a peer's address is not of our family: all hosts need IPv4, or all IPv6, %s",
+		     "on the interfaces that FI_HOMA_IFACE names");
+		return EINVAL;
+	}
+	if (!addr.in4.sin_port)
 		return EINVAL;
 	while (av_address(av, av->first_free))
 		av->first_free++;

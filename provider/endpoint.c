@@ -254,6 +254,8 @@ int endpoint_open(struct fid_domain *fid, struct fi_info *info,
 		free(ep);
 		return -error;
 	}
+	if (ntohs(ep->name.in4.sin_port) >= HOMA_MIN_DEFAULT_PORT)
+		address_set_mark(&ep->name, random_u64() | 1);
 	ep->fid = (struct fid_ep) {
 		.fid = { FI_CLASS_EP, context, &fid_ops },
 		.ops = &endpoint_ops,

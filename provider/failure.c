@@ -29,22 +29,33 @@ static bool is_other_version(const struct outcome *outcome)
 }
 
 /* Aloud if messages were @lost, or if the peer has never been reached. */
+static void explain_error(const struct endpoint *ep, const struct peer *peer, int error, bool lost)
+{
+	bool unreached = !peer->reached && error != EFAULT;
+	char from[ADDRESS_TEXT_SIZE], to[ADDRESS_TEXT_SIZE];
+
+	warn(lost || unreached, "%s from %s to %s: %s%s",
+	     lost ? "messages were lost" : "cannot send", address_name(&ep->name, from),
+	     address_name(&peer->addr, to), homa_strerror(error),
+	     unreached ? "; if that is the wrong network, set FI_HOMA_IFACE" : "");
+}
+
 void fail_explain(struct endpoint *ep, struct peer *peer, const struct outcome *outcome, bool lost)
 {
-	bool unreached = !peer->reached && outcome->error != EFAULT;
-	char from[ADDRESS_TEXT_SIZE], to[ADDRESS_TEXT_SIZE];
+	char to[ADDRESS_TEXT_SIZE];
 
 	if (is_other_version(outcome)) {
 		fail_version(&peer->addr, outcome->reply.prefix.version);
-		/* The job cannot work, so do not let it wait for some other peer. */
-		match_report_loss(ep, &ep->anyone, outcome->error, false);
+	} else if (outcome->reply.prefix.status == WIRE_MISDIRECTED) {
+		warn(true, "%s is not the endpoint that was meant: %s",
+		     address_name(&peer->addr, to),
+		     "if several hosts have that address, name another interface in FI_HOMA_IFACE");
+	} else {
+		explain_error(ep, peer, outcome->error, lost);
 		return;
 	}
-	warn(lost || unreached, "%s from %s to %s: %s%s",
-	     lost ? "messages were lost" : "cannot send",
-	     address_name(&ep->name, from), address_name(&peer->addr, to),
-	     homa_strerror(outcome->error),
-	     unreached ? "; if that is the wrong network, set FI_HOMA_IFACE" : "");
+	/* The job cannot work, so do not let it wait for some other peer. */
+	match_report_loss(ep, &ep->anyone, outcome->error, false);
 }
 
 /* Fails one operation, whose loss leaves no gap in the stream. This may free @send. */

@@ -3,9 +3,11 @@
 #ifndef PROVIDER_OBJECT_H
 #define PROVIDER_OBJECT_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
+#include <sys/random.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_errno.h>
 
@@ -53,6 +55,16 @@ struct domain {
 	struct endpoint_list endpoints;
 	atomic_int users;
 };
+
+static inline uint64_t random_u64(void)
+{
+	uint64_t value;
+
+	/* A read this short fails only if a signal comes while Linux boots. */
+	while (getrandom(&value, sizeof(value), 0) < 0 && errno == EINTR)
+		;
+	return value;
+}
 
 /* Orders the nodes of a tsearch() tree that start with a 64-bit key. */
 static inline int compare_keys(const void *left, const void *right)

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The table of the endpoints that we have dealt with. */
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "address.h"
 #include "peer.h"
@@ -19,9 +17,7 @@ void inbox_init(struct inbox *inbox)
 
 void peer_begin_stream(struct peer *peer)
 {
-	/* A read this short fails only if a signal comes while Linux boots. */
-	while (getrandom(&peer->stream, sizeof(peer->stream), 0) < 0 && errno == EINTR)
-		;
+	peer->stream = random_u64();
 	peer->next_seq = 0;
 	peer->accepted = 0;
 	peer->credit = FIRST_CREDIT;
@@ -43,6 +39,7 @@ struct peer *peer_get(struct endpoint *ep, const union homa_addr *addr)
 	if (!peer)
 		return NULL;
 	peer->addr = *addr;
+	address_set_mark(&peer->addr, 0);
 	if (!tsearch(peer, &ep->peer_tree, address_compare)) {
 		free(peer);
 		return NULL;

@@ -2,6 +2,7 @@
 /* Checks an operation of any kind, and hands it to the sending or the receiving side. */
 #include <errno.h>
 
+#include "address.h"
 #include "av.h"
 #include "match.h"
 #include "post.h"
@@ -36,7 +37,11 @@ static int post_send(struct endpoint *ep, struct operation *op, fi_addr_t to)
 		op->flags &= ~FI_INJECT;
 	if (MAX(length, op->result.length) > (op->flags & FI_INJECT ? EAGER_MAX : LENGTH_MAX))
 		return EMSGSIZE;
-	error = find_peer(ep, to, &peer) ?: stream_post(ep, peer, op);
+	error = find_peer(ep, to, &peer);
+	if (error)
+		return error;
+	op->mark = address_mark(av_address(ep->av, to));
+	error = stream_post(ep, peer, op);
 
 	/*
 	 * Some callers retry without reading their completion queue, so nothing

@@ -2,7 +2,9 @@
 /* What concerns all of a process's endpoints: lingering at close and exit, and forks. */
 #include <stdlib.h>
 
+#include "clock.h"
 #include "land.h"
+#include "log.h"
 #include "match.h"
 #include "process.h"
 #include "progress.h"
@@ -10,7 +12,8 @@
 #include "socket.h"
 
 /* We sleep on one socket, and the others must not wait long. */
-#define NAP_MS	2
+#define NAP_MS		2
+#define SILENCE_MS	10000
 
 /* This comes before any domain's lock. It is held while a socket opens or closes. */
 static pthread_mutex_t endpoints_lock = CHECKED_LOCK;
@@ -115,15 +118,27 @@ static struct endpoint *step_all(void (*step)(struct endpoint *ep))
 	return owing;
 }
 
+/* A process that seems to hang should say why, once. */
+static void nap(const struct endpoint *ep, int64_t *silent_until)
+{
+	if (now_ms() >= *silent_until) {
+		warn(true, "waiting to close, until peers have read our last messages");
+		*silent_until = INT64_MAX;
+	}
+	socket_wait(ep->sock, NAP_MS);
+}
+
 /*
  * Closing a socket abandons its requests, so this first waits until all that has completed
  * is accepted. Its receiver may be in this process. The caller holds no lock.
  */
 void process_close_endpoint(struct endpoint *ep)
 {
+	int64_t silent_until = now_ms() + SILENCE_MS;
+
 	owes_after(ep, begin_closing);
 	while (owes_after(ep, progress_run)) {
-		socket_wait(ep->sock, NAP_MS);
+		nap(ep, &silent_until);
 		pthread_mutex_lock(&endpoints_lock);
 		step_all(progress_run);
 		pthread_mutex_unlock(&endpoints_lock);
@@ -140,12 +155,13 @@ void process_close_endpoint(struct endpoint *ep)
 /* A process that has failed does not linger, so that its launcher can end the job. */
 void process_exit(void)
 {
+	int64_t silent_until = now_ms() + SILENCE_MS;
 	struct endpoint *owing;
 
 	if (exit_status || pthread_mutex_lock(&endpoints_lock))
 		return;
 	step_all(begin_closing);
 	while ((owing = step_all(progress_run)))
-		socket_wait(owing->sock, NAP_MS);
+		nap(owing, &silent_until);
 	pthread_mutex_unlock(&endpoints_lock);
 }

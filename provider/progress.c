@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "address.h"
 #include "bulk.h"
 #include "clock.h"
 #include "failure.h"
@@ -19,8 +20,9 @@
 /* How many messages to handle before the application gets its turn again. */
 #define PROGRESS_BATCH	32
 
-static enum wire_status decode(const struct homa_msg *msg, struct call *call)
+static enum wire_status decode(const struct endpoint *ep, struct call *call)
 {
+	const struct homa_msg *msg = &ep->msg;
 	const struct header *header = &call->header;
 	struct header raw = {};
 
@@ -37,13 +39,15 @@ static enum wire_status decode(const struct homa_msg *msg, struct call *call)
 	    homa_length(msg) != sizeof(raw) + header_payload(header) ||
 	    (call->offered && header_in_stream(header)))
 		return WIRE_MALFORMED;
+	if (header->mark && header->mark != address_mark(&ep->name))
+		return WIRE_MISDIRECTED;
 	return WIRE_OK;
 }
 
 static void handle_request(struct endpoint *ep)
 {
 	struct call call = {};
-	enum wire_status status = decode(&ep->msg, &call);
+	enum wire_status status = decode(ep, &call);
 	enum wire_type type = call.header.prefix.type;
 
 	if (status == WIRE_BAD_VERSION && !ep->version_reported) {

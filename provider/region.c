@@ -2,7 +2,6 @@
 /* The table of memory that peers may access. */
 #include <errno.h>
 #include <search.h>
-#include <sys/random.h>
 
 #include "region.h"
 
@@ -16,9 +15,8 @@ int region_publish(struct region *region)
 		region->base = (uintptr_t)region->memory.iov[0].iov_base;
 	if (!(region->access & REMOTE_ACCESS))
 		return 0;
-	if (domain->mr_mode & (FI_MR_PROV_KEY | MR_BASIC) &&
-	    getrandom(&region->key, sizeof(region->key), 0) < 0)
-		return errno;
+	if (domain->mr_mode & (FI_MR_PROV_KEY | MR_BASIC))
+		region->key = random_u64();
 	found = tsearch(region, &domain->regions, compare_keys);
 	if (!found)
 		return ENOMEM;

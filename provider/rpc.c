@@ -99,6 +99,8 @@ static int read_reply(const struct homa_msg *msg, const struct rpc *rpc, struct 
 		return EPROTO;
 	if (prefix->status == WIRE_RESET)
 		return ECONNRESET;
+	if (prefix->status == WIRE_MISDIRECTED)
+		return EADDRNOTAVAIL;
 	if (prefix->status == WIRE_DENIED && rpc->header.prefix.type >= WIRE_WRITE)
 		return EACCES;
 	if (prefix->status != WIRE_OK || prefix->type != WIRE_REPLY ||

@@ -24,6 +24,7 @@ static struct header header_of(const struct operation *op)
 		.length = MAX(op->buffer.length, op->result.length),
 		.tag = op->tag,
 		.offset = op->offset,
+		.mark = op->mark,
 		.op = op->op,
 		.datatype = op->datatype,
 	};

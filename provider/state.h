@@ -25,6 +25,7 @@ struct operation {
 	uint64_t ignore;
 	uint64_t data;
 	uint64_t offset;
+	uint32_t mark;			/* of the peer's name */
 	uint32_t op;
 	uint32_t datatype;
 	uint8_t atomic_flags;

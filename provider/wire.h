@@ -44,6 +44,7 @@ enum wire_status {
 	WIRE_MALFORMED,
 	WIRE_RESET,	/* the stream is over, or the message is unknown */
 	WIRE_DENIED,	/* no region allows that access */
+	WIRE_MISDIRECTED, /* we do not have that mark */
 };
 
 #define WIRE_TAGGED	0x01
@@ -84,8 +85,9 @@ struct header {
 	};
 	uint64_t data;
 	uint64_t offset;
-	uint32_t op;		/* enum fi_op */
-	uint32_t datatype;	/* enum fi_datatype */
+	uint16_t op;		/* enum fi_op */
+	uint16_t datatype;	/* enum fi_datatype */
+	uint32_t mark;		/* in the name that it was sent to, or 0 */
 };
 
 /* This starts every reply. */
@@ -105,8 +107,9 @@ static inline struct header header_swap(struct header header)
 	header.tag = htobe64(header.tag);
 	header.data = htobe64(header.data);
 	header.offset = htobe64(header.offset);
-	header.op = htobe32(header.op);
-	header.datatype = htobe32(header.datatype);
+	header.op = htobe16(header.op);
+	header.datatype = htobe16(header.datatype);
+	header.mark = htobe32(header.mark);
 	return header;
 }
 

@@ -165,6 +165,7 @@ static void close_waits_for_reader(void)
 	CHECK_EQ(fi_tinject(a.ep, pattern(2), EAGER_MAX, 0, 2), 0);
 	node_close(&a);
 	CHECK_IN(host.now_ms, LATE_MS, LATE_MS + 2000);
+	CHECK_EQ(times_printed("waiting to close"), 1);
 	for (int i = 1; i <= 2; i++) {
 		receive_tag(&b, i);
 		expect_completion(&b, i, 0);
@@ -260,11 +261,32 @@ static void lingering_abandons_the_rest(void)
 	close_all();
 }
 
+/* Two hosts with one address give their first endpoints the same port. */
+static void namesake_gets_nothing(void)
+{
+	static struct node elsewhere, here;
+	fi_addr_t other;
+
+	sim_reset(1);
+	node_open(&elsewhere, (struct setup) { .host = "127.0.0.1" });
+	node_close(&elsewhere);
+	add_node(&here, (struct setup) {});
+	CHECK_EQ(here.name.sin6_port, elsewhere.name.sin6_port);
+	other = node_meet(&here, &elsewhere);
+	receive_from(&here, other, 1);
+	CHECK_EQ(fi_tinject(here.ep, pattern(1), 10, other, 1), 0);
+	settle();
+	expect_completion(&here, 1, FI_EADDRNOTAVAIL);
+	CHECK_EQ(times_printed("is not the endpoint that was meant"), 1);
+	close_all();
+}
+
 const struct test_case failure_cases[] = {
 	{ "sends to a dead peer fail", dead_receiver },
 	{ "transfers from a dead peer fail", dead_sender },
 	{ "so does one that it had just been asked for", sender_dies_when_asked },
 	{ "a restarted peer costs one error", restarted_peer },
+	{ "a message for another endpoint of the same name is refused", namesake_gets_nothing },
 	{ "the loss of completed sends fails what is pending", loss_goes_to_pending },
 	{ "or else the next call that names the peer", loss_goes_to_next },
 	{ "closing waits for a receiver that reads late", close_waits_for_reader },
