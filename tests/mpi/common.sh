@@ -5,6 +5,7 @@
 . tests/rig/tap.sh
 
 top=$PWD
+shopt -s extglob
 export LD_PRELOAD=$top/build/mpi/idle.so
 
 # The guest's /tmp has links to the host's files, whose names could be in the way.

@@ -63,6 +63,7 @@ job() {
 
 # only_homa BYTES: in the last job Homa carried that much, and some from every
 # host. No rank sent another host any TCP, and no host sent more than a launcher.
+# $rank_tcp allows for a program that opens a TCP socket itself.
 only_homa() {
 	local n homa host rank total=0 status=0
 

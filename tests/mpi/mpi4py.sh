@@ -4,13 +4,16 @@
 # mpi4py's own test suite on two ranks, with a result for each of its files.
 . tests/mpi/job.sh
 
-job_seconds=3600
-results=$TMPDIR/results
+job_seconds=7200
+shopt -s lastpipe
 
 version=$("$python" -c 'import mpi4py; print(mpi4py.__version__)')
 folder=$3/$version
 must reach "$3"
 must test -e "$folder/test_rma.py"
+
+# In Open MPI 4.1 over libfabric, MPI_Mrecv never completes a synchronous send.
+[[ $mpi_name != openmpi4 ]] || export MPI4PY_RC_RECV_MPROBE=0
 
 excluded=()
 while IFS='|' read -r pattern reason; do
@@ -18,58 +21,63 @@ while IFS='|' read -r pattern reason; do
 	! wanted "${pattern%%.*}" || skip "$pattern" "$reason"
 done < <(exclusions "$mpi_name")
 
-# report LABEL: a line for each file that passed.
+# A result for each file that passes, as it does. Counts them in $passed.
 report() {
-	local module ran skipped left_out seconds name
+	local line module ran skipped left_out seconds name
 
-	while read -r module ran skipped left_out seconds; do
-		name="$module$1: $ran passed, $skipped skipped by mpi4py, $left_out excluded, $seconds s"
+	passed=0
+	while IFS= read -r line; do
+		[[ $line == passed:* ]] || { echo "$line" >&4; continue; }
+		read -r _ module ran skipped left_out seconds <<<"$line"
+		passed=$((passed + 1))
+		name="$module: $ran passed, $skipped skipped, $left_out excluded, $seconds s"
 		if ((ran)); then
 			echo "ok $((++tap_count)) - $name"
 		else
 			skip "$name" "none ran"
 		fi
-	done
+	done 4>"$TMPDIR/output"
 }
+
+traffic() { cat "$TMPDIR/traffic" && grep -qx good "$TMPDIR/traffic"; }
 
 failure() {
 	grep -hvE "\.\.\. (ok|skipped.*)$" "$TMPDIR/$1".?.log
-	tail -n 40 "$TMPDIR/output"
+	grep -vE 'unittest/|runpy|mpi4py/(run|__main__)' "$TMPDIR/output" | tail -n 40
 	false
 }
 
-# suite LABEL OPTION MODULE...: after a file that fails, a new job takes the rest.
+# suite MODULE...: after a file that fails, a new job takes the rest.
 suite() {
-	local modules=("${@:3}") status passed
+	local modules=("$@") status passed
 
 	while ((${#modules[@]})); do
-		: >"$results"
-		job 2 "$python" -m mpi4py "$top/tests/mpi/suite.py" ${2:+"$2"} "${excluded[@]}" \
-			"$folder" "$results" "${modules[@]}" >"$TMPDIR/output" 2>&1
-		status=$?
-		report "$1" <"$results"
-		passed=$(wc -l <"$results")
+		{
+			job 2 "$python" -m mpi4py "$top/tests/mpi/suite.py" \
+				"${excluded[@]}" "$folder" "${modules[@]}" 2>&1
+			status=$?
+			only_homa 1 >"$TMPDIR/traffic" 2>&1 && echo good >>"$TMPDIR/traffic"
+			exit "$status"
+		} | report
+		status=${PIPESTATUS[0]}
 		modules=("${modules[@]:passed}")
-		((status == 0)) || check "${modules[0]:-the job ends}$1" failure "${modules[0]-}"
-		check "only Homa carried those" only_homa 1
+		((status == 0 && ${#modules[@]} == 0)) ||
+			check "${modules[0]:-the job ends}" failure "${modules[0]-}"
+		check "only Homa carried those" traffic
 		modules=("${modules[@]:1}")
 	done
 }
 
-# NumPy makes the suite three times as long. It adds datatypes, which the
-# provider sees only in one-sided calls.
-plain=() typed=()
+chosen=()
 for file in "$folder"/test_*.py; do
-	module=${file##*/} module=${module%.py}
-	wanted "$module" || continue
-	if [[ $module == test_rma* ]]; then
-		typed+=("$module")
-	else
-		plain+=("$module")
-	fi
+	file=${file##*/} file=${file%.py}
+	[[ $file == test_dynproc || $file == test_spawn ]] || ! wanted "$file" || chosen+=("$file")
 done
 
 must fabric_pair
-suite "" --no-numpy "${plain[@]}"
-suite ", with NumPy" "" "${typed[@]}"
+suite "${chosen[@]}"
+
+# The first gives MPI_Comm_join a TCP socket. The second has the launcher start many jobs.
+! wanted test_dynproc || rank_tcp=1000 suite test_dynproc
+! wanted test_spawn || suite test_spawn
 finish

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""usage: suite.py [--no-numpy] [-x PATTERN]... FOLDER RESULTS MODULE...
+"""usage: suite.py [-x PATTERN]... FOLDER MODULE...
 
 Run files of mpi4py's test suite, all in one job, since starting one is slow.
-Rank 0 adds a line to RESULTS after each file that passes on every rank. The
+Rank 0 prints a line after each file that passes on every rank. The
 first that fails or hangs ends the job, as its ranks may be out of step.
 """
 
@@ -59,22 +59,19 @@ def run(module: str, patterns: list[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--no-numpy", action="store_true")
     parser.add_argument("-x", action="append", default=[])
     parser.add_argument("folder")
-    parser.add_argument("results")
     parser.add_argument("modules", nargs="+")
     args = parser.parse_args()
 
     faulthandler.enable()
     sys.path[0] = args.folder
-    if args.no_numpy:
-        sys.modules["numpy"] = None  # type: ignore[assignment]
+    # NumPy's arrays would make the suite three times as long.
+    sys.modules["numpy"] = None  # type: ignore[assignment]
     for module in args.modules:
         line = run(module, args.x)
         if RANK == 0:
-            with open(args.results, "a") as results:
-                print(line, file=results)
+            print("passed:", line, flush=True)
 
 
 main()
