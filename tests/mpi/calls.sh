@@ -26,6 +26,8 @@ try "collective calls" script 30000000 4 collectives.py
 try "one-sided calls" script 50000000 3 windows.py
 try "a rank forks during transfers" script 100000000 2 fork.py
 try "the counters notice a job that uses TCP" notices_tcp
+must fabric_pair	# afresh, so that both hosts hand out the same ports
+FI_HOMA_IFACE=lo try "a job whose hosts have one address fails" refuses
 FI_PROVIDER_PATH=/nonexistent try "without the provider, a job fails" refuses
 fabric_down
 must wait_for rmmod homa
