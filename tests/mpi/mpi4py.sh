@@ -15,9 +15,6 @@ must test -e "$folder/test_rma.py"
 # In Open MPI 4.1 over libfabric, MPI_Mrecv never completes a synchronous send.
 [[ $mpi_name != openmpi4 ]] || export MPI4PY_RC_RECV_MPROBE=0
 
-# Spawned jobs would otherwise each want a core to bind to.
-export PRTE_MCA_hwloc_default_binding_policy=none
-
 excluded=()
 while IFS='|' read -r pattern reason; do
 	excluded+=(-x "$pattern")
