@@ -13,9 +13,9 @@ struct buffer {
 	size_t length;
 };
 
-static inline struct buffer buffer_of(const void *bytes, size_t length)
+static inline struct buffer buffer_of(void *bytes, size_t length)
 {
-	return (struct buffer) { { { (void *)bytes, length } }, 1, length };
+	return (struct buffer) { { { bytes, length } }, 1, length };
 }
 
 int buffer_init(struct buffer *buffer, const struct iovec *iov, size_t count);
