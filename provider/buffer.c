@@ -46,7 +46,7 @@ struct buffer buffer_slice(const struct buffer *buffer, size_t offset, size_t le
 /* Describes what follows the first @skip bytes of a short message in the pool. */
 struct buffer buffer_of_msg(const struct homa_msg *msg, size_t skip)
 {
-	struct buffer whole;
+	struct buffer whole = {};
 
 	buffer_init(&whole, msg->iov, MIN(msg->iovcnt, IOV_LIMIT));
 	return buffer_slice(&whole, skip, SIZE_MAX);
