@@ -78,6 +78,6 @@ must fabric_pair
 suite "${chosen[@]}"
 
 # The first gives MPI_Comm_join a TCP socket. The second has the launcher start many jobs.
-! wanted test_dynproc || rank_tcp=1000 suite test_dynproc
-! wanted test_spawn || suite test_spawn
+! wanted test_dynproc || rank_tcp=2000 suite test_dynproc
+! wanted test_spawn || LAUNCHER_BYTES=400000 suite test_spawn
 finish
