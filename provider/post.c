@@ -49,13 +49,6 @@ static int post_send(struct endpoint *ep, struct operation *op, fi_addr_t to)
 	 */
 	if (error == EAGAIN)
 		progress_run(ep);
-
-	/*
-	 * An access to our own memory is served at once. Programs count on that, as mpi4py's
-	 * mutex does, and Homa could let a peer's later one overtake it.
-	 */
-	if (!error && !(op->flags & FI_SEND) && !address_compare(&peer->addr, &ep->name))
-		progress_run(ep);
 	return error;
 }
 
