@@ -232,8 +232,9 @@ check "no policy: each job fills its HTB class" gives 'a_kbps > 15000 && b_kbps 
 check "also toward one peer" gives 'a_kbps > 15000 && b_kbps > 4000' \
 	a,node0,node1 b,node0,node1,size=100000
 must htb_classes 0
-check "also if the slow class has the link first" gives 'a_kbps > 15000 && b_kbps > 4000' \
-	b,node0,node1,size=100000 a,node0,node1
+# The receiver favours the shorter job until it hears that a class holds that one back.
+check "also if the slow class has the link first" gives 'a_kbps > 17000 && b_kbps > 4000' \
+	-s 600 b,node0,node1,size=100000 a,node0,node1
 must slow_band 1
 check "no policy: a slow band of prio stalls no other" gives 'a_kbps > 18000 && b_kbps > 300' \
 	-s 800 a,node0,node1 b,node0,node2,size=100000
