@@ -3,6 +3,7 @@ HAVE_LIBFABRIC := $(shell $(CC) -E -include rdma/providers/fi_prov.h -xc /dev/nu
 	>/dev/null 2>&1 && echo yes)
 
 PROGRAMS := $(if $(HAVE_LIBFABRIC),libhoma-fi.so)
+BORROWED := network/*.c
 ARCHIVES = $(LIBHOMA)
 LIBRARIES := -lfabric
 DATA := $(PROGRAMS)

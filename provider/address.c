@@ -10,26 +10,6 @@
 
 #include "address.h"
 
-socklen_t address_size(int family)
-{
-	return family == AF_INET ? sizeof(struct sockaddr_in) :
-				   sizeof(struct sockaddr_in6);
-}
-
-/*
- * Copies in an address from the application, which need not be aligned. Returns
- * false if it is not of @family.
- */
-bool address_import(union homa_addr *addr, int family, const void *from)
-{
-	memset(addr, 0, sizeof(*addr));
-	memcpy(addr, from, sizeof(sa_family_t));
-	if (addr->sa.sa_family != family)
-		return false;
-	memcpy(addr, from, address_size(family));
-	return true;
-}
-
 /* Truncates the address to @size bytes, and sets @size to what all of it needs. */
 int address_export(const union homa_addr *addr, void *to, size_t *size)
 {
@@ -61,15 +41,6 @@ void address_set_mark(union homa_addr *addr, uint32_t mark)
 		memcpy(addr->in4.sin_zero, &mark, sizeof(mark));
 	else
 		addr->in6.sin6_flowinfo = mark;
-}
-
-int address_compare_hosts(const union homa_addr *a, const union homa_addr *b)
-{
-	if (a->sa.sa_family == AF_INET)
-		return memcmp(&a->in4.sin_addr, &b->in4.sin_addr,
-			      sizeof(struct in_addr));
-	return memcmp(&a->in6.sin6_addr, &b->in6.sin6_addr,
-		      sizeof(struct in6_addr));
 }
 
 /* Orders addresses of one family. The port is at the same place in both. */

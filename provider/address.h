@@ -4,16 +4,13 @@
 
 #include <stdbool.h>
 
-#include "homa.h"
+#include "sockaddr.h"
 
 #define ADDRESS_TEXT_SIZE	80
 
-socklen_t address_size(int family);
-bool address_import(union homa_addr *addr, int family, const void *from);
 int address_export(const union homa_addr *addr, void *to, size_t *size);
 uint32_t address_mark(const union homa_addr *addr);
 void address_set_mark(union homa_addr *addr, uint32_t mark);
-int address_compare_hosts(const union homa_addr *a, const union homa_addr *b);
 int address_compare(const void *left, const void *right);
 bool address_resolve(union homa_addr *addr, int family, const char *node,
 		     const char *service, uint64_t flags);

@@ -2,7 +2,7 @@
 PROGRAMS := live simulated
 live_SOURCES := $(wildcard live*.c) duo.c node.c
 simulated_SOURCES := $(filter-out live%.c duo.c,$(wildcard *.c))
-BORROWED := tests/progs/kit/assertions.c tests/progs/kit/runner.c
+BORROWED := tests/progs/kit/assertions.c tests/progs/kit/runner.c network/*.c
 ARCHIVES = $(LIBHOMA)
 LIBRARIES := -lfabric
 include ../../../mk/folder.mk

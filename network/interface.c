@@ -3,6 +3,7 @@
  * Chooses the address at which other hosts will reach us. Each host chooses alone, so the
  * rules use only what is the same on all of them, and not names or the order of devices.
  */
+#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/in.h>
@@ -14,10 +15,9 @@
 #include <linux/ethtool.h>
 #include <linux/if_bridge.h>
 #include <linux/sockios.h>
-#include <rdma/fabric.h>
 
-#include "address.h"
 #include "interface.h"
+#include "sockaddr.h"
 
 #define BRIDGE_PORTS	1024
 
@@ -61,12 +61,13 @@ static bool source_toward(const union homa_addr *remote, union homa_addr *local)
 /* These addresses are reserved for documents, so no other route leads to them. */
 static bool has_default_route(const union homa_addr *addr)
 {
-	int family = addr->sa.sa_family;
-	union homa_addr far, source;
+	union homa_addr far = { .in6 = { addr->sa.sa_family, htons(9) } }, source;
 
-	return address_resolve(&far, family, family == AF_INET ? "203.0.113.213" : "3fff:fff::1",
-			       "9", FI_NUMERICHOST) &&
-	       source_toward(&far, &source) && !address_compare_hosts(&source, addr);
+	if (addr->sa.sa_family == AF_INET)
+		inet_pton(AF_INET, "203.0.113.213", &far.in4.sin_addr);
+	else
+		inet_pton(AF_INET6, "3fff:fff::1", &far.in6.sin6_addr);
+	return source_toward(&far, &source) && !address_compare_hosts(&source, addr);
 }
 
 /* We ask through a socket, since /sys may show another namespace. */

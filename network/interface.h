@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef PROVIDER_INTERFACE_H
-#define PROVIDER_INTERFACE_H
+#ifndef NETWORK_INTERFACE_H
+#define NETWORK_INTERFACE_H
 
 #include <stdbool.h>
 
@@ -9,4 +9,4 @@
 bool interface_choose(union homa_addr *local, const union homa_addr *remote, const char *wanted,
 		      char *name, const char **why_not);
 
-#endif /* PROVIDER_INTERFACE_H */
+#endif /* NETWORK_INTERFACE_H */
