@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "outbox.h"
+#include "verdict.h"
+
+/* Up to this, a copy costs less than pinning pages and waiting for the reply. */
+#define LONGEST_COPY	(64 << 10)
+
+/* About what the kernel charges for an RPC beyond its bytes */
+#define RPC_COST	4096
+
+/* Beyond so many messages to a peer, a collective waits until they have been used. */
+#define MOST_AHEAD	32
+
+/* A failure is reported once the peers have heard of it, or after this. */
+#define VERDICT_NS	250000000
+
+struct answer {
+	TAILQ_ENTRY(answer) link;
+	uint64_t id;
+	union homa_addr to;
+	struct reply reply;
+};
+
+void outbox_send(struct homa_group *group, int peer, struct header header, const void *data,
+		 size_t bytes, struct lane *lane)
+{
+	struct letter *letter = malloc(sizeof(*letter));
+	struct member *member = group->member;
+
+	if (lane)
+		lane->pending++;
+	if (!letter) {
+		verdict_local(group, ENOMEM);
+		return;
+	}
+	header.key = group->peers[peer].key;
+	header.from = group->rank;
+	*letter = (struct letter) {
+		.group = group, .lane = lane, .peer = peer, .header = header,
+		.iov = { { &letter->header, sizeof(header) }, { (void *)data, bytes } },
+	};
+	if (bytes <= LONGEST_COPY && bytes + RPC_COST <= member->copy_room)
+		letter->cost = bytes + RPC_COST;
+	member->copy_room -= letter->cost;
+	group->peers[peer].unanswered += header.type == WIRE_DATA;
+	TAILQ_INSERT_TAIL(&group->letters, letter, link);
+	TAILQ_INSERT_TAIL(&member->outbox, letter, in_outbox);
+}
+
+static void probe_ended(struct letter *letter, const struct reply *reply, int error)
+{
+	struct peer *peer = &letter->group->peers[letter->peer];
+
+	/* A peer that has done its part is free to leave, so watch.c judges an error. */
+	peer->probing = false;
+	peer->probe_error = error;
+	if (!error)
+		peer->begun = reply->begun;
+}
+
+static void end_letter(struct letter *letter, const struct reply *reply, int error)
+{
+	struct homa_group *group = letter->group;
+
+	if (letter->header.type == WIRE_PROBE)
+		probe_ended(letter, reply, error);
+	else if (error)
+		verdict_suspect(group, letter->peer, error);
+	else if (letter->lane)
+		lane_done(letter->lane);
+	group->peers[letter->peer].unanswered -= letter->header.type == WIRE_DATA;
+	group->member->copy_room += letter->cost;
+	if (!letter->id)
+		TAILQ_REMOVE(&group->member->outbox, letter, in_outbox);
+	TAILQ_REMOVE(&group->letters, letter, link);
+	free(letter);
+}
+
+void outbox_handle(const struct homa_msg *msg)
+{
+	struct letter *letter = (struct letter *)(uintptr_t)msg->cookie;
+	struct reply reply = {};
+
+	/* No reply of ours is so long. The outcome is still to come. */
+	if (msg->kind == HOMA_OFFER && !msg->error) {
+		homa_abort(letter->group->member->sock, msg->id, EPROTO);
+		return;
+	}
+	homa_copy(msg, 0, &reply, sizeof(reply));
+	if (reply.status == WIRE_FAILED)
+		verdict_adopt(letter->group, &reply.verdict);
+	end_letter(letter, &reply, msg->error ?: reply.status == WIRE_OK ? 0 : ENOTCONN);
+}
+
+static void note_sent(struct member *member, struct letter *letter, uint64_t id)
+{
+	struct homa_group *group = letter->group;
+
+	TAILQ_REMOVE(&member->outbox, letter, in_outbox);
+	letter->id = id;
+	if (letter->header.type == WIRE_DATA && letter->cost && !group->confirms &&
+	    group->peers[letter->peer].unanswered <= MOST_AHEAD) {
+		lane_done(letter->lane);
+		letter->lane = NULL;
+	}
+}
+
+static bool is_shortage(int error)
+{
+	return error == EAGAIN || error == ENOMEM || error == ENOBUFS;
+}
+
+/* Returns false if the rest must wait. */
+static bool flush_letters(struct member *member)
+{
+	struct letter *letter = TAILQ_FIRST(&member->outbox);
+	struct homa_out out[BATCH];
+	int count = 0, error;
+
+	for (; letter && count < BATCH; letter = TAILQ_NEXT(letter, in_outbox))
+		out[count++] = (struct homa_out) {
+			.to = &letter->group->peers[letter->peer].address.sa,
+			.iov = letter->iov,
+			.iovcnt = letter->iov[1].iov_len ? 2 : 1,
+			.flags = letter->cost ? 0 : MSG_ZEROCOPY,
+			.cookie = (uintptr_t)letter,
+			.timeout_ns = letter->header.type == WIRE_VERDICT ? VERDICT_NS : 0,
+		};
+	error = homa_exchange(member->sock, out, &count, NULL, 0, MSG_DONTWAIT) < 0 ? errno : 0;
+	for (int i = 0; i < count; i++)
+		note_sent(member, TAILQ_FIRST(&member->outbox), out[i].id);
+	letter = TAILQ_FIRST(&member->outbox);
+	if (!error || !letter)
+		return true;
+
+	/* News of a failure is not worth waiting for memory, which may be what has run out. */
+	if (!is_shortage(error) || (letter->header.type == WIRE_VERDICT && !letter->cost)) {
+		end_letter(letter, NULL, error);
+		return true;
+	}
+	if (!letter->cost)
+		return false;
+	member->copy_room += letter->cost;
+	letter->cost = 0;
+	return true;
+}
+
+void outbox_answer(struct member *member, uint64_t id, const union homa_addr *to,
+		   const struct reply *reply)
+{
+	struct answer *answer = malloc(sizeof(*answer));
+
+	if (!answer) {
+		homa_refuse(member->sock, &(struct homa_msg) { .id = id, .peer = *to });
+		return;
+	}
+	*answer = (struct answer) { .id = id, .to = *to, .reply = *reply };
+	TAILQ_INSERT_TAIL(&member->answers, answer, link);
+}
+
+static void drop_answer(struct member *member)
+{
+	struct answer *answer = TAILQ_FIRST(&member->answers);
+
+	TAILQ_REMOVE(&member->answers, answer, link);
+	free(answer);
+}
+
+static bool flush_answers(struct member *member)
+{
+	struct answer *answer = TAILQ_FIRST(&member->answers);
+	struct homa_msg requests[BATCH];
+	struct homa_out out[BATCH];
+	struct iovec iov[BATCH];
+	int count = 0, error;
+
+	for (; answer && count < BATCH; answer = TAILQ_NEXT(answer, link), count++) {
+		struct reply *reply = &answer->reply;
+
+		requests[count].id = answer->id;
+		requests[count].peer = answer->to;
+		iov[count].iov_base = reply;
+		iov[count].iov_len = reply->verdict.cause ? sizeof(*reply) :
+							    offsetof(struct reply, verdict);
+		out[count] = (struct homa_out) { .request = &requests[count], .iov = &iov[count],
+						 .iovcnt = 1 };
+	}
+	error = homa_exchange(member->sock, out, &count, NULL, 0, MSG_DONTWAIT) < 0 ? errno : 0;
+
+	/* Any other error means that nobody waits for that answer. */
+	for (count += error && !is_shortage(error); count; count--)
+		drop_answer(member);
+	return !is_shortage(error);
+}
+
+void outbox_flush(struct member *member)
+{
+	while (!TAILQ_EMPTY(&member->outbox) && flush_letters(member))
+		;
+	while (!TAILQ_EMPTY(&member->answers) && flush_answers(member))
+		;
+}
+
+void outbox_cancel(struct homa_group *group, enum wire_type type)
+{
+	struct letter *letter, *next;
+
+	for (letter = TAILQ_FIRST(&group->letters); letter; letter = next) {
+		next = TAILQ_NEXT(letter, link);
+		if (type && letter->header.type != type)
+			continue;
+		letter->lane = NULL;
+		if (letter->id)
+			homa_abort(group->member->sock, letter->id, ECANCELED);
+		else
+			end_letter(letter, NULL, ECANCELED);
+	}
+}
+
+/* The groups have gone, and their letters with them. */
+void outbox_free(struct member *member)
+{
+	while (!TAILQ_EMPTY(&member->answers))
+		drop_answer(member);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "arithmetic.h"
+#include "inbox.h"
+#include "outbox.h"
+#include "run.h"
+#include "steer.h"
+#include "verdict.h"
+
+static void end_work(struct works *list, struct homa_work *work)
+{
+	struct homa_group *group = work->group;
+
+	TAILQ_REMOVE(list, work, link);
+	TAILQ_INSERT_TAIL(&group->ended, work, link);
+	work->ended = true;
+	work->failed = has_failed(group);
+	group->member->unfinished--;
+	pthread_cond_broadcast(&group->member->changed);
+}
+
+static void begin_pair(struct homa_group *group, struct homa_work *work)
+{
+	const struct call *call = &work->call;
+	struct header header = { .type = WIRE_PAIR, .tag = work->tag };
+
+	work->began_ms = now_ms();
+	work->lane.work = work;
+	if (call->signature.kind == CALL_RECEIVE) {
+		inbox_expect(group, (struct slot) { .lane = &work->lane, .peer = work->peer,
+						    .tag = work->tag, .to = call->out,
+						    .bytes = call->signature.bytes });
+		return;
+	}
+	group->peers[work->peer].sends++;
+	header.number = ++group->peers[work->peer].last_send;
+	outbox_send(group, work->peer, header, call->in, call->signature.bytes, &work->lane);
+}
+
+static void end_pair(struct homa_group *group, struct homa_work *work)
+{
+	if (work->call.signature.kind == CALL_SEND)
+		group->peers[work->peer].sends--;
+	end_work(&group->pairs, work);
+}
+
+void run_add(struct homa_work *work)
+{
+	struct homa_group *group = work->group;
+
+	group->member->unfinished++;
+	if (work->call.signature.kind < CALL_SEND) {
+		TAILQ_INSERT_TAIL(&group->collectives, work, link);
+		return;
+	}
+	TAILQ_INSERT_TAIL(&group->pairs, work, link);
+	begin_pair(group, work);
+}
+
+/* All ranks take the slices in order, so the earliest that is unfinished has a lane on each. */
+static void begin_slice(struct homa_group *group, struct lane *lane)
+{
+	lane->work = TAILQ_FIRST(&group->collectives);
+	lane->slice = group->next_slice++;
+	lane->next_step = 0;
+	if (schedule_write(&group->schedule, lane->slice, &lane->script))
+		TAILQ_INSERT_TAIL(&group->ready, lane, link);
+	else
+		verdict_local(group, ENOMEM);
+}
+
+static void begin_collective(struct homa_group *group, struct homa_work *work)
+{
+	work->began_ms = now_ms();
+	group->running = true;
+	group->begun++;
+	steer_propose(group);
+	schedule_init(&group->schedule, &work->call, &group->plan.plan, group->rank, group->size);
+	inbox_begun(group);
+	group->next_slice = 0;
+	group->busy_lanes = MIN(group->schedule.slices, LANES);
+	for (unsigned int i = 0; i < group->busy_lanes; i++)
+		begin_slice(group, &group->lanes[i]);
+}
+
+static void end_collective(struct homa_group *group, struct homa_work *work)
+{
+	group->running = false;
+	if (work->call.signature.kind == CALL_SET_PLAN)
+		steer_fix(group, (const void *)work->call.in);
+	else
+		steer_decide(group);
+	end_work(&group->collectives, work);
+}
+
+static void take_step(struct homa_group *group, struct lane *lane, const struct step *step)
+{
+	const struct signature *signature = &lane->work->call.signature;
+	struct header header = {
+		.type = WIRE_DATA,
+		.tag = step->turn,
+		.number = group->begun,
+		.slice = lane->slice,
+		.proposal = group->proposal,
+		.signature = *signature,
+	};
+
+	switch (step->action) {
+	case STEP_SEND:
+		outbox_send(group, step->peer, header, step->from, step->bytes, lane);
+		break;
+	case STEP_RECEIVE:
+		inbox_expect(group, (struct slot) { .lane = lane, .peer = step->peer,
+						    .tag = step->turn, .to = step->to,
+						    .bytes = step->bytes });
+		break;
+	case STEP_COPY:
+		memcpy(step->to, step->from, step->bytes);
+		break;
+	case STEP_COMBINE:
+		arithmetic_combine(signature->type, signature->op, step->to, step->from, step->with,
+				   step->bytes);
+		break;
+	case STEP_DIVIDE:
+		arithmetic_divide(signature->type, step->to, step->bytes, group->size);
+		break;
+	case STEP_WAIT:
+		break;
+	}
+}
+
+/* Takes the steps up to the next wait. Until then the lane counts itself as pending. */
+static void advance(struct homa_group *group, struct lane *lane)
+{
+	const struct script *script = &lane->script;
+	const struct step *step;
+
+	if (lane->next_step == script->count) {
+		if (group->next_slice < group->schedule.slices)
+			begin_slice(group, lane);
+		else if (!--group->busy_lanes)
+			end_collective(group, lane->work);
+		return;
+	}
+	lane->pending = 1;
+	do {
+		step = &script->steps[lane->next_step++];
+		take_step(group, lane, step);
+	} while (step->action != STEP_WAIT && lane->next_step < script->count);
+	lane_done(lane);
+}
+
+static void wind_up(struct homa_group *group)
+{
+	group->wound_up = true;
+	steer_stop(group);
+	outbox_cancel(group, 0);
+	inbox_cancel(group);
+	TAILQ_INIT(&group->ready);
+	for (int peer = 0; peer < group->size && group->verdict_is_news; peer++)
+		if (peer != group->rank)
+			outbox_send(group, peer, (struct header) { .type = WIRE_VERDICT },
+				    &group->verdict, sizeof(group->verdict), NULL);
+}
+
+/* Calls fail only when their buffers are free, and the peers have heard why. */
+static bool fail_next(struct homa_group *group)
+{
+	if (!group->wound_up) {
+		wind_up(group);
+		return true;
+	}
+	if (!TAILQ_EMPTY(&group->letters) || !TAILQ_EMPTY(&group->landing))
+		return false;
+	group->running = false;
+	while (!TAILQ_EMPTY(&group->collectives))
+		end_work(&group->collectives, TAILQ_FIRST(&group->collectives));
+	while (!TAILQ_EMPTY(&group->pairs))
+		end_work(&group->pairs, TAILQ_FIRST(&group->pairs));
+	return false;
+}
+
+bool run_next(struct homa_group *group)
+{
+	struct lane *lane = TAILQ_FIRST(&group->ready);
+
+	if (has_failed(group))
+		return fail_next(group);
+	if (lane) {
+		TAILQ_REMOVE(&group->ready, lane, link);
+		if (lane == &lane->work->lane)
+			end_pair(group, lane->work);
+		else
+			advance(group, lane);
+		return true;
+	}
+	if (group->running || TAILQ_EMPTY(&group->collectives))
+		return false;
+	begin_collective(group, TAILQ_FIRST(&group->collectives));
+	return true;
+}

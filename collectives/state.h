@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A member is a process's socket and thread, which its groups share. Its lock covers everything
+ * here, unless noted. Nothing under the lock waits for the network.
+ */
+#ifndef COLLECTIVES_STATE_H
+#define COLLECTIVES_STATE_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+#include <sys/un.h>
+#include <time.h>
+
+#include "homa.h"
+#include "schedule.h"
+#include "wire.h"
+
+/* Slices of a collective that run at once. */
+#define LANES		8
+
+/* Messages that are read or sent in one system call. */
+#define BATCH		16
+
+/* Sends to one rank that may be unfinished. */
+#define MOST_SENDS	4096
+
+/* Timeouts and the agent are looked at this often. */
+#define TICK_MS		20
+
+#define NEVER		INT64_MAX
+
+LIST_HEAD(members, member);
+LIST_HEAD(groups, homa_group);
+TAILQ_HEAD(works, homa_work);
+TAILQ_HEAD(lanes, lane);
+TAILQ_HEAD(letters, letter);
+TAILQ_HEAD(arrivals, arrival);
+TAILQ_HEAD(slots, slot);
+TAILQ_HEAD(answers, answer);
+
+/* Something that waits for transfers. One that fails is never counted as done. */
+struct lane {
+	TAILQ_ENTRY(lane) link;		/* in its group's @ready */
+	struct homa_work *work;
+	unsigned int pending;
+
+	/* For a collective */
+	uint32_t slice;
+	size_t next_step;
+	struct script script;
+};
+
+/* A call. It is freed by the program, or else with its group. */
+struct homa_work {
+	TAILQ_ENTRY(homa_work) link;	/* in its group's @collectives, @pairs or @ended */
+	struct homa_group *group;
+	struct call call;
+	int64_t timeout_ms;
+	int64_t began_ms;
+	bool ended;
+	bool failed;
+
+	/* For a send or a receive */
+	struct lane lane;
+	int peer;
+	uint32_t tag;
+
+	uint64_t arguments[];		/* what @call points to, if that had to be copied */
+};
+
+struct peer {
+	union homa_addr address;
+	uint64_t key;
+
+	unsigned int unanswered;	/* of our DATA */
+	unsigned int sends;		/* that are unfinished */
+	uint64_t last_send;		/* its number */
+
+	struct slots slots;		/* for its DATA */
+	struct arrivals early;		/* DATA that has no slot yet */
+	struct arrivals overtakers;	/* sends that came before an earlier one, in order */
+	uint64_t last_arrived;		/* of its sends, with all before it */
+	unsigned int held;		/* of its messages, in any list */
+
+	int64_t probed_ms;
+	bool probing;			/* that probe has no outcome yet */
+	int probe_error;		/* of the last that has */
+	uint64_t begun;			/* collectives, as it last said */
+};
+
+struct known_plan {
+	uint64_t hash;			/* 0: there is none */
+	struct homa_plan plan;
+};
+
+struct homa_group {
+	LIST_ENTRY(homa_group) link;
+	struct member *member;		/* these two never change */
+	uint64_t key;
+	bool confirms;
+	int64_t timeout_ms;
+
+	int rank, size;			/* @size is 0 until it has joined */
+	struct peer *peers;
+	struct arrivals premature;	/* all that came before then */
+	unsigned int premature_count;
+
+	struct works collectives;	/* in order; only the first runs */
+	struct works pairs;
+	struct works ended;
+	struct lanes ready;		/* those with nothing pending */
+
+	/* The collective that runs */
+	bool running;
+	uint64_t begun;			/* counts it too, so this is its number */
+	uint64_t proposal;
+	struct schedule schedule;
+	uint32_t next_slice;
+	unsigned int busy_lanes;
+	struct lane lanes[LANES];
+
+	struct slots receives;
+	struct arrivals unclaimed;	/* sends that no receive has asked for */
+
+	/* The kernel may hold the program's buffers for these. */
+	struct letters letters;
+	struct arrivals landing;
+
+	struct verdict suspicion;	/* becomes the verdict, unless a peer sends a better one */
+	int64_t suspected_ms;
+	struct verdict verdict;
+	bool verdict_is_news;		/* to the peers */
+	bool wound_up;
+	char error[400];
+
+	struct known_plan plan;
+	struct known_plan proposed;	/* by us, in the collective that runs */
+	struct known_plan advised;	/* by the agent */
+	bool plan_is_fixed;
+	int agent_fd;
+	int64_t agent_tried_ms;
+	struct sockaddr_un agent;	/* with no path if there is to be none */
+	unsigned char job[16];
+};
+
+struct member {
+	LIST_ENTRY(member) link;	/* the process's list has its own lock */
+	struct homa_socket *sock;	/* these two never change */
+	union homa_addr address;
+	bool inherited;			/* through fork(); read with no lock */
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;		/* for the program's threads */
+	pthread_cond_t rouse;		/* for ours */
+	pthread_t thread;
+	struct groups groups;		/* the thread ends with the last */
+	unsigned int unfinished;	/* works */
+	unsigned int closers;		/* threads that wait for more than a work's end */
+	int64_t next_tick_ms;
+
+	struct letters outbox;		/* that the kernel has yet to take */
+	struct answers answers;
+	size_t copy_room;		/* send memory that letters may still take */
+
+	bool driven;			/* one thread reads the socket, and it alone uses @in */
+	struct homa_msg in[BATCH];
+};
+
+static inline int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+static inline int64_t deadline_after(int64_t start_ms, int64_t timeout_ms)
+{
+	return timeout_ms < 0 || timeout_ms > NEVER - start_ms ? NEVER : start_ms + timeout_ms;
+}
+
+static inline struct timespec timespec_of(int64_t ms)
+{
+	return (struct timespec) { ms / 1000, ms % 1000 * 1000000 };
+}
+
+static inline void lane_done(struct lane *lane)
+{
+	if (!--lane->pending)
+		TAILQ_INSERT_TAIL(&lane->work->group->ready, lane, link);
+}
+
+#endif /* COLLECTIVES_STATE_H */
