@@ -151,6 +151,19 @@ static int put_option(char __user *dest, int __user *ulength, const void *value,
 	return put_user(size, ulength);
 }
 
+static int get_tenant(struct homa_sock *hsk, char __user *dest, int __user *ulength)
+{
+	char name[HOMA_MAX_TENANT_NAME + 1] = {};
+	const struct homa_rule *rule;
+
+	rcu_read_lock();
+	rule = homa_outlet_rule(&hsk->outlet);
+	if (rule)
+		strscpy(name, rule->name, sizeof(name));
+	rcu_read_unlock();
+	return put_option(dest, ulength, name, sizeof(name));
+}
+
 int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
 		    int __user *ulength)
 {
@@ -174,5 +187,7 @@ int homa_getsockopt(struct socket *sock, int level, int name, char __user *dest,
 		return put_option(dest, ulength, &on, sizeof(on));
 	if (level == IPPROTO_HOMA && name == SO_HOMA_LARGE)
 		return put_option(dest, ulength, &large, sizeof(large));
+	if (level == IPPROTO_HOMA && name == SO_HOMA_TENANT)
+		return get_tenant(hsk, dest, ulength);
 	return -ENOPROTOOPT;
 }

@@ -32,6 +32,7 @@
 #define SO_HOMA_RCVBUF		10	/* struct homa_rcvbuf_args */
 #define SO_HOMA_SERVER		11	/* int: accept requests */
 #define SO_HOMA_LARGE		160	/* struct homa_large_args */
+#define SO_HOMA_TENANT		161	/* char[64], read only: its name, or "" */
 
 struct homa_rcvbuf_args {
 	__u64 start;		/* page aligned */
