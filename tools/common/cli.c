@@ -114,6 +114,15 @@ struct homa_socket *open_socket(int family, uint16_t port, size_t pool_bytes)
 	errx(EXIT_FAILURE, "cannot open a Homa socket: %s", homa_strerror(errno));
 }
 
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count ?: 1, size);
+
+	if (!memory)
+		errx(EXIT_FAILURE, "out of memory");
+	return memory;
+}
+
 double now_ms(void)
 {
 	struct timespec now;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What homa_test and homactl share. Bad input ends the program. */
+/* What the tools share. Bad input ends the program. */
 #ifndef HOMA_TOOLS_CLI_H
 #define HOMA_TOOLS_CLI_H
 
@@ -27,6 +27,9 @@ void addr_set_port(union homa_addr *addr, uint16_t port);
 char *addr_text(const union homa_addr *addr, char text[ADDR_TEXT_SIZE]);
 
 struct homa_socket *open_socket(int family, uint16_t port, size_t pool_bytes);
+
+/* Returns zeroed memory. */
+void *allocate(size_t count, size_t size);
 
 double now_ms(void);
 

@@ -8,6 +8,7 @@
 
 #include "check.h"
 #include "cli.h"
+#include "job.h"
 #include "options.h"
 #include "ping.h"
 #include "prometheus.h"
@@ -31,6 +32,10 @@ static const char usage[] =
 	"  tenant set NAME       add a tenant, or change the settings that are given\n"
 	"  tenant remove NAME\n"
 	"  tenant apply FILE     replace all tenants with those of an INI file\n"
+	"  job [show]            the planner's jobs, with their plans and terms\n"
+	"  job hosts | pins      its hosts and their agents, or what is pinned\n"
+	"  job pin JOB|TENANT    overrule the planner with the settings that are given\n"
+	"  job unpin JOB|TENANT\n"
 	"\n"
 	"  -j, --json\n"
 	"  -A, --all-namespaces  cover containers too (needs root)\n"
@@ -42,6 +47,8 @@ static const char usage[] =
 	"  -t, --timeout S       longest wait for an answer (3)\n"
 	"  -z, --zeros           show counters that are zero too\n"
 	"  -4, --ipv4, -6, --ipv6\n"
+	"  --planner HOST[:PORT] for job ($HOMA_PLANNER, or this host)\n"
+	"  --key FILE            for job (/etc/homa/steering.key)\n"
 	"  -h, --help\n"
 	"\n"
 	"A tenant's settings:\n"
@@ -51,7 +58,12 @@ static const char usage[] =
 	"  --priorities 4-7|all               the switch priorities that it may use\n"
 	"  --period 5ms                       how often its windows repeat\n"
 	"  --windows 0-2ms,3ms-3500us|none    when in each period it may send\n"
-	"  --paths 49152-49167,49200|all      its source ports or flow labels\n";
+	"  --paths 49152-49167,49200|all      its source ports or flow labels\n"
+	"\n"
+	"A pin takes --weight, --period, --windows and --paths, and:\n"
+	"  --algorithm NAME                   exchange, direct, tree, ring or two-level\n"
+	"  --width N                          the ranks in each of two-level's groups\n"
+	"  --order 0,2,1,3                    the ranks, as rings and trees run\n";
 
 /* A command takes the words that follow its name, and returns the exit status. */
 static const struct command {
@@ -69,6 +81,7 @@ static const struct command {
 	{ "ping", run_ping, 1, 1 },
 	{ "check", run_check, 0, 1 },
 	{ "tenant", run_tenant, 0, 2 },
+	{ "job", run_job, 0, 2 },
 };
 
 static int run_command(const struct command *command, int count, char **words)
@@ -82,7 +95,7 @@ static int run_command(const struct command *command, int count, char **words)
 		     words[command->most_words]);
 	if (count && command->most_words == 1 && options.all_namespaces)
 		errx(EXIT_USAGE, "a HOST is probed from one namespace: use nsenter, not -A");
-	if (command->run != run_tenant)
+	if (command->run != run_tenant && command->run != run_job)
 		refuse_settings();
 	status = command->run(words);
 	if (fflush(stdout) || ferror(stdout))

@@ -39,7 +39,8 @@ static void add_setting(const char *key, const char *value)
 void refuse_settings(void)
 {
 	if (options.num_settings)
-		errx(EXIT_USAGE, "--%s is only for 'tenant set'", options.settings[0].key);
+		errx(EXIT_USAGE, "--%s is only for 'tenant set' or 'job pin'",
+		     options.settings[0].key);
 }
 
 void parse_options(int argc, char **argv, const char *usage)
@@ -64,6 +65,11 @@ void parse_options(int argc, char **argv, const char *usage)
 		{ "period", required_argument, NULL, SETTING + 5 },
 		{ "windows", required_argument, NULL, SETTING + 6 },
 		{ "paths", required_argument, NULL, SETTING + 7 },
+		{ "algorithm", required_argument, NULL, SETTING + 8 },
+		{ "width", required_argument, NULL, SETTING + 9 },
+		{ "order", required_argument, NULL, SETTING + 10 },
+		{ "planner", required_argument, NULL, 'P' },
+		{ "key", required_argument, NULL, 'K' },
 		{}
 	};
 	int letter, index;
@@ -98,6 +104,12 @@ void parse_options(int argc, char **argv, const char *usage)
 		case '4':
 		case '6':
 			options.family = letter == '4' ? AF_INET : AF_INET6;
+			break;
+		case 'P':
+			options.planner = optarg;
+			break;
+		case 'K':
+			options.key = optarg;
 			break;
 		case SETTING ... SETTING + MAX_SETTINGS:
 			add_setting(names[index].name, optarg);

@@ -16,10 +16,11 @@ struct options {
 	long size;
 	int interval_ms;	/* 0 means the command's default */
 	int timeout_ms;
+	const char *planner, *key;	/* NULL means the default */
 	int num_settings;
 	struct {
 		const char *key, *value;
-	} settings[MAX_SETTINGS];	/* of a tenant */
+	} settings[MAX_SETTINGS];	/* of a tenant or a pin */
 };
 
 extern struct options options;

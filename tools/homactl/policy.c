@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -10,15 +9,16 @@
 #include <linux/homa_netlink.h>
 
 #include "cli.h"
+#include "ledger.h"
 #include "netlink.h"
 #include "places.h"
 #include "policy.h"
 #include "rows.h"
+#include "terms.h"
 #include "units.h"
 
 /* A tenant has one place, and its other attributes take about 250 bytes. */
 #define TENANT_ROOM	(HOMA_MAX_TENANT_PLACE + 512)
-#define LAST_PATH	(HOMA_FIRST_PATH + HOMA_NUM_PATHS - 1)
 
 enum { CGROUP, NETNS, WEIGHT, RATE, PRIORITIES, PERIOD, WINDOWS, PATHS, NUM_SETTINGS };
 
@@ -138,11 +138,11 @@ static bool put_netns(struct policy *policy, const char *text)
 
 static bool put_weight(struct policy *policy, const char *text)
 {
-	uint64_t weight;
+	struct terms terms;
 
-	if (!scan_count(text, &weight) || !weight || weight > HOMA_MAX_WEIGHT)
+	if (!scan_weight(text, &terms))
 		return false;
-	mnl_attr_put_u32(policy->message, HOMA_TENANT_A_WEIGHT, weight);
+	mnl_attr_put_u32(policy->message, HOMA_TENANT_A_WEIGHT, terms.weight);
 	return true;
 }
 
@@ -169,47 +169,34 @@ static bool put_priorities(struct policy *policy, const char *text)
 
 static bool put_period(struct policy *policy, const char *text)
 {
-	uint64_t us;
+	struct terms terms;
 
-	if (!scan_time(text, &us) || us < HOMA_MIN_PERIOD_US || us > HOMA_MAX_PERIOD_US)
+	if (!scan_period(text, &terms))
 		return false;
-	mnl_attr_put_u32(policy->message, HOMA_TENANT_A_PERIOD_US, us);
+	mnl_attr_put_u32(policy->message, HOMA_TENANT_A_PERIOD_US, terms.period_us);
 	return true;
 }
 
 /* How the windows fit each other and the period, which may be an earlier one, is the kernel's. */
 static bool put_windows(struct policy *policy, const char *text)
 {
-	struct homa_time_window windows[HOMA_MAX_WINDOWS] = {};
-	char *rest = strdupa(text);
-	uint64_t range[2];
-	int count = 0;
+	struct terms terms = {};
 
-	policy->no_windows = !strcasecmp(text, "none");
-	while (rest && !policy->no_windows) {
-		if (count == HOMA_MAX_WINDOWS ||
-		    !scan_range(strsep(&rest, ","), scan_time, range) ||
-		    range[0] == range[1] || range[1] > HOMA_MAX_PERIOD_US)
-			return false;
-		windows[count++] = (struct homa_time_window) { range[0], range[1] };
-	}
-	mnl_attr_put(policy->message, HOMA_TENANT_A_WINDOWS, count * sizeof(*windows), windows);
+	if (!scan_windows(text, &terms))
+		return false;
+	policy->no_windows = !terms.num_windows;
+	mnl_attr_put(policy->message, HOMA_TENANT_A_WINDOWS,
+		     terms.num_windows * sizeof(*terms.windows), terms.windows);
 	return true;
 }
 
 static bool put_paths(struct policy *policy, const char *text)
 {
-	uint64_t paths = 0, range[2];
-	char *rest = strdupa(text);
+	struct terms terms;
 
-	while (rest && strcasecmp(text, "all")) {
-		if (!scan_range(strsep(&rest, ","), scan_count, range) ||
-		    range[0] < HOMA_FIRST_PATH || range[1] > LAST_PATH)
-			return false;
-		for (uint64_t path = range[0]; path <= range[1]; path++)
-			paths |= UINT64_C(1) << (path - HOMA_FIRST_PATH);
-	}
-	mnl_attr_put_u64(policy->message, HOMA_TENANT_A_PATHS, paths);
+	if (!scan_paths(text, &terms))
+		return false;
+	mnl_attr_put_u64(policy->message, HOMA_TENANT_A_PATHS, terms.paths);
 	return true;
 }
 
@@ -220,14 +207,12 @@ static const struct setting {
 } settings[NUM_SETTINGS] = {
 	[CGROUP] = { "cgroup", put_cgroup, "a path such as /jobs/a, with no '.' or '..' in it" },
 	[NETNS] = { "netns", put_netns, "the name or the path of a network namespace" },
-	[WEIGHT] = { "weight", put_weight, "a whole number from 1 to 10000" },
+	[WEIGHT] = { "weight", put_weight, WEIGHT_FORM },
 	[RATE] = { "rate", put_rate, "'none', or 8kbit or more with a unit, such as 5gbit" },
 	[PRIORITIES] = { "priorities", put_priorities, "'all', or a range in 0-7, such as 4-7" },
-	[PERIOD] = { "period", put_period, "from 100us to 10s, with a unit, such as 5ms" },
-	[WINDOWS] = { "windows", put_windows,
-		      "'none', or up to 8 ranges with units, such as 0-2ms,3ms-3500us" },
-	[PATHS] = { "paths", put_paths,
-		    "'all', or numbers in 49152-49215, such as 49152-49167,49200" },
+	[PERIOD] = { "period", put_period, PERIOD_FORM },
+	[WINDOWS] = { "windows", put_windows, WINDOWS_FORM },
+	[PATHS] = { "paths", put_paths, PATHS_FORM },
 };
 
 void policy_set(struct policy *policy, const char *key, const char *value)
@@ -265,24 +250,13 @@ static void end_tenant(struct policy *policy)
 	policy->no_windows = false;
 }
 
-static void check_name(const struct policy *policy, const char *name)
-{
-	size_t length = 0;
-
-	while (isalnum((unsigned char)name[length]) ||
-	       (name[length] && strchr(".-_", name[length])))
-		length++;
-	if (!length || length > HOMA_MAX_TENANT_NAME || name[length])
-		policy_fail(policy, "a tenant's name must be 1 to %d letters, digits, '.', '-' "
-			    "or '_', not '%s'", HOMA_MAX_TENANT_NAME, name);
-}
-
 void policy_add_tenant(struct policy *policy, const char *name)
 {
 	struct section *section;
 	struct nlattr *first;
 
-	check_name(policy, name);
+	if (!is_tenant_name(name))
+		policy_fail(policy, "a tenant's name must be " NAME_FORM ", not '%s'", name);
 	for (section = policy->sections; section < policy->sections + policy->count; section++)
 		if (!strcmp(section->name, name))
 			policy_fail(policy, "[%s] was already given on line %ld", name,
@@ -340,11 +314,14 @@ static void explain(const struct policy *policy, int error, const struct refusal
 void policy_commit(struct policy *policy)
 {
 	struct refusal refusal;
+	struct ledger *ledger;
 	json_object *text;
 	int error;
 
 	end_tenant(policy);
+	ledger = ledger_suspend();
 	error = netlink_change(policy->message, &refusal);
+	ledger_resume(ledger);
 	if (error)
 		explain(policy, error, &refusal);
 	for_each_row(text, policy->notices)

@@ -13,6 +13,7 @@
 #include "rows.h"
 #include "tenant.h"
 #include "tenant_rows.h"
+#include "terms.h"
 #include "units.h"
 
 /* The table gives each setting as "set" would take it. */
@@ -36,61 +37,6 @@ static void write_cap(FILE *out, json_object *row)
 static void write_priorities(FILE *out, json_object *row)
 {
 	fprintf(out, "%s-%s", get_text(row, "low_priority"), get_text(row, "high_priority"));
-}
-
-static void write_period(FILE *out, json_object *row)
-{
-	if (get_number(row, "period_us"))
-		write_time(out, get_number(row, "period_us"));
-	else
-		fputc('-', out);
-}
-
-static void write_windows(FILE *out, json_object *row)
-{
-	json_object *window;
-
-	for_each_row(window, get(row, "windows")) {
-		if (window_n)
-			fputc(',', out);
-		write_time(out, get_number(window, "start_us"));
-		fputc('-', out);
-		write_time(out, get_number(window, "end_us"));
-	}
-	if (!count_rows(get(row, "windows")))
-		fputs("none", out);
-}
-
-static void write_paths(FILE *out, json_object *row)
-{
-	json_object *paths = get(row, "paths"), *each;
-	int last = 0;
-
-	for_each_row(each, paths) {
-		int path = json_object_get_int(each);
-
-		if (path != last + 1)
-			fprintf(out, "%s%d", last ? "," : "", path);
-		else if (json_object_get_int(row_at(paths, each_n + 1)) != path + 1)
-			fprintf(out, "-%d", path);
-		last = path;
-	}
-	if (!last)
-		fputs("all", out);
-}
-
-static void set_cell(json_object *row, const char *key, void (*write)(FILE *, json_object *))
-{
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	if (out)
-		write(out, row);
-	if (!out || fclose(out))
-		errx(EXIT_FAILURE, "out of memory");
-	set_text(row, key, make_printable(text));
-	free(text);
 }
 
 static void format_send_wait(char *cell, json_object *row)
@@ -127,9 +73,7 @@ static void print_tenants(json_object *rows)
 	for_each_row(row, rows) {
 		set_cell(row, "rate", write_cap);
 		set_cell(row, "priorities", write_priorities);
-		set_cell(row, "period", write_period);
-		set_cell(row, "windows", write_windows);
-		set_cell(row, "paths", write_paths);
+		set_terms_cells(row);
 		set_cell(row, "place", write_place);
 		json_object_object_del(row, "netns");	/* or it would get a column */
 	}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef HOMACTL_NETLINK_H
-#define HOMACTL_NETLINK_H
+#ifndef HOMA_TOOLS_NETLINK_H
+#define HOMA_TOOLS_NETLINK_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -49,4 +49,4 @@ int netlink_change(struct nlmsghdr *request, struct refusal *refusal);
  */
 void netlink_counters(const char * const *names, uint64_t *values);
 
-#endif /* HOMACTL_NETLINK_H */
+#endif /* HOMA_TOOLS_NETLINK_H */

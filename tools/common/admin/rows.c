@@ -10,12 +10,12 @@
 
 size_t count_rows(json_object *rows)
 {
-	return rows ? json_object_array_length(rows) : 0;
+	return json_object_is_type(rows, json_type_array) ? json_object_array_length(rows) : 0;
 }
 
 json_object *row_at(json_object *rows, size_t index)
 {
-	return rows ? json_object_array_get_idx(rows, index) : NULL;
+	return index < count_rows(rows) ? json_object_array_get_idx(rows, index) : NULL;
 }
 
 json_object *get(json_object *row, const char *key)
@@ -55,6 +55,29 @@ json_object *add_row(json_object *rows)
 	if (!rows || !row || json_object_array_add(rows, row))
 		errx(EXIT_FAILURE, "out of memory");
 	return row;
+}
+
+json_object *add_list(json_object *row, const char *key)
+{
+	json_object *list = json_object_new_array();
+
+	if (!list || json_object_object_add(row, key, list))
+		errx(EXIT_FAILURE, "out of memory");
+	return list;
+}
+
+void set_cell(json_object *row, const char *key, void (*write)(FILE *, json_object *))
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		write(out, row);
+	if (!out || fclose(out))
+		errx(EXIT_FAILURE, "out of memory");
+	set_text(row, key, make_printable(text));
+	free(text);
 }
 
 json_object *index_rows(json_object *rows, const char *key)

@@ -3,11 +3,12 @@
  * Whatever homactl learns is a JSON value from the start. Tables and checks
  * read those values, so they cannot disagree with -j.
  */
-#ifndef HOMACTL_ROWS_H
-#define HOMACTL_ROWS_H
+#ifndef HOMA_TOOLS_ROWS_H
+#define HOMA_TOOLS_ROWS_H
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <json.h>
 
 #define for_each_row(row, rows)						\
@@ -22,7 +23,7 @@ struct column {
 	void (*format)(char *cell, json_object *row);
 };
 
-/* These take NULL for an array that has no rows. */
+/* To these, NULL or anything else that is not an array has no rows. */
 size_t count_rows(json_object *rows);
 json_object *row_at(json_object *rows, size_t index);
 
@@ -35,6 +36,10 @@ const char *get_text(json_object *row, const char *key);
 void set_number(json_object *row, const char *key, uint64_t value);
 void set_text(json_object *row, const char *key, const char *text);
 json_object *add_row(json_object *rows);
+json_object *add_list(json_object *row, const char *key);
+
+/* Sets @key to the text that @write makes of the row. */
+void set_cell(json_object *row, const char *key, void (*write)(FILE *, json_object *));
 
 /* Returns a new object, which maps each value of @key to the last row that has it. */
 json_object *index_rows(json_object *rows, const char *key);
@@ -51,4 +56,4 @@ void print_json(json_object *value);
 /* Rows that name their namespace get a first column for it. */
 void print_table(json_object *rows, const struct column *columns, int count);
 
-#endif /* HOMACTL_ROWS_H */
+#endif /* HOMA_TOOLS_ROWS_H */

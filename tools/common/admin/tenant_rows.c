@@ -8,6 +8,7 @@
 #include "netlink.h"
 #include "rows.h"
 #include "tenant_rows.h"
+#include "terms.h"
 
 /* These keys appear in the output of -j, so scripts depend on them. */
 static const char * const keys[HOMA_TENANT_A_MAX + 1] = {
@@ -19,8 +20,6 @@ static const char * const keys[HOMA_TENANT_A_MAX + 1] = {
 	[HOMA_TENANT_A_LOW_PRIORITY]	= "low_priority",
 	[HOMA_TENANT_A_HIGH_PRIORITY]	= "high_priority",
 	[HOMA_TENANT_A_PERIOD_US]	= "period_us",
-	[HOMA_TENANT_A_WINDOWS]		= "windows",
-	[HOMA_TENANT_A_PATHS]		= "paths",
 	[HOMA_TENANT_A_SOCKETS]		= "sockets",
 	[HOMA_TENANT_A_SENT_BYTES]	= "sent_bytes",
 	[HOMA_TENANT_A_RECEIVED_BYTES]	= "received_bytes",
@@ -30,34 +29,10 @@ static const char * const keys[HOMA_TENANT_A_MAX + 1] = {
 	[HOMA_TENANT_A_RECEIVE_WAIT_NS]	= "receive_wait_ns",
 };
 
-static json_object *list_windows(const struct nlattr *attr)
-{
-	const struct homa_time_window *window = attr ? mnl_attr_get_payload(attr) : NULL;
-	size_t count = attr ? mnl_attr_get_payload_len(attr) / sizeof(*window) : 0;
-	json_object *list = json_object_new_array();
-
-	for (size_t i = 0; i < count; i++) {
-		json_object *row = add_row(list);
-
-		set_number(row, "start_us", window[i].start_us);
-		set_number(row, "end_us", window[i].end_us);
-	}
-	return list;
-}
-
-static json_object *list_paths(uint64_t paths)
-{
-	json_object *list = json_object_new_array();
-
-	for (int i = 0; i < HOMA_NUM_PATHS; i++)
-		if (paths >> i & 1)
-			json_object_array_add(list, json_object_new_int(HOMA_FIRST_PATH + i));
-	return list;
-}
-
 /* @attr is NULL if the kernel left it out. */
 static void set_field(json_object *row, int type, const struct nlattr *attr)
 {
+	size_t length = attr ? mnl_attr_get_payload_len(attr) : 0;
 	uint64_t number = attr ? attr_number(attr) : 0;
 
 	switch (type) {
@@ -75,10 +50,11 @@ static void set_field(json_object *row, int type, const struct nlattr *attr)
 		set_number(row, keys[type], number > UINT64_MAX / 8 ? UINT64_MAX : number * 8);
 		break;
 	case HOMA_TENANT_A_WINDOWS:
-		json_object_object_add(row, keys[type], list_windows(attr));
+		set_windows(row, attr ? mnl_attr_get_payload(attr) : NULL,
+			    length / sizeof(struct homa_time_window));
 		break;
 	case HOMA_TENANT_A_PATHS:
-		json_object_object_add(row, keys[type], list_paths(number));
+		set_paths(row, number);
 		break;
 	default:
 		if (keys[type])

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Quantities as an operator writes them. The scan functions return false for bad text. */
-#ifndef HOMACTL_UNITS_H
-#define HOMACTL_UNITS_H
+#ifndef HOMA_TOOLS_UNITS_H
+#define HOMA_TOOLS_UNITS_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,4 +19,4 @@ bool scan_range(const char *text, bool (*scan)(const char *, uint64_t *), uint64
 void write_rate(FILE *out, uint64_t bits_per_second);
 void write_time(FILE *out, uint64_t us);
 
-#endif /* HOMACTL_UNITS_H */
+#endif /* HOMA_TOOLS_UNITS_H */
