@@ -5,7 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 MAKEFLAGS += --no-print-directory
 
 folders = $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,$(1))))
-PROGRAMS := $(call folders,lib tools tools/* util/* examples provider collectives man)
+PROGRAMS := $(call folders,lib tools tools/* util/* examples provider collectives collectives/service man)
 TEST_PROGRAMS := $(call folders,python bench bench/* tests/progs tests/progs/*)
 
 .PHONY: all module tools test-tools install modules_install clean headers

@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "messages.h"
+#include "ranks.h"
+#include "rows.h"
+#include "seal.h"
+#include "state_file.h"
+#include "steering.h"
+#include "terms.h"
+
+#define MOST_FOR_A_USER	512
+#define MOST_IN_ALL	4096
+#define WARNING_GAP_MS	1000
+
+/* Jobs that differ in any of this are strangers. */
+struct identity {
+	char tenant[HOMA_MAX_TENANT_NAME + 1];
+	unsigned char job[16];
+	uint32_t uid, size;	/* in the network's byte order */
+};
+
+struct rank {
+	TAILQ_ENTRY(rank) node;
+	int fd;			/* -1 once it has gone, if its @closer has not */
+	uid_t uid;
+	int number, size;	/* the size is 0 before its hello */
+	char tenant[HOMA_MAX_TENANT_NAME + 1];
+	char job[DIGEST_DIGITS + 1];
+	char plan[DIGEST_DIGITS + 1];	/* that it was last sent */
+	bool has_closer;
+	pthread_t closer;
+};
+
+static void ignore(int number)
+{
+}
+
+/*
+ * Whoever drops the last reference to a socket waits out its SO_LINGER, and a rank can leave us
+ * with any socket, even unread in a connection. Signals cut that wait short.
+ */
+static void interrupt_waits(bool on)
+{
+	struct timeval tick = { 0, on ? 1000 : 0 };
+
+	setitimer(ITIMER_REAL, &(struct itimerval) { tick, tick }, NULL);
+}
+
+/* An earlier agent's socket may be replaced, but not a live one, nor any other file. */
+static bool remove_dead_socket(const struct sockaddr_un *address)
+{
+	int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct stat status;
+
+	if (!connect(probe, (const void *)address, sizeof(*address)) || errno == EAGAIN)
+		errx(EXIT_FAILURE, "another agent is serving %s", address->sun_path);
+	close(probe);
+	return !lstat(address->sun_path, &status) && S_ISSOCK(status.st_mode) &&
+	       !unlink(address->sun_path);
+}
+
+static int watch(struct ranks *ranks, int fd, struct rank *rank)
+{
+	return epoll_ctl(ranks->epoll, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event) { EPOLLIN, { .ptr = rank } });
+}
+
+static void allow_descriptors(rlim_t count)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= count)
+		return;
+	limit = (struct rlimit) { count, limit.rlim_max > count ? limit.rlim_max : count };
+	if (setrlimit(RLIMIT_NOFILE, &limit))
+		err(EXIT_FAILURE, "cannot raise the limit on open files to %ld", (long)count);
+}
+
+void ranks_open(struct ranks *ranks, const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	if (!*path || strlen(path) >= sizeof(address.sun_path))
+		errx(EXIT_USAGE, "the socket's path must have 1 to %zu bytes",
+		     sizeof(address.sun_path) - 1);
+	strcpy(address.sun_path, path);
+	allow_descriptors(MOST_IN_ALL + 64);
+	signal(SIGALRM, ignore);
+	make_folders(path);
+	*ranks = (struct ranks) {
+		.epoll = epoll_create1(EPOLL_CLOEXEC),
+		.door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+		.inherited = remove_dead_socket(&address),
+	};
+	TAILQ_INIT(&ranks->list);
+	if (bind(ranks->door, (void *)&address, sizeof(address)) || chmod(path, 0666) ||
+	    listen(ranks->door, SOMAXCONN) || watch(ranks, ranks->door, NULL))
+		err(EXIT_FAILURE, "cannot serve %s", path);
+}
+
+static void complain(struct ranks *ranks, uid_t uid, const char *why)
+{
+	if (now_ms() < ranks->warned + WARNING_GAP_MS)
+		return;
+	ranks->warned = now_ms();
+	warnx("refused a rank of user %u: %s", uid, why);
+}
+
+static void forget(struct ranks *ranks, struct rank *rank)
+{
+	TAILQ_REMOVE(&ranks->list, rank, node);
+	free(rank);
+}
+
+static bool has_room(struct ranks *ranks, uid_t uid)
+{
+	struct rank *rank, *next;
+	int all = 0, own = 0;
+
+	for (rank = TAILQ_FIRST(&ranks->list); rank; rank = next) {
+		next = TAILQ_NEXT(rank, node);
+		if (rank->has_closer && !pthread_tryjoin_np(rank->closer, NULL)) {
+			forget(ranks, rank);
+		} else {
+			all++;
+			own += rank->uid == uid;
+		}
+	}
+	return all < MOST_IN_ALL && own < MOST_FOR_A_USER;
+}
+
+static void admit(struct ranks *ranks)
+{
+	int fd = accept4(ranks->door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct ucred peer = { .uid = -1 };
+	socklen_t size = sizeof(peer);
+	struct rank *rank;
+
+	if (fd < 0)
+		return;
+	rank = allocate(1, sizeof(*rank));
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !has_room(ranks, peer.uid) ||
+	    watch(ranks, fd, rank)) {
+		complain(ranks, peer.uid, "there are too many connections");
+		close(fd);
+		free(rank);
+		return;
+	}
+	rank->fd = fd;
+	rank->uid = peer.uid;
+	TAILQ_INSERT_TAIL(&ranks->list, rank, node);
+}
+
+/* Returns -1 if @fd is not a socket. */
+static int socket_option(int fd, int name)
+{
+	socklen_t size = sizeof(int);
+	int value;
+
+	return getsockopt(fd, SOL_SOCKET, name, &value, &size) ? -1 : value;
+}
+
+static bool is_homa_socket(int fd)
+{
+	int family = socket_option(fd, SO_DOMAIN);
+
+	return (family == AF_INET || family == AF_INET6) &&
+	       socket_option(fd, SO_TYPE) == SOCK_DGRAM &&
+	       socket_option(fd, SO_PROTOCOL) == IPPROTO_HOMA;
+}
+
+static void *close_file(void *fd)
+{
+	close((intptr_t)fd);
+	return NULL;
+}
+
+/*
+ * Closing a file waits for its file system, which may be the rank's own. So a thread does that,
+ * and counts as one of the user's connections meanwhile.
+ */
+static void let_go(struct rank *rank, int fd)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+
+	if (socket_option(fd, SO_TYPE) < 0) {
+		sigfillset(&all);
+		pthread_attr_init(&attributes);
+		pthread_attr_setsigmask_np(&attributes, &all);
+		rank->has_closer = !pthread_create(&rank->closer, &attributes, close_file,
+						   (void *)(intptr_t)fd);
+		pthread_attr_destroy(&attributes);
+	}
+	if (!rank->has_closer)
+		close(fd);
+}
+
+/* Returns why the rank is refused, or NULL. */
+static const char *identify(struct rank *rank, const struct steering_hello *hello, int fd)
+{
+	struct identity identity = { .uid = htonl(rank->uid), .size = htonl(hello->size) };
+	socklen_t size = sizeof(identity.tenant);
+
+	if (hello->version != STEERING_VERSION)
+		return "its library is of another version";
+	if (hello->rank >= hello->size || hello->size > HOMA_MAX_RANKS)
+		return "its rank or its job's size is out of range";
+	if (!is_homa_socket(fd))
+		return "it passed no Homa socket";
+	if (getsockopt(fd, IPPROTO_HOMA, SO_HOMA_TENANT, identity.tenant, &size))
+		return "the loaded homa module is too old to name its tenant";
+	memcpy(identity.job, hello->job, sizeof(identity.job));
+	keyed_digest(&identity, sizeof(identity), rank->job);
+	memcpy(rank->tenant, identity.tenant, sizeof(rank->tenant));
+	rank->number = hello->rank;
+	rank->size = hello->size;
+	return NULL;
+}
+
+static bool take_hello(struct ranks *ranks, struct rank *rank)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = {};
+	struct steering_hello hello;
+	struct msghdr message = {
+		.msg_iov = &(struct iovec) { &hello, sizeof(hello) },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = CMSG_LEN(sizeof(int)),	/* no room for a second */
+	};
+	ssize_t length = recvmsg(rank->fd, &message, MSG_CMSG_CLOEXEC);
+	const char *fault = "its hello is malformed";
+	int fd = -1;
+
+	if (control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+	if (length == sizeof(hello) && !(message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
+		fault = identify(rank, &hello, fd);
+	if (fd >= 0)
+		let_go(rank, fd);
+	if (fault && length > 0)
+		complain(ranks, rank->uid, fault);
+	return !fault;
+}
+
+/* After its hello, all that a rank can do is to leave. Returns whether it came or went. */
+static bool serve(struct ranks *ranks, struct rank *rank)
+{
+	bool had_joined = rank->size;
+
+	if (!had_joined && take_hello(ranks, rank))
+		return true;
+	close(rank->fd);
+	rank->fd = -1;
+	if (!rank->has_closer)
+		forget(ranks, rank);
+	return had_joined;
+}
+
+bool ranks_serve(struct ranks *ranks)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(ranks->epoll, events, ARRAY_SIZE(events), 0);
+	bool changed = false;
+
+	if (count <= 0)
+		return false;
+	interrupt_waits(true);
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.ptr)
+			changed |= serve(ranks, events[i].data.ptr);
+		else
+			admit(ranks);
+	}
+	interrupt_waits(false);
+	return changed;
+}
+
+void ranks_list(const struct ranks *ranks, json_object *rows)
+{
+	const struct rank *rank;
+
+	TAILQ_FOREACH(rank, &ranks->list, node) {
+		json_object *row;
+
+		if (!rank->size)
+			continue;
+		row = add_row(rows);
+		set_text(row, "job", rank->job);
+		set_text(row, "tenant", rank->tenant);
+		set_number(row, "uid", rank->uid);
+		set_number(row, "size", rank->size);
+		set_number(row, "rank", rank->number);
+	}
+}
+
+/* One that has no room for its plan is cut off, and gets the latest when it comes back. */
+static void deliver(struct rank *rank, json_object *row)
+{
+	struct steering_plan message = { .version = STEERING_VERSION };
+
+	if (!get_plan(row, &message.plan, rank->size))
+		return;
+	snprintf(rank->plan, sizeof(rank->plan), "%s", get_text(row, "digest") ?: "");
+	if (send(rank->fd, &message, steering_plan_size(rank->size), MSG_NOSIGNAL) < 0)
+		shutdown(rank->fd, SHUT_RDWR);
+}
+
+void ranks_deliver(struct ranks *ranks, json_object *plans)
+{
+	json_object *by_job = index_rows(plans, "job");
+	struct rank *rank;
+
+	TAILQ_FOREACH(rank, &ranks->list, node) {
+		json_object *row = rank->size ? get(by_job, rank->job) : NULL;
+
+		if (row && !text_is(row, "digest", rank->plan))
+			deliver(rank, row);
+	}
+	json_object_put(by_job);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The agent's connections to ranks, none of which is trusted or waited for. */
+#ifndef HOMAD_RANKS_H
+#define HOMAD_RANKS_H
+
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <json.h>
+
+struct ranks {
+	int epoll;		/* readable when there is something to serve */
+	int door;
+	bool inherited;		/* an earlier agent had left its socket */
+	TAILQ_HEAD(, rank) list;
+	double warned;
+};
+
+/* Faults end the program. */
+void ranks_open(struct ranks *ranks, const char *path);
+
+/* Returns whether a rank has come or gone. */
+bool ranks_serve(struct ranks *ranks);
+
+/* Adds a row for each rank. */
+void ranks_list(const struct ranks *ranks, json_object *rows);
+
+/* Sends each rank its job's plan, if that is among @plans and is new to it. */
+void ranks_deliver(struct ranks *ranks, json_object *plans);
+
+#endif /* HOMAD_RANKS_H */
