@@ -7,5 +7,6 @@ install:
 	$(INSTALL) -Dm644 -t "$(DESTDIR)$(MANDIR)/man1" *.1
 	$(INSTALL) -Dm644 -t "$(DESTDIR)$(MANDIR)/man3" *.3
 	$(INSTALL) -Dm644 -t "$(DESTDIR)$(MANDIR)/man7" *.7
+	$(INSTALL) -Dm644 -t "$(DESTDIR)$(MANDIR)/man8" *.8
 	for name in $(FUNCTIONS); do \
 		ln -sf libhoma.3 "$(DESTDIR)$(MANDIR)/man3/$$name.3" || exit; done
