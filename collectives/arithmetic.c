@@ -50,7 +50,7 @@ static inline float load_half(uint32_t half)
 {
 	int32_t size = half & ~HALF_SIGN;
 	uint32_t normal = (size << HALF_SHIFT) + HALF_REBIAS;
-	uint32_t tiny = bits_of(size * 0x1p-24f);
+	uint32_t tiny = bits_of((float)size / (1 << 24));
 
 	normal |= size >= HALF_INFINITE ? INFINITE : 0;
 	return float_of((size < HALF_NORMAL ? tiny : normal) | (half & HALF_SIGN) << 16);
@@ -89,6 +89,8 @@ static inline double store_double(double value)
 	return isnan(value) ? NAN : value;
 }
 
+#define AS_IS(value)	(value)
+
 #define EACH(value, load, result) do {						\
 	_Pragma("omp simd")							\
 	for (size_t i = 0; i < count; i++) {					\
@@ -107,21 +109,21 @@ static VECTORISED void name(int op, void *dest, const void *first, const void *s
 	type *to = dest;							\
 										\
 	if (op == HOMA_SUM)							\
-		EACH(wrapping, , a + b);					\
+		EACH(wrapping, AS_IS, a + b);					\
 	else if (op == HOMA_PRODUCT)						\
-		EACH(wrapping, , a * b);					\
+		EACH(wrapping, AS_IS, a * b);					\
 	else if (op == HOMA_MIN)						\
-		EACH(type, , a < b ? a : b);					\
+		EACH(type, AS_IS, a < b ? a : b);					\
 	else if (op == HOMA_MAX)						\
-		EACH(type, , a > b ? a : b);					\
+		EACH(type, AS_IS, a > b ? a : b);					\
 	else if (op == HOMA_AND)						\
-		EACH(type, , a & b);						\
+		EACH(type, AS_IS, a & b);						\
 	else if (op == HOMA_OR)							\
-		EACH(type, , a | b);						\
+		EACH(type, AS_IS, a | b);						\
 	else if (op == HOMA_XOR)						\
-		EACH(type, , a ^ b);						\
+		EACH(type, AS_IS, a ^ b);						\
 	else									\
-		EACH(type, , a / divisor);					\
+		EACH(type, AS_IS, a / divisor);					\
 }
 
 #define REAL_LOOPS(name, type, real, load, store)				\
@@ -153,8 +155,8 @@ INTEGER_LOOPS(int64_loops, int64_t, uint64_t)
 INTEGER_LOOPS(uint64_loops, uint64_t, uint64_t)
 REAL_LOOPS(half_loops, uint16_t, float, load_half, store_half)
 REAL_LOOPS(bfloat_loops, uint16_t, float, load_bfloat, store_bfloat)
-REAL_LOOPS(float_loops, float, float, , store_float)
-REAL_LOOPS(double_loops, double, double, , store_double)
+REAL_LOOPS(float_loops, float, float, AS_IS, store_float)
+REAL_LOOPS(double_loops, double, double, AS_IS, store_double)
 
 static const struct {
 	size_t size;

@@ -43,9 +43,11 @@ static const struct {
 static uint64_t length_of(const struct homa_group *group, const struct request *request,
 			  enum extent extent)
 {
+	int ranks = extent == ALL || extent == ROOTS_ALL ? group->size : 1;
+
 	if (extent == NONE || (extent >= ROOTS_ONE && request->peer != group->rank))
 		return 0;
-	return request->call.signature.bytes * (extent == ALL || extent == ROOTS_ALL ? group->size : 1);
+	return request->call.signature.bytes * ranks;
 }
 
 static bool is_buffer(const void *start, uint64_t bytes, size_t unit)
@@ -106,7 +108,9 @@ static bool is_valid(const struct homa_group *group, const struct request *reque
 		return false;
 	if (kind == CALL_SET_PLAN)
 		return !call->in || plan_is_valid((const void *)call->in, group->size);
-	return kind == CALL_UNEVEN ? has_valid_blocks(group, call) : has_valid_buffers(group, request);
+	if (kind == CALL_UNEVEN)
+		return has_valid_blocks(group, call);
+	return has_valid_buffers(group, request);
 }
 
 static int check(const struct homa_group *group, const struct request *request)

@@ -76,6 +76,7 @@ void homa_group_name(const struct homa_group *group, struct homa_name *name)
 
 static void read_name(struct homa_group *group, int rank, const struct homa_name *bytes)
 {
+	struct verdict fault = { .rank = rank, .witness = group->rank };
 	struct peer *peer = &group->peers[rank];
 	struct wire_name name;
 
@@ -93,9 +94,11 @@ static void read_name(struct homa_group *group, int rank, const struct homa_name
 
 	/* Every rank sees these for itself. */
 	if (name.version != WIRE_VERSION)
-		verdict_adopt(group, &(struct verdict) { .cause = CAUSE_FOREIGN, .rank = rank });
+		fault.cause = CAUSE_FOREIGN;
 	else if (name.family != group->member->address.sa.sa_family)
-		verdict_adopt(group, &(struct verdict) { CAUSE_FAMILY, rank, .witness = group->rank });
+		fault.cause = CAUSE_FAMILY;
+	if (fault.cause)
+		verdict_adopt(group, &fault);
 }
 
 /* Returns -1 unless our name is there just once. */
@@ -148,7 +151,7 @@ void homa_group_abort(struct homa_group *group)
 {
 	if (member_lock(group->member))
 		return;
-	verdict_reach(group, (struct verdict) { .cause = CAUSE_ABORTED, .rank = group->rank });
+	verdict_blame(group, group->rank, CAUSE_ABORTED);
 	progress_settle(group->member);
 	member_unlock(group->member, 0);
 }
@@ -206,8 +209,7 @@ static int drain(struct homa_group *group)
 	deadline = deadline_after(now_ms(), group->timeout_ms);
 	outbox_cancel(group, WIRE_PROBE);
 	if (!progress_until(member, is_quiet, group, deadline) && !has_failed(group))
-		verdict_reach(group, (struct verdict) { .cause = CAUSE_SILENT,
-							.rank = TAILQ_FIRST(&group->letters)->peer });
+		verdict_blame(group, TAILQ_FIRST(&group->letters)->peer, CAUSE_SILENT);
 	if (group->suspicion.cause)
 		verdict_reach(group, group->suspicion);
 	error = verdict_errno(group);

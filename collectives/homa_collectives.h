@@ -127,7 +127,7 @@ void homa_work_free(struct homa_work *work);
 
 enum homa_algorithm {
 	HOMA_EXCHANGE,		/* each rank sends everything to every other */
-	HOMA_DIRECT,		/* each sends every other its part, and then the result of its own */
+	HOMA_DIRECT,		/* each sends every other its part, then its own result */
 	HOMA_TREE,
 	HOMA_RING,
 	HOMA_TWO_LEVEL,		/* rings within each @width ranks of the order, and across those */

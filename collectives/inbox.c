@@ -79,8 +79,10 @@ static void land(struct arrival *arrival, const struct slot *slot)
 		group->proposal = 0;
 
 	if (arrival->bytes != slot->bytes) {
-		verdict_reach(group, (struct verdict) { CAUSE_LENGTH, from, .ours.bytes = slot->bytes,
-							.theirs.bytes = arrival->bytes });
+		verdict_reach(group, (struct verdict) {
+			.cause = CAUSE_LENGTH, .rank = from,
+			.theirs.bytes = arrival->bytes, .ours.bytes = slot->bytes,
+		});
 	} else if (!arrival->offered) {
 		if (slot->bytes)
 			memcpy(slot->to, arrival->data, slot->bytes);
@@ -136,15 +138,17 @@ static void place(struct arrival *arrival, struct slots *slots, struct arrivals 
 	free(slot);
 }
 
-void inbox_expect(struct homa_group *group, struct slot slot)
+void inbox_expect(struct homa_group *group, int peer, uint32_t tag, void *to, size_t bytes,
+		  struct lane *lane)
 {
-	bool pair = slot.lane->work->call.signature.kind == CALL_RECEIVE;
-	struct arrivals *waiting = pair ? &group->unclaimed : &group->peers[slot.peer].early;
-	struct slots *slots = pair ? &group->receives : &group->peers[slot.peer].slots;
+	struct slot slot = { .lane = lane, .peer = peer, .tag = tag, .to = to, .bytes = bytes };
+	bool pair = lane->work->call.signature.kind == CALL_RECEIVE;
+	struct arrivals *waiting = pair ? &group->unclaimed : &group->peers[peer].early;
+	struct slots *slots = pair ? &group->receives : &group->peers[peer].slots;
 	struct arrival *arrival = TAILQ_FIRST(waiting);
 	struct slot *kept;
 
-	slot.lane->pending++;
+	lane->pending++;
 	while (arrival && !fits(arrival, &slot))
 		arrival = TAILQ_NEXT(arrival, link);
 	if (arrival) {
@@ -201,7 +205,7 @@ static void sort(struct arrival *arrival)
 	struct peer *peer;
 
 	if (!is_possible(group, header))
-		verdict_reach(group, (struct verdict) { .cause = CAUSE_FOREIGN, .rank = header->from });
+		verdict_blame(group, header->from, CAUSE_FOREIGN);
 	else if (header->type == WIRE_DATA)
 		verdict_compare(group, header);
 	if (has_failed(group)) {

@@ -19,7 +19,8 @@ struct slot {
 };
 
 /* For the lane of a collective or of a receive, which then waits for it. */
-void inbox_expect(struct homa_group *group, struct slot slot);
+void inbox_expect(struct homa_group *group, int peer, uint32_t tag, void *to, size_t bytes,
+		  struct lane *lane);
 
 /* Takes any event of a request. */
 void inbox_handle(struct member *member, const struct homa_msg *msg);

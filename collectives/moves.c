@@ -17,8 +17,10 @@ struct span part_of(const struct team *team, const struct parts *parts, int plac
 	struct span span = parts->span;
 	uint64_t units, first, end;
 
-	if (!parts->unit)
-		return (struct span) { span.start + rank_at(team, place) * parts->block, span.bytes };
+	if (!parts->unit) {
+		span.start += rank_at(team, place) * parts->block;
+		return span;
+	}
 	place = (place + team->size) % team->size;
 	units = span.bytes / parts->unit;
 	first = units * place / team->size;
@@ -87,12 +89,14 @@ void direct_reduce(struct script *script, const struct team *team, const struct 
 void ring_gather(struct script *script, const struct team *team, const struct parts *parts,
 		 char *data)
 {
+	int before = rank_at(team, team->self - 1), after = rank_at(team, team->self + 1);
+
 	for (int hop = 1; hop < team->size; hop++) {
 		struct span known = part_of(team, parts, team->self + 1 - hop);
 		struct span next = part_of(team, parts, team->self - hop);
 
-		script_send(script, rank_at(team, team->self + 1), data + known.start, known.bytes);
-		script_receive(script, rank_at(team, team->self - 1), data + next.start, next.bytes);
+		script_send(script, after, data + known.start, known.bytes);
+		script_receive(script, before, data + next.start, next.bytes);
 		script_wait(script);
 	}
 }

@@ -16,7 +16,8 @@
 #define MOST_AHEAD	32
 
 /* A failure is reported once the peers have heard of it, or after this. */
-#define VERDICT_NS	250000000
+#define VERDICT_NS	1000000000
+#define CULPRIT_NS	100000000	/* for the rank at fault, which may never answer */
 
 struct answer {
 	TAILQ_ENTRY(answer) link;
@@ -57,6 +58,7 @@ static void probe_ended(struct letter *letter, const struct reply *reply, int er
 
 	/* A peer that has done its part is free to leave, so watch.c judges an error. */
 	peer->probing = false;
+	peer->asked_ms = peer->probed_ms;
 	peer->probe_error = error;
 	if (!error)
 		peer->begun = reply->begun;
@@ -114,6 +116,18 @@ static bool is_shortage(int error)
 	return error == EAGAIN || error == ENOMEM || error == ENOBUFS;
 }
 
+static uint64_t time_limit(const struct letter *letter)
+{
+	const struct verdict *verdict = &letter->group->verdict;
+
+	if (letter->header.type != WIRE_VERDICT)
+		return 0;
+	if (letter->peer == verdict->rank &&
+	    (verdict->cause == CAUSE_GONE || verdict->cause == CAUSE_SILENT))
+		return CULPRIT_NS;
+	return VERDICT_NS;
+}
+
 /* Returns false if the rest must wait. */
 static bool flush_letters(struct member *member)
 {
@@ -128,7 +142,7 @@ static bool flush_letters(struct member *member)
 			.iovcnt = letter->iov[1].iov_len ? 2 : 1,
 			.flags = letter->cost ? 0 : MSG_ZEROCOPY,
 			.cookie = (uintptr_t)letter,
-			.timeout_ns = letter->header.type == WIRE_VERDICT ? VERDICT_NS : 0,
+			.timeout_ns = time_limit(letter),
 		};
 	error = homa_exchange(member->sock, out, &count, NULL, 0, MSG_DONTWAIT) < 0 ? errno : 0;
 	for (int i = 0; i < count; i++)

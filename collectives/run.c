@@ -30,9 +30,8 @@ static void begin_pair(struct homa_group *group, struct homa_work *work)
 	work->began_ms = now_ms();
 	work->lane.work = work;
 	if (call->signature.kind == CALL_RECEIVE) {
-		inbox_expect(group, (struct slot) { .lane = &work->lane, .peer = work->peer,
-						    .tag = work->tag, .to = call->out,
-						    .bytes = call->signature.bytes });
+		inbox_expect(group, work->peer, work->tag, call->out, call->signature.bytes,
+			     &work->lane);
 		return;
 	}
 	group->peers[work->peer].sends++;
@@ -113,9 +112,7 @@ static void take_step(struct homa_group *group, struct lane *lane, const struct 
 		outbox_send(group, step->peer, header, step->from, step->bytes, lane);
 		break;
 	case STEP_RECEIVE:
-		inbox_expect(group, (struct slot) { .lane = lane, .peer = step->peer,
-						    .tag = step->turn, .to = step->to,
-						    .bytes = step->bytes });
+		inbox_expect(group, step->peer, step->turn, step->to, step->bytes, lane);
 		break;
 	case STEP_COPY:
 		memcpy(step->to, step->from, step->bytes);

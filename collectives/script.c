@@ -64,9 +64,10 @@ void script_copy(struct script *script, char *to, const char *from, size_t bytes
 void script_combine(struct script *script, char *to, const char *from, const char *with,
 		    size_t bytes)
 {
+	struct step step = { STEP_COMBINE, .to = to, .from = from, .with = with, .bytes = bytes };
+
 	if (bytes)
-		add(script, (struct step) { STEP_COMBINE, .to = to, .from = from, .with = with,
-					    .bytes = bytes });
+		add(script, step);
 }
 
 void script_divide(struct script *script, char *to, size_t bytes)

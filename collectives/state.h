@@ -84,8 +84,9 @@ struct peer {
 
 	int64_t probed_ms;
 	bool probing;			/* that probe has no outcome yet */
-	int probe_error;		/* of the last that has */
-	uint64_t begun;			/* collectives, as it last said */
+	int64_t asked_ms;		/* when the last that has one was sent; it gave: */
+	int probe_error;
+	uint64_t begun;			/* collectives */
 };
 
 struct known_plan {

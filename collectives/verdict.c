@@ -64,7 +64,8 @@ static void describe(char *text, size_t size, const struct verdict *verdict)
 		snprintf(text, size, "does not answer, and rank %d timed out", witness);
 		break;
 	case CAUSE_ABSENT:
-		snprintf(text, size, "has not begun collective %" PRIu64 ", %s, and rank %d timed out",
+		snprintf(text, size,
+			 "has not begun collective %" PRIu64 ", %s, and rank %d timed out",
 			 verdict->number, describe_call(ours, &verdict->ours), witness);
 		break;
 	case CAUSE_SLOW:
@@ -98,7 +99,7 @@ static void describe(char *text, size_t size, const struct verdict *verdict)
 		snprintf(text, size, "came twice to the meeting, or with another number of ranks");
 		break;
 	default:
-		snprintf(text, size, "speaks another protocol: use one release, and one byte order");
+		snprintf(text, size, "speaks another protocol: use one release and byte order");
 	}
 }
 
@@ -116,6 +117,11 @@ void verdict_reach(struct homa_group *group, struct verdict verdict)
 	verdict.witness = group->rank;
 	group->verdict_is_news |= !has_failed(group);
 	verdict_adopt(group, &verdict);
+}
+
+void verdict_blame(struct homa_group *group, int rank, enum cause cause)
+{
+	verdict_reach(group, (struct verdict) { .cause = cause, .rank = rank });
 }
 
 void verdict_local(struct homa_group *group, int error)
@@ -143,8 +149,10 @@ bool verdict_compare(struct homa_group *group, const struct header *header)
 	ours = &group->schedule.call->signature;
 	if (!memcmp(&header->signature, ours, sizeof(*ours)))
 		return true;
-	verdict_reach(group, (struct verdict) { CAUSE_MISMATCH, header->from, .number = group->begun,
-						.theirs = header->signature, .ours = *ours });
+	verdict_reach(group, (struct verdict) {
+		.cause = CAUSE_MISMATCH, .rank = header->from, .number = group->begun,
+		.theirs = header->signature, .ours = *ours,
+	});
 	return false;
 }
 

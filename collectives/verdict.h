@@ -18,14 +18,14 @@ static inline bool has_closed(const struct homa_group *group)
 
 /* We are the witness, so the peers will be told. */
 void verdict_reach(struct homa_group *group, struct verdict verdict);
+void verdict_blame(struct homa_group *group, int rank, enum cause cause);
+void verdict_local(struct homa_group *group, int error);
 
 /* A peer was. */
 void verdict_adopt(struct homa_group *group, const struct verdict *verdict);
 
 /* For the errno of a transfer with @peer. */
 void verdict_suspect(struct homa_group *group, int peer, int error);
-
-void verdict_local(struct homa_group *group, int error);
 
 /* Returns false, and fails the group, if @header is of our collective and differs from it. */
 bool verdict_compare(struct homa_group *group, const struct header *header);

@@ -16,8 +16,9 @@
 #define PROBE_MS	100
 #define ROLL_CALL_MS	1000
 
-/* Long enough for an idle peer's news of a failure to come. */
-#define SUSPICION_MS	(5 * TICK_MS)
+/* Long enough for other peers' news of a failure to come, and for the suspect's own answer. */
+#define SUSPICION_MS	100
+#define DEFENCE_MS	1000
 
 static void probe(struct homa_group *group, int rank, int64_t now)
 {
@@ -43,8 +44,8 @@ static void await(struct homa_group *group, int rank, int64_t now)
 		probe(group, rank, now);
 }
 
-/* A probe that is still unanswered at the timeout shows silence if it was sent before @long_ago. */
-static struct verdict find_culprit(const struct homa_group *group, int64_t long_ago)
+/* A rank is silent if it has left a probe unanswered for half of the roll call. */
+static struct verdict find_culprit(const struct homa_group *group, int64_t roll_call, int64_t now)
 {
 	struct verdict verdict = {
 		.cause = CAUSE_SLOW,
@@ -59,9 +60,9 @@ static struct verdict find_culprit(const struct homa_group *group, int64_t long_
 
 		if (rank == group->rank)
 			continue;
-		if (peer->probe_error || (peer->probing && peer->probed_ms <= long_ago))
+		if (peer->probe_error || (peer->probing && peer->probed_ms < (roll_call + now) / 2))
 			cause = CAUSE_SILENT;
-		else if (!peer->probing && peer->probed_ms && peer->begun < group->begun)
+		else if (peer->asked_ms >= roll_call && peer->begun < group->begun)
 			cause = CAUSE_ABSENT;
 		else if (TAILQ_EMPTY(&peer->slots) && !peer->unanswered)
 			continue;
@@ -80,7 +81,7 @@ static void watch_collective(struct homa_group *group, const struct homa_work *w
 	int64_t roll_call = deadline - notice;
 
 	if (now > deadline) {
-		verdict_reach(group, find_culprit(group, now - notice / 2));
+		verdict_reach(group, find_culprit(group, roll_call, now));
 		return;
 	}
 	if (now < MIN(work->began_ms + PROBE_MS, roll_call))
@@ -105,11 +106,23 @@ static void watch_pairs(struct homa_group *group, int64_t now)
 		int rank = work->peer == HOMA_ANY_RANK ? group->rank : work->peer;
 
 		if (now > deadline_after(work->began_ms, work->timeout_ms))
-			verdict_reach(group, (struct verdict) { .cause = CAUSE_SLOW, .rank = rank });
+			verdict_blame(group, rank, CAUSE_SLOW);
 	}
 	TAILQ_FOREACH(slot, &group->receives, link)
 		if (slot->peer != HOMA_ANY_RANK && now >= slot->lane->work->began_ms + PROBE_MS)
 			await(group, slot->peer, now);
+}
+
+/* The suspect may have refused our message because the group has failed, and then it says why. */
+static void try_suspect(struct homa_group *group, int64_t now)
+{
+	const struct peer *peer = &group->peers[group->suspicion.rank];
+	bool heard = peer->asked_ms > group->suspected_ms;
+
+	if (now >= group->suspected_ms + (heard ? SUSPICION_MS : DEFENCE_MS))
+		verdict_reach(group, group->suspicion);
+	else if (!heard)
+		probe(group, group->suspicion.rank, now);
 }
 
 void watch_tick(struct homa_group *group, int64_t now)
@@ -117,8 +130,7 @@ void watch_tick(struct homa_group *group, int64_t now)
 	if (has_failed(group))
 		return;
 	if (group->suspicion.cause) {
-		if (now >= group->suspected_ms + SUSPICION_MS)
-			verdict_reach(group, group->suspicion);
+		try_suspect(group, now);
 		return;
 	}
 	if (group->running)

@@ -17,7 +17,7 @@ struct wire_name {
 	uint16_t family;
 	in_port_t port;
 	uint16_t reserved;
-	uint64_t key;		/* random; it names the group to its socket, and keeps strangers out */
+	uint64_t key;		/* of the group; random, to keep strangers out */
 	struct in6_addr address;	/* IPv4 takes the first bytes */
 };
 

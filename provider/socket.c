@@ -49,7 +49,7 @@ static int configure(struct endpoint *ep, int fd)
 	    getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_memory, &int_size))
 		return errno;
 	if (send_memory < LEAST_SEND_MEMORY) {
-		warn(true, "net.homa.wmem_max must be 0, or at least %d", LEAST_SEND_MEMORY);
+		warn(true, "net.homa.wmem_max must be at least %d", LEAST_SEND_MEMORY);
 		return ENOBUFS;
 	}
 	ep->send_memory = send_memory;

@@ -19,12 +19,12 @@ for name in $("$live"); do
 	check "$name" "$live" "$name"
 done
 
-must setting wmem_max=100000 node{0..3}
-check "with little send memory" "$live" the_longest_calls_match_the_model
-must setting wmem_max=0 node{0..3}
-
 must impair delay 500us 500us loss 2%
 HOMA_SEED=2 HOMA_ROUNDS=4 check "with loss and reordering" "$live" random_calls_match_the_model
 check "and bytes were resent" metric_is node0 resent_bytes -gt 0
 check "a rank may still exit after its last call" "$live" a_rank_may_exit_after_its_last_call
+
+must impair
+must setting wmem_max=100000 node{0..3}
+check "with little send memory" "$live" the_longest_calls_match_the_model
 finish

@@ -129,6 +129,11 @@ static void a_timeout_names_the_rank_that_never_called(void)
 	job_run(6, stay_away);
 }
 
+static void expect_silence(const struct rank *self)
+{
+	job_failed(self->group, sum(self, LONG, NULL), ETIMEDOUT, CULPRIT, "does not answer");
+}
+
 static void stop(const struct rank *self)
 {
 	use_ring(self);
@@ -136,12 +141,13 @@ static void stop(const struct rank *self)
 	if (self->rank == CULPRIT) {
 		raise(SIGSTOP);
 	} else {
-		job_failed(self->group, sum(self, LONG, NULL), ETIMEDOUT, CULPRIT, "does not answer");
+		expect_silence(self);
 		if (++*failures == self->size - 1)
 			OK(kill(job_pid(CULPRIT), SIGCONT));
 	}
 	job_sync();
-	job_failed(self->group, sum(self, LONG, NULL), ETIMEDOUT, CULPRIT, "does not answer");
+	expect_silence(self);
+	job_sync();
 }
 
 static void a_timeout_names_the_rank_that_is_stopped(void)
@@ -248,7 +254,8 @@ static void give_up(const struct rank *self)
 	if (self->rank == CULPRIT)
 		homa_group_abort(self->group);
 	job_failed(self->group, self->rank ? homa_work_wait(work, -1) :
-		   homa_receive_from(self->group, data, 4, 1, 0, NULL), ECANCELED, CULPRIT, "aborted");
+		   homa_receive_from(self->group, data, 4, 1, 0, NULL),
+		   ECANCELED, CULPRIT, "aborted");
 }
 
 static void an_abort_fails_every_rank(void)

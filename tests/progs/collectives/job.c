@@ -162,7 +162,8 @@ void job_failed(struct homa_group *group, int result, int error, int culprit, co
 
 int main(int argc, char **argv)
 {
+	const struct test_case *tables[] = { model_cases, failure_cases, usage_cases, NULL };
+
 	setenv("HOMA_AGENT", "", 1);
-	return run_case((const struct test_case *[]) { model_cases, failure_cases, usage_cases, NULL },
-			NULL, argv[1]);
+	return run_case(tables, NULL, argv[1]);
 }

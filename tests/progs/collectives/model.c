@@ -40,8 +40,8 @@ static struct shift begin_shift(const struct rank *self, size_t bytes, int dista
 			       .from = (self->rank + self->size - distance) % self->size };
 
 	weave(shift.in, 0, bytes, self->rank);
-	OK(homa_send_to(self->group, shift.in, bytes, (self->rank + distance) % self->size, distance,
-			&shift.send));
+	OK(homa_send_to(self->group, shift.in, bytes, (self->rank + distance) % self->size,
+			distance, &shift.send));
 	OK(homa_receive_from(self->group, shift.out, bytes, shift.from, distance, &shift.receive));
 	return shift;
 }
@@ -97,7 +97,8 @@ static void run_round(const struct rank *self, struct homa_group *sibling, __u64
 		if (choice < 2)
 			OK(homa_group_set_plan(group, choice ? &plan : NULL, &change));
 		trials[i] = draw_trial(random, self->size, most / count);
-		part_prepare(&parts[i], &trials[i], second ? self->size - 1 - self->rank : self->rank);
+		part_prepare(&parts[i], &trials[i],
+			     second ? self->size - 1 - self->rank : self->rank);
 		check_call(group, job_call(group, &parts[i], waits ? NULL : &works[i]));
 	}
 	while (count--) {
@@ -211,7 +212,8 @@ static void await_ranks(int listener, int *fds)
 		CHECK_EQ(recv(fd, &hello, sizeof(hello), MSG_TRUNC), sizeof(hello));
 		if (!i)
 			first = hello;
-		CHECK(hello.size == STEERED_RANKS && !memcmp(hello.job, first.job, sizeof(hello.job)));
+		CHECK_EQ(hello.size, STEERED_RANKS);
+		CHECK(!memcmp(hello.job, first.job, sizeof(hello.job)));
 		fds[hello.rank] = fd;
 	}
 }

@@ -131,8 +131,8 @@ void naive_combine(enum homa_type type, enum homa_op op, void *total, const void
 		naive_store(type, total,
 			    combine_reals(op, naive_load(type, total), naive_load(type, term)));
 	else
-		store_bits(type, total,
-			   combine_integers(op, load_integer(type, total), load_integer(type, term)));
+		store_bits(type, total, combine_integers(op, load_integer(type, total),
+							 load_integer(type, term)));
 }
 
 void naive_divide(enum homa_type type, void *total, int divisor)

@@ -122,7 +122,8 @@ static bool sweep(__u64 *random, int size, int lanes, bool skip_some)
 		       advance(&ranks[i / lanes], &ranks[i / lanes].lanes[i % lanes]))
 			moved = true;
 	for (int i = 0; i < transfer_count; i++)
-		if (transfers[i].step.action == STEP_SEND && (!skip_some || random_next(random) % 2))
+		if (transfers[i].step.action == STEP_SEND &&
+		    (!skip_some || random_next(random) % 2))
 			moved |= deliver(&transfers[i]);
 	return moved;
 }
@@ -263,7 +264,7 @@ static void arithmetic_is_exact_whatever_the_rounding_mode(void)
 
 	for (int round = 0; round < 4; round++)
 		for (int type = 0; type <= HOMA_FLOAT64; type++)
-			for (int op = 0; op <= (naive_is_real(type) ? HOMA_AVERAGE : HOMA_XOR); op++)
+			for (int op = naive_is_real(type) ? HOMA_AVERAGE : HOMA_XOR; op >= 0; op--)
 				compare_arithmetic(&random, type, op);
 }
 

@@ -90,7 +90,7 @@ struct trial draw_trial(__u64 *random, int size, size_t most_bytes)
 static double draw_real(__u64 *random, const struct trial *trial, int rank)
 {
 	if (trial->inexact)
-		return 1 + random_next(random) * 0x1p-64;
+		return 1 + ldexp(random_next(random), -64);
 	if (trial->signature.op == HOMA_PRODUCT)
 		return ldexp(draw(random, 2) ? 1 : -1, rank < 12 ? draw(random, 3) - 1 : 0);
 	return draw(random, 13) - 6;
@@ -142,7 +142,7 @@ static void follow(const struct part *part, const struct cycle *cycle, size_t of
 		if (fill)
 			memcpy(data + done, cycle->data + start, run);
 		else if (memcmp(data + done, cycle->data + start, run))
-			FAIL("rank %d of %d is wrong near byte %zu: kind %d, type %d, op %d, %zu bytes",
+			FAIL("rank %d of %d errs near %zu: kind %d, type %d, op %d, %zu bytes",
 			     part->rank, part->trial->size, done, call->kind, call->type, call->op,
 			     (size_t)call->bytes);
 	}

@@ -64,7 +64,7 @@ static void meet_twice(const struct rank *self)
 
 static void ranks_meet_or_say_who_did_not(void)
 {
-	void (*const runs[])(const struct rank *) = { meet_late_root, meet_without_one, meet_twice };
+	void (*runs[])(const struct rank *) = { meet_late_root, meet_without_one, meet_twice };
 
 	for (int i = 0; i < 3; i++) {
 		job_start(i == 2 ? 3 : 5, false, runs[i]);
@@ -107,8 +107,8 @@ static void join_other_families(const struct rank *self)
 
 	job_names(self, self->group, names);
 	names[!self->rank].bytes[0]++;
-	job_failed(self->group, homa_group_join(self->group, names, self->size), EPROTO, !self->rank,
-		   "use one release");
+	job_failed(self->group, homa_group_join(self->group, names, self->size), EPROTO,
+		   !self->rank, "use one release");
 }
 
 static void ipv6_works_but_not_mixed_with_ipv4(void)
@@ -133,15 +133,14 @@ static void send_in_order(const struct rank *self)
 		OK(homa_send_to(self->group, pattern(i), length_of_send(i), 0, i % 3, &works[i]));
 	for (int tag = 2; tag >= 0 && self->rank == 0; tag--) {
 		for (int i = tag; i < SENDS; i += 3) {
-			CHECK_EQ(homa_receive_from(self->group, data, length_of_send(i), 1, tag, NULL),
-				 1);
+			OK(homa_receive_from(self->group, data, length_of_send(i), 1, tag, NULL));
 			CHECK(!memcmp(data, pattern(i), length_of_send(i)));
 		}
 	}
 	if (self->rank)
-		OK(homa_send_to(self->group, &self->rank, sizeof(int), 0, 7, NULL));
+		OK(homa_send_to(self->group, &self->rank, 4, 0, 7, NULL));
 	for (int i = 1; i < self->size && self->rank == 0; i++) {
-		int from = homa_receive_from(self->group, data, sizeof(int), HOMA_ANY_RANK, 7, NULL);
+		int from = homa_receive_from(self->group, data, 4, HOMA_ANY_RANK, 7, NULL);
 
 		CHECK_EQ(from, data[0]);
 		seen |= 1 << from;
@@ -285,8 +284,8 @@ static void misuse(const struct rank *self)
 	CHECK_ERRNO(homa_all_reduce(group, NULL, data, 1, HOMA_INT32, HOMA_SUM, NULL), EINVAL);
 	CHECK_ERRNO(homa_all_reduce(group, data, bytes + 9, 1, HOMA_INT32, HOMA_SUM, NULL), EINVAL);
 	CHECK_ERRNO(homa_all_reduce(group, data, data + 1, 2, HOMA_INT32, HOMA_SUM, NULL), EINVAL);
-	CHECK_ERRNO(homa_all_reduce(group, data, data, SIZE_MAX / 4 + 2, HOMA_INT32, HOMA_SUM, NULL),
-		    EINVAL);
+	CHECK_ERRNO(homa_all_reduce(group, data, data, SIZE_MAX / 4 + 2, HOMA_INT32, HOMA_SUM,
+				    NULL), EINVAL);
 	CHECK_ERRNO(homa_all_gather(group, data + !self->rank, data, 4, NULL), EINVAL);
 	CHECK_ERRNO(homa_broadcast(group, data, 4, 2, NULL), EINVAL);
 	CHECK_ERRNO(homa_broadcast(group, data, 4, -1, NULL), EINVAL);
@@ -350,7 +349,7 @@ static void hear_strangers(const struct rank *self)
 		if (self->rank)
 			CHECK_EQ(send_raw(sock, names, &header, 1000), WIRE_FAILED);
 		job_sync();
-		job_failed(group, homa_barrier(group, NULL), EPROTO, header.from, "another protocol");
+		job_failed(group, homa_barrier(group, NULL), EPROTO, header.from, "protocol");
 		job_sync();
 		homa_group_close(group);
 	}
