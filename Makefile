@@ -34,6 +34,7 @@ tools: $(call builds,$(PROGRAMS))
 test-tools: tools $(call builds,$(TEST_PROGRAMS))
 $(call builds,$(filter-out lib,$(PROGRAMS)) $(TEST_PROGRAMS)): \
 	$(call builds,$(call folders,lib))
+$(call builds,$(call folders,examples) $(TEST_PROGRAMS)): $(call builds,$(call folders,collectives))
 $(call builds,$(PROGRAMS) $(TEST_PROGRAMS)): %.all:
 	@$(MAKE) -C $* all
 

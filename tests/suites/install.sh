@@ -20,30 +20,32 @@ honours_destdir() {
 		! grep -r "$work/stage" "$work/stage"
 }
 
-# builds COMPILER EXAMPLE
+# builds COMPILER EXAMPLE [PACKAGE]
 builds() {
 	local flags
 
-	read -ra flags < <(pkg-config --cflags --libs homa)
+	read -ra flags < <(pkg-config --cflags --libs "${3:-homa}")
 	(cd "$work" && "$1" -Wall -Werror -o "$2" \
 		"$prefix/share/doc/homa/examples/$2.c" "${flags[@]}")
 }
 
+# declared NAME: the functions of that header.
 declared() {
-	sed -n '/^static/d; s/^[a-z].*[ *]\(homa_[a-z_]*\)(.*/\1/p' "$prefix/include/homa.h"
+	sed -n '/^static/d; s/^[a-z].*[ *]\(homa_[a-z_]*\)(.*/\1/p' "$prefix/include/$1.h"
 }
 
 exports_its_header() {
-	diff <(declared | sort) \
-		<(nm -D --defined-only "$prefix/lib/libhoma.so" |
-			awk '$2 != "A" && sub(/@@LIBHOMA_1[.0-9]*$/, "", $3) { print $3 }' | sort)
+	diff <(declared "$1" | sort) \
+		<(nm -D --defined-only "$prefix/lib/lib${1/_/-}.so" |
+			awk '$2 != "A" && sub(/@@[A-Z_]*_1[.0-9]*$/, "", $3) { print $3 }' | sort)
 }
 
 has_every_page() {
 	local programs=("$prefix"/bin/*)
 
 	# shellcheck disable=SC2046
-	man -M "$prefix/share/man" -w homa homa.lua "${programs[@]##*/}" $(declared)
+	man -M "$prefix/share/man" -w homa homa.lua "${programs[@]##*/}" $(declared homa) \
+		$(declared homa_collectives)
 }
 
 # documents PROGRAM: its page has every flag that its --help has.
@@ -69,6 +71,8 @@ runs_elsewhere() {
 	tests/rig/guest --cpus 1 -- env -C / PATH="$prefix/bin:$work:/usr/bin" bash -exc '
 		. "$0"
 		homa_test --count 1
+		all_reduce 127.0.0.1 1 2 &
+		[[ $(all_reduce 127.0.0.1 0 2) == 3 ]]
 		epoll_server &
 		wait_for homactl ping -c 1 localhost:4000
 		[[ $(echo_client 127.0.0.1 hello) == hello ]]
@@ -85,7 +89,8 @@ check "make install PREFIX" make_install PREFIX="$prefix"
 check "make install DESTDIR" honours_destdir
 rm -rf "$work/source" "$work/stage"
 
-check "the library exports what its header declares, versioned" exports_its_header
+check "the library exports what its header declares, versioned" exports_its_header homa
+check "and so do the collectives" exports_its_header homa_collectives
 check "every program and function has a manual page" has_every_page
 for program in homa_test homactl cp_node; do
 	check "$program(1) has every flag" documents "$program"
@@ -93,6 +98,7 @@ done
 check "the unit that applies tenants at boot is sound" has_sound_unit
 check "an example builds as C with pkg-config alone" builds cc epoll_server
 check "and one as C++" builds c++ echo_client
+check "and one with the collectives" builds c++ all_reduce homa-collectives
 check "the tools and those examples run from elsewhere" runs_elsewhere
 rm -rf "$work"
 finish

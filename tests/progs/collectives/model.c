@@ -84,7 +84,7 @@ static void run_round(const struct rank *self, struct homa_group *sibling, __u64
 	struct shift shift = begin_shift(self, bytes, random_next(random) % self->size);
 	int count = 1 + random_next(random) % MOST_AT_ONCE;
 	struct homa_work *works[MOST_AT_ONCE] = {}, *change;
-	struct trial trials[MOST_AT_ONCE];
+	struct trial trials[MOST_AT_ONCE] = {};
 	struct part parts[MOST_AT_ONCE];
 	static struct homa_plan plan;
 
