@@ -68,7 +68,7 @@ static int add(struct av *av, const void *name, fi_addr_t *index)
 	union homa_addr addr;
 
 	if (!address_import(&addr, family_of(av), name)) {
-		warn(addr.sa.sa_family == AF_INET || addr.sa.sa_family == AF_INET6,
+		tell(addr.sa.sa_family == AF_INET || addr.sa.sa_family == AF_INET6,
 		     "a peer's address is not of our family: all hosts need IPv4, or all IPv6, %s",
 		     "on the interfaces that FI_HOMA_IFACE names");
 		return EINVAL;

@@ -15,7 +15,7 @@ void fail_version(const union homa_addr *addr, int version)
 {
 	char text[ADDRESS_TEXT_SIZE];
 
-	warn(true, "%s speaks version %d of the provider's protocol, and we speak %d: %s",
+	tell(true, "%s speaks version %d of the provider's protocol, and we speak %d: %s",
 	     address_name(addr, text), version, WIRE_VERSION,
 	     "install one release of the provider on all of a job's hosts");
 }
@@ -34,7 +34,7 @@ static void explain_error(const struct endpoint *ep, const struct peer *peer, in
 	bool unreached = !peer->reached && error != EFAULT;
 	char from[ADDRESS_TEXT_SIZE], to[ADDRESS_TEXT_SIZE];
 
-	warn(lost || unreached, "%s from %s to %s: %s%s",
+	tell(lost || unreached, "%s from %s to %s: %s%s",
 	     lost ? "messages were lost" : "cannot send", address_name(&ep->name, from),
 	     address_name(&peer->addr, to), homa_strerror(error),
 	     unreached ? "; if that is the wrong network, set FI_HOMA_IFACE" : "");
@@ -47,7 +47,7 @@ void fail_explain(struct endpoint *ep, struct peer *peer, const struct outcome *
 	if (is_other_version(outcome)) {
 		fail_version(&peer->addr, outcome->reply.prefix.version);
 	} else if (outcome->reply.prefix.status == WIRE_MISDIRECTED) {
-		warn(true, "%s is not the endpoint that was meant: %s",
+		tell(true, "%s is not the endpoint that was meant: %s",
 		     address_name(&peer->addr, to),
 		     "if several hosts have that address, name another interface in FI_HOMA_IFACE");
 	} else {

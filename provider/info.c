@@ -329,7 +329,7 @@ int info_get(uint32_t version, const char *node, const char *service,
 	wanted = why_not ? wanted_interface(hints) : NULL;
 	why_not = why_not ?: probe(place.local.sa.sa_family);
 	if (why_not) {
-		warn(is_named(hints), "%s%s%s", wanted ?: "", wanted ? ": " : "", why_not);
+		tell(is_named(hints), "%s%s%s", wanted ?: "", wanted ? ": " : "", why_not);
 		return -FI_ENODATA;
 	}
 	*result = new_info(&place, hints);

@@ -8,7 +8,7 @@
 struct fi_provider *provider_handle = &(struct fi_provider) { .name = NAME };
 
 /* libfabric's log is off by default, so what the user must know goes @aloud to stderr. */
-void warn(bool aloud, const char *format, ...)
+void tell(bool aloud, const char *format, ...)
 {
 	char text[1024];
 	va_list args;

@@ -14,6 +14,6 @@
  */
 extern struct fi_provider *provider_handle;
 
-void warn(bool aloud, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void tell(bool aloud, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif /* PROVIDER_LOG_H */

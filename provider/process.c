@@ -122,7 +122,7 @@ static struct endpoint *step_all(void (*step)(struct endpoint *ep))
 static void nap(const struct endpoint *ep, int64_t *silent_until)
 {
 	if (now_ms() >= *silent_until) {
-		warn(true, "waiting to close, until peers have read our last messages");
+		tell(true, "waiting to close, until peers have read our last messages");
 		*silent_until = INT64_MAX;
 	}
 	socket_wait(ep->sock, NAP_MS);

@@ -49,7 +49,7 @@ static int configure(struct endpoint *ep, int fd)
 	    getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_memory, &int_size))
 		return errno;
 	if (send_memory < LEAST_SEND_MEMORY) {
-		warn(true, "net.homa.wmem_max must be at least %d", LEAST_SEND_MEMORY);
+		tell(true, "net.homa.wmem_max must be at least %d", LEAST_SEND_MEMORY);
 		return ENOBUFS;
 	}
 	ep->send_memory = send_memory;
@@ -62,13 +62,13 @@ int socket_open(struct endpoint *ep)
 	int error;
 
 	if (ntohs(ep->name.in4.sin_port) >= HOMA_MIN_DEFAULT_PORT) {
-		warn(true, "a chosen port must be below %d", HOMA_MIN_DEFAULT_PORT);
+		tell(true, "a chosen port must be below %d", HOMA_MIN_DEFAULT_PORT);
 		return EINVAL;
 	}
 	ep->sock = homa_open(ep->name.sa.sa_family, 0, POOL_BYTES);
 	error = ep->sock ? configure(ep, homa_fd(ep->sock)) : errno;
 	if (error) {
-		warn(true, "cannot open an endpoint: %s", homa_strerror(error));
+		tell(true, "cannot open an endpoint: %s", homa_strerror(error));
 		homa_close(ep->sock);
 	}
 	return error;

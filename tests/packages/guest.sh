@@ -4,7 +4,8 @@
 # shellcheck source=tests/rig/tap.sh
 . rig/tap.sh
 export PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive
-PACKAGES=(homa-dkms homa-tools libhoma1 libhoma-dev libfabric-homa python3-homa)
+PACKAGES=(homa-dkms homa-tools libhoma1 libhoma-collectives1 libhoma-dev libfabric-homa
+	  python3-homa)
 
 # The signing key, the lists and the logs belong to dkms and apt themselves.
 list_files() {
