@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Build the extension, with libhoma compiled into it."""
+"""Build the extensions, with the C libraries compiled into them."""
 
 import shutil
 from pathlib import Path
@@ -9,7 +9,10 @@ from setuptools import Extension, setup  # type: ignore
 
 CHECKOUT = Path("..")
 COPY = Path("libhoma")
-BORROWED = ["lib/*.[ch]", "include/uapi/linux/*.h"]
+BORROWED = ["lib/*.[ch]", "collectives/*.[ch]", "network/*.[ch]",
+            "include/uapi/linux/*.h"]
+# For the reductions, as in collectives/Makefile
+VECTORISE = ["-fopenmp-simd", "-fno-trapping-math"]
 
 
 def copy_library() -> None:
@@ -28,13 +31,22 @@ def copy_library() -> None:
 if not Path("PKG-INFO").exists():
     copy_library()
 
-core = Extension(
-    "homa._core",
-    ["homa/_core.pyx", *sorted(map(str, COPY.glob("lib/*.c")))],
-    depends=sorted(map(str, COPY.rglob("*.h"))),
-    include_dirs=[str(COPY / "lib"), str(COPY / "include/uapi")],
-    define_macros=[("_GNU_SOURCE", "1")],
-    # Hidden, so that it cannot mix with another libhoma in the same process.
-    extra_compile_args=["-std=gnu11", "-pthread", "-fvisibility=hidden"],
-    extra_link_args=["-pthread"])
-setup(ext_modules=cythonize([core], build_dir="build", language_level=3))
+
+def extension(name: str, *folders: str) -> Extension:
+    sources = [file for each in folders for file in COPY.glob(f"{each}/*.c")]
+    return Extension(
+        f"homa.{name}",
+        [f"homa/{name}.pyx", *sorted(map(str, sources))],
+        depends=sorted(map(str, COPY.rglob("*.h"))),
+        include_dirs=[str(COPY / each) for each in (*folders, "include/uapi")],
+        define_macros=[("_GNU_SOURCE", "1")],
+        # Hidden, so that it cannot mix with another libhoma in the process.
+        extra_compile_args=["-std=gnu11", "-pthread", "-fvisibility=hidden",
+                            *VECTORISE],
+        extra_link_args=["-pthread"],
+        libraries=["m"])
+
+
+extensions = [extension("_core", "lib"),
+              extension("_collectives", "lib", "collectives", "network")]
+setup(ext_modules=cythonize(extensions, build_dir="build", language_level=3))

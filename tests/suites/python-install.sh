@@ -28,8 +28,14 @@ has_types() { ls "$work"/wheel/homa/{py.typed,_core.pyi}; }
 has_licences() { grep -rl 'GNU GENERAL PUBLIC LICENSE' "$work"/wheel/*.dist-info; }
 
 keeps_libhoma_to_itself() {
-	nm -D "$work"/wheel/homa/_core*.so >"$work/symbols" &&
+	nm -D "$work"/wheel/homa/*.so >"$work/symbols" &&
 		grep PyInit "$work/symbols" && ! grep ' homa_' "$work/symbols"
+}
+
+has_the_backend() {
+	grep -x 'homa = homa._torch:register' "$work"/wheel/*.dist-info/entry_points.txt &&
+		ls "$work"/wheel/homa/_torch/__init__.py &&
+		PYTHONPATH=$work/wheel "$python" -c 'import homa._collectives'
 }
 
 runs_the_readme() {
@@ -53,6 +59,7 @@ rm -rf "$work/source"
 check "it installs from the wheel" pip_installs wheel "$work"/dist/*.whl
 check "with its type hints" has_types
 check "its licences" has_licences
+check "its backend for PyTorch, which it does not need" has_the_backend
 check "and a libhoma that it neither needs nor exports" keeps_libhoma_to_itself
 check "the README's example runs on both, from elsewhere" runs_the_readme
 rm -rf "$work"
