@@ -3,17 +3,25 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Callable, Sequence, TypeVar
 
 from results import Result
 
 TOP = Path(__file__).resolve().parent.parent
 
+T = TypeVar("T")
+
 
 class BenchError(Exception):
     """A run that gave no figures; a missed target is not one."""
+
+
+def make(*words: str) -> None:
+    if subprocess.call(["make", "-s", *words], cwd=TOP):
+        raise BenchError(f"'make {' '.join(words)}' failed")
 
 
 @dataclass
@@ -26,6 +34,9 @@ class Bench:
     sysctls: list[str] = field(default_factory=list)
     trace: bool = False
     dilation: int = 0           # added to each row's
+    sizes: list[int] | None = None
+    algorithms: list[str] | None = None
+    guests: int = 1
     result: Result = field(default_factory=Result)
 
     def pick(self, usual: Sequence[str],
@@ -39,8 +50,14 @@ class Bench:
                              f"choose from {', '.join(known)}")
         return self.rows
 
+    def each(self, measure: Callable[[str], T],
+             names: Sequence[str]) -> dict[str, T]:
+        """Measure rows that have a guest each, several at once if allowed."""
+        with ThreadPoolExecutor(self.guests) as pool:
+            return dict(zip(names, pool.map(measure, names)))
+
     def guest(self, command: Sequence[str], options: Sequence[str] = (),
-              timeout: int = 3600) -> str:
+              timeout: int = 3600, leaps: bool = True) -> str:
         """Run a command on the stock kernel and the instruction clock.
 
         Returns its output. Lines that start with "# " show as progress.
@@ -48,7 +65,8 @@ class Bench:
         """
         # Spinning to hold the clock would count as CPU time.
         argv = ["tests/rig/guest", "--kernel", "stock", "--clock", "icount",
-                "--leaps", "--timeout", str(timeout), *options, "--", *command]
+                *(["--leaps"] if leaps else []), "--timeout", str(timeout),
+                *options, "--", *command]
         lines = []
         with subprocess.Popen(argv, cwd=TOP, stdin=subprocess.DEVNULL,
                               stdout=subprocess.PIPE, text=True,

@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="bench/run", description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="scenarios:\n" + "\n".join(
-            f"  {name:16}{(function.__doc__ or '').splitlines()[0]}"
+            f"  {name:19}{(function.__doc__ or '').splitlines()[0]}"
             for name, function in SCENARIOS.items()))
     add = parser.add_argument
     add("scenarios", nargs="*", type=str.lower, metavar="SCENARIO",
@@ -45,6 +45,12 @@ def parse_arguments() -> argparse.Namespace:
         help="set net.homa.NAME on every host")
     add("--dilation", type=int, default=0, metavar="N",
         help="make the CPU 2^N times as fast, to see whether it matters")
+    add("--sizes", type=numbers, metavar="8,1000",
+        help="bytes of each all-reduce, in the collectives' scenarios")
+    add("--algorithms", type=words, metavar="A,B",
+        help="for those to use, as named in bench/collectives/over_*")
+    add("--guests", type=int, default=1, metavar="N",
+        help="let those run N rows at once")
     add("--trace", action="store_true",
         help="keep the output of Homa's tracepoints with the logs")
     add("--logs", type=Path, metavar="DIR",
@@ -62,6 +68,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--peer: {args.peer} has no homa.ko")
     if args.seconds is not None and not args.seconds > 0:
         parser.error("--seconds must be above 0")
+    if args.guests < 1:
+        parser.error("--guests must be above 0")
+    if any(size < 4 or size % 4 for size in args.sizes or ()):
+        parser.error("--sizes must be multiples of 4, above 0")
     if args.logs and not args.logs.is_dir():
         parser.error(f"--logs: {args.logs} is not a folder")
     if args.logs and (OUT / "logs") in (args.logs / "x").resolve().parents:
@@ -78,7 +88,7 @@ def run(name: str, args: argparse.Namespace) -> None:
     out.mkdir(parents=True)
     bench = Bench(out, args.peer and args.peer.resolve(), args.rows,
                   args.seeds, args.seconds, args.sysctl, args.trace,
-                  args.dilation)
+                  args.dilation, args.sizes, args.algorithms, args.guests)
     simulated = name == "simulation"
     if args.logs:
         report_logs(bench, args.logs)

@@ -18,8 +18,7 @@
 #define EMPTY_POLLS	4	/* a library may need several to act on what it read */
 
 static __thread bool started;
-static struct pollfd watched[MOST_FDS + 1];
-static int count, room_fd, empty_polls;
+static int input_fd, room_fd, empty_polls;
 static double nap, deadline, last_news;
 
 void idle_start(void)
@@ -29,10 +28,10 @@ void idle_start(void)
 	nap = ns ? atof(ns) / 1e9 : 0;
 	if (nap <= 0)
 		errx(1, "RANKS_NAP_NS must be above 0");
+	input_fd = epoll_create1(EPOLL_CLOEXEC);
 	room_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (room_fd < 0)
+	if (input_fd < 0 || room_fd < 0)
 		err(1, "epoll_create1");
-	watched[count++] = (struct pollfd) { .fd = room_fd, .events = POLLIN };
 	last_news = now();
 	started = true;
 }
@@ -42,15 +41,16 @@ void idle_watch_sockets(void)
 {
 	for (int fd = 0; fd < MOST_FDS; fd++) {
 		struct epoll_event room = { .events = EPOLLOUT | EPOLLET };
+		struct epoll_event input = { .events = EPOLLIN };
 		socklen_t size = sizeof(int);
 		int family;
 
 		if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &size) ||
 		    (family != AF_INET && family != AF_INET6))
 			continue;
-		if (epoll_ctl(room_fd, EPOLL_CTL_ADD, fd, &room))
+		if (epoll_ctl(room_fd, EPOLL_CTL_ADD, fd, &room) ||
+		    epoll_ctl(input_fd, EPOLL_CTL_ADD, fd, &input))
 			err(1, "epoll_ctl");
-		watched[count++] = (struct pollfd) { .fd = fd, .events = POLLIN };
 	}
 }
 
@@ -66,14 +66,15 @@ void idle_set_deadline(double time)
 static void sleep_until_news(void)
 {
 	double time = now(), longest = MAX(nap, (time - last_news) / 20);
+	struct pollfd watched[] = { { room_fd, POLLIN, 0 }, { input_fd, POLLIN, 0 } };
 	struct epoll_event events[MOST_FDS];
 	struct timespec limit;
 
 	limit = to_timespec(deadline ? MIN(longest, MAX(deadline - time, 0)) : longest);
-	if (ppoll(watched, count, &limit, NULL) > 0)
+	if (ppoll(watched, 2, &limit, NULL) > 0)
 		last_news = now();
 	if (watched[0].revents)
-		epoll_wait(room_fd, events, MOST_FDS, 0);
+		epoll_pwait(room_fd, events, MOST_FDS, 0, NULL);
 }
 
 void idle_after_poll(bool found)

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Tells idle.c of each look that Open MPI takes at the network: poll() for its
- * own TCP, and fi_cq_read() for any libfabric provider. sched_yield() would not
- * do: a blocking send over libfabric never calls it, and over TCP it is called
- * even when the wait has just ended.
+ * Tells idle.c of each look that Open MPI takes at the network: poll() or
+ * epoll_wait() for its own TCP, and fi_cq_read() for any libfabric provider.
+ * sched_yield() would not do: a blocking send over libfabric never calls it, and
+ * over TCP it is called even when the wait has just ended.
  */
 #undef _FORTIFY_SOURCE	/* which would define poll() */
 #include <dlfcn.h>
 #include <poll.h>
 #include <rdma/fi_domain.h>
+#include <sys/epoll.h>
 
 #include "idle.h"
 
@@ -21,6 +22,15 @@ int poll(struct pollfd *fds, nfds_t count, int ms)
 {
 	struct timespec limit = { ms / 1000, ms % 1000 * 1000000L };
 	int ready = ppoll(fds, count, ms < 0 ? NULL : &limit, NULL);
+
+	if (!ms && ready >= 0 && !real_cq)
+		idle_after_poll(ready);
+	return ready;
+}
+
+int epoll_wait(int fd, struct epoll_event *events, int most, int ms)
+{
+	int ready = epoll_pwait(fd, events, most, ms, NULL);
 
 	if (!ms && ready >= 0 && !real_cq)
 		idle_after_poll(ready);

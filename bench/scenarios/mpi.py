@@ -3,11 +3,10 @@
 
 import math
 import statistics
-import subprocess
 import sys
 from dataclasses import dataclass, field
 
-from harness import TOP, Bench, BenchError, scenario
+from harness import Bench, BenchError, make, scenario
 from results import Result
 from samples import percentile
 from traffic import Fabric
@@ -39,6 +38,7 @@ TCP = "pml=ob1 btl=tcp,self btl_tcp_disable_family=6 mpi_event_tick_rate=1"
 CUBIC = "net.ipv4.tcp_congestion_control=cubic"
 DCTCP = "net.ipv4.tcp_congestion_control=dctcp"
 LOWAT = f"{DCTCP} net.ipv4.tcp_notsent_lowat=4096"
+UNPACED = "net.ipv4.tcp_pacing_ss_ratio=1000 net.ipv4.tcp_pacing_ca_ratio=1000"
 ONE_FRAGMENT = "pml_ob1_send_pipeline_depth=1"
 
 
@@ -53,9 +53,7 @@ ROWS = {
     "dctcp": Row("DCTCP", TCP, DCTCP),
     # No answer to a rendezvous waits behind the bulk, and pacing does not
     # hold back a connection that has been slow.
-    "eager": Row("Eager DCTCP", fragments(2**20),
-                 f"{DCTCP} net.ipv4.tcp_pacing_ss_ratio=1000 "
-                 "net.ipv4.tcp_pacing_ca_ratio=1000"),
+    "eager": Row("Eager DCTCP", fragments(2**20), f"{DCTCP} {UNPACED}"),
     # Short fragments and a short send queue let small messages in between.
     "tuned": Row("Tuned DCTCP", f"{fragments(16384)} {ONE_FRAGMENT}", LOWAT),
     # Three such send buffers just fill a link, so little can queue anywhere.
@@ -177,8 +175,7 @@ def mpi(bench: Bench) -> None:
     names = bench.pick(list(ROWS))
     seconds = bench.seconds or (SECONDS_ALONE if names == ["homa"]
                                 else SECONDS)
-    for goal in ["mpi-programs"], ["-C", "bench/mpi", "libranks.so"]:
-        if subprocess.call(["make", "-s", *goal], cwd=TOP):
-            raise BenchError("cannot build the MPI program")
+    make("mpi-programs")
+    make("-C", "bench/mpi", "libranks.so")
     scale = max(1, round(seconds / UNIT_SECONDS))
     report(bench.result, {name: measure(bench, name, scale) for name in names})
