@@ -364,19 +364,18 @@ static void after_fork_in_child(void)
 
 static int watch_error;
 
-static void watch_forks(void)
+/* Handlers that are added later run earlier, so callers' own locks come before ours. */
+static __attribute__((constructor)) void watch_forks(void)
 {
 	watch_error = pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
 int libhoma_intake_open(struct homa_socket *sock)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct intake *intake;
 
 	if (sock->intake)
 		return 0;
-	pthread_once(&once, watch_forks);
 	if (watch_error)
 		return fail(watch_error);
 
