@@ -39,14 +39,15 @@ struct homa_group *homa_group_open(const char *interface, struct homa_group *sib
 		return NULL;
 	group->confirms = flags & HOMA_GROUP_CONFIRM;
 	group->timeout_ms = DEFAULT_TIMEOUT_MS;
+	group->rank = WIRE_UNJOINED;
 	group->agent_fd = -1;
 	TAILQ_INIT(&group->premature);
 	TAILQ_INIT(&group->collectives);
 	TAILQ_INIT(&group->pairs);
 	TAILQ_INIT(&group->ended);
 	TAILQ_INIT(&group->ready);
-	TAILQ_INIT(&group->receives);
-	TAILQ_INIT(&group->unclaimed);
+	TAILQ_INIT(&group->notes);
+	TAILQ_INIT(&group->open_receives);
 	TAILQ_INIT(&group->letters);
 	TAILQ_INIT(&group->landing);
 	if (getentropy(&group->key, sizeof(group->key)) ||
@@ -90,7 +91,10 @@ static void read_name(struct homa_group *group, int rank, const struct homa_name
 		peer->address.in6.sin6_addr = name.address;
 	TAILQ_INIT(&peer->slots);
 	TAILQ_INIT(&peer->early);
+	TAILQ_INIT(&peer->announced);
+	TAILQ_INIT(&peer->receives);
 	TAILQ_INIT(&peer->overtakers);
+	TAILQ_INIT(&peer->unclaimed);
 
 	/* Every rank sees these for itself. */
 	if (name.version != WIRE_VERSION)
@@ -164,7 +168,7 @@ const char *homa_group_error(struct homa_group *group, int *rank)
 		return NULL;
 	failed = has_failed(group);
 	if (failed && rank)
-		*rank = group->verdict.rank;
+		*rank = group->verdict.rank == WIRE_UNJOINED ? -1 : group->verdict.rank;
 	member_unlock(group->member, 0);
 	return failed ? group->error : NULL;
 }
@@ -191,6 +195,13 @@ static bool is_quiet(const void *arg)
 	return TAILQ_EMPTY(&group->letters) && TAILQ_EMPTY(&group->landing);
 }
 
+static bool is_judged(const void *arg)
+{
+	const struct homa_group *group = arg;
+
+	return !group->suspicion.cause || has_failed(group);
+}
+
 static bool has_answered(const void *arg)
 {
 	const struct member *member = arg;
@@ -210,11 +221,10 @@ static int drain(struct homa_group *group)
 	outbox_cancel(group, WIRE_PROBE);
 	if (!progress_until(member, is_quiet, group, deadline) && !has_failed(group))
 		verdict_blame(group, TAILQ_FIRST(&group->letters)->peer, CAUSE_SILENT);
-	if (group->suspicion.cause)
-		verdict_reach(group, group->suspicion);
+	progress_until(member, is_judged, group, NEVER);
 	error = verdict_errno(group);
 
-	/* A send that we never received must not look as if we had. */
+	/* This lets go of all that the group still holds. */
 	verdict_adopt(group, &(struct verdict) { .cause = CAUSE_CLOSED });
 	progress_settle(member);
 	progress_until(member, is_quiet, group, NEVER);

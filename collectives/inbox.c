@@ -8,8 +8,17 @@
 #include "verdict.h"
 
 /* A peer that follows the protocol never has so many messages waiting here. */
-#define MOST_HELD	(2 * MOST_SENDS)
+#define MOST_HELD	(2 * (MOST_AHEAD + LANES))
 #define MOST_PREMATURE	65536
+
+/* A place for a message. */
+struct slot {
+	TAILQ_ENTRY(slot) link;
+	struct lane *lane;
+	struct header like;
+	char *to;
+	size_t bytes;
+};
 
 /* A request that we have yet to answer. */
 struct arrival {
@@ -72,18 +81,14 @@ static void land(struct arrival *arrival, const struct slot *slot)
 	struct homa_group *group = arrival->group;
 	int from = arrival->header.from;
 
-	group->peers[from].held--;
-	if (arrival->header.type == WIRE_PAIR)
-		slot->lane->work->peer = from;
-	else if (arrival->header.proposal != group->proposal)
+	if (arrival->header.type == WIRE_DATA && arrival->header.proposal != group->proposal)
 		group->proposal = 0;
 
-	if (arrival->bytes != slot->bytes) {
-		verdict_reach(group, (struct verdict) {
-			.cause = CAUSE_LENGTH, .rank = from,
-			.theirs.bytes = arrival->bytes, .ours.bytes = slot->bytes,
-		});
-	} else if (!arrival->offered) {
+	if (!verdict_compare_lengths(group, from, arrival->bytes, slot->bytes)) {
+		finish(arrival);
+		return;
+	}
+	if (!arrival->offered) {
 		if (slot->bytes)
 			memcpy(slot->to, arrival->data, slot->bytes);
 		lane_done(slot->lane);
@@ -113,46 +118,25 @@ static void landed(struct arrival *arrival, int error)
 
 static bool fits(const struct arrival *arrival, const struct slot *slot)
 {
-	const struct header *header = &arrival->header;
+	const struct header *a = &arrival->header, *b = &slot->like;
 
-	if (header->tag != slot->tag)
-		return false;
-	if (header->type == WIRE_PAIR)
-		return slot->peer == header->from || slot->peer == HOMA_ANY_RANK;
-	return header->number == arrival->group->begun && header->slice == slot->lane->slice;
+	return a->type == b->type && a->number == b->number && a->slice == b->slice &&
+	       a->tag == b->tag;
 }
 
-/* Lands @arrival in the first of @slots that it fits, or else adds it to @waiting. */
-static void place(struct arrival *arrival, struct slots *slots, struct arrivals *waiting)
-{
-	struct slot *slot = TAILQ_FIRST(slots);
-
-	while (slot && !fits(arrival, slot))
-		slot = TAILQ_NEXT(slot, link);
-	if (!slot) {
-		TAILQ_INSERT_TAIL(waiting, arrival, link);
-		return;
-	}
-	TAILQ_REMOVE(slots, slot, link);
-	land(arrival, slot);
-	free(slot);
-}
-
-void inbox_expect(struct homa_group *group, int peer, uint32_t tag, void *to, size_t bytes,
+void inbox_expect(struct homa_group *group, int from, struct header like, void *to, size_t bytes,
 		  struct lane *lane)
 {
-	struct slot slot = { .lane = lane, .peer = peer, .tag = tag, .to = to, .bytes = bytes };
-	bool pair = lane->work->call.signature.kind == CALL_RECEIVE;
-	struct arrivals *waiting = pair ? &group->unclaimed : &group->peers[peer].early;
-	struct slots *slots = pair ? &group->receives : &group->peers[peer].slots;
-	struct arrival *arrival = TAILQ_FIRST(waiting);
-	struct slot *kept;
+	struct slot slot = { .lane = lane, .like = like, .to = to, .bytes = bytes }, *kept;
+	struct peer *peer = &group->peers[from];
+	struct arrival *arrival = TAILQ_FIRST(&peer->early);
 
 	lane->pending++;
 	while (arrival && !fits(arrival, &slot))
 		arrival = TAILQ_NEXT(arrival, link);
 	if (arrival) {
-		TAILQ_REMOVE(waiting, arrival, link);
+		TAILQ_REMOVE(&peer->early, arrival, link);
+		peer->held--;
 		land(arrival, &slot);
 		return;
 	}
@@ -162,39 +146,15 @@ void inbox_expect(struct homa_group *group, int peer, uint32_t tag, void *to, si
 		return;
 	}
 	*kept = slot;
-	TAILQ_INSERT_TAIL(slots, kept, link);
-}
-
-/* Short messages overtake long ones, but sends must be matched in their order. */
-static void place_in_order(struct arrival *arrival, struct peer *peer)
-{
-	struct arrival *before = TAILQ_LAST(&peer->overtakers, arrivals);
-	struct homa_group *group = arrival->group;
-
-	while (before && before->header.number > arrival->header.number)
-		before = TAILQ_PREV(before, arrivals, link);
-	if (before)
-		TAILQ_INSERT_AFTER(&peer->overtakers, before, arrival, link);
-	else
-		TAILQ_INSERT_HEAD(&peer->overtakers, arrival, link);
-
-	while ((arrival = TAILQ_FIRST(&peer->overtakers)) &&
-	       arrival->header.number == peer->last_arrived + 1) {
-		TAILQ_REMOVE(&peer->overtakers, arrival, link);
-		peer->last_arrived++;
-		place(arrival, &group->receives, &group->unclaimed);
-	}
+	TAILQ_INSERT_TAIL(&peer->slots, kept, link);
 }
 
 /* A peer cannot end a collective before we have begun it. */
-static bool is_possible(const struct homa_group *group, const struct header *header)
+static bool may_be_early(const struct homa_group *group, const struct header *header)
 {
-	if (header->from >= group->size || group->peers[header->from].held == MOST_HELD)
-		return false;
-	if (header->type == WIRE_PAIR)
-		return header->number > group->peers[header->from].last_arrived;
-	return header->type == WIRE_DATA && (header->number == group->begun + 1 ||
-					     (header->number == group->begun && group->running));
+	return header->type == WIRE_DATA && group->peers[header->from].held < MOST_HELD &&
+	       (header->number == group->begun + 1 ||
+		(header->number == group->begun && group->running));
 }
 
 /* Takes over @arrival, which is in no list. */
@@ -203,8 +163,9 @@ static void sort(struct arrival *arrival)
 	const struct header *header = &arrival->header;
 	struct homa_group *group = arrival->group;
 	struct peer *peer;
+	struct slot *slot;
 
-	if (!is_possible(group, header))
+	if (header->from >= group->size)
 		verdict_blame(group, header->from, CAUSE_FOREIGN);
 	else if (header->type == WIRE_DATA)
 		verdict_compare(group, header);
@@ -213,11 +174,20 @@ static void sort(struct arrival *arrival)
 		return;
 	}
 	peer = &group->peers[header->from];
-	peer->held++;
-	if (header->type == WIRE_PAIR)
-		place_in_order(arrival, peer);
-	else
-		place(arrival, &peer->slots, &peer->early);
+	slot = TAILQ_FIRST(&peer->slots);
+	while (slot && !fits(arrival, slot))
+		slot = TAILQ_NEXT(slot, link);
+	if (slot) {
+		TAILQ_REMOVE(&peer->slots, slot, link);
+		land(arrival, slot);
+		free(slot);
+	} else if (may_be_early(group, header)) {
+		TAILQ_INSERT_TAIL(&peer->early, arrival, link);
+		peer->held++;
+	} else {
+		verdict_blame(group, header->from, CAUSE_FOREIGN);
+		finish(arrival);
+	}
 }
 
 void inbox_joined(struct homa_group *group)
@@ -238,19 +208,43 @@ void inbox_begun(struct homa_group *group)
 			verdict_compare(group, &TAILQ_FIRST(&peer->early)->header);
 }
 
+static void *allocate(struct homa_group *group, size_t bytes)
+{
+	void *memory = NULL;
+
+	if (group->size || group->premature_count++ < MOST_PREMATURE)
+		memory = malloc(bytes);
+	if (!memory)
+		verdict_local(group, ENOMEM);
+	return memory;
+}
+
+static void take_note(const struct arrival *arrival, const struct homa_msg *msg)
+{
+	struct homa_group *group = arrival->group;
+	struct note *note;
+
+	if (arrival->bytes != wire_announced_bytes(arrival->header.signature.bytes)) {
+		verdict_blame(group, arrival->header.from, CAUSE_FOREIGN);
+		return;
+	}
+	note = allocate(group, sizeof(*note) + arrival->bytes);
+	if (!note)
+		return;
+	note->header = arrival->header;
+	homa_copy(msg, sizeof(struct header), note->data, arrival->bytes);
+	TAILQ_INSERT_TAIL(&group->notes, note, link);
+}
+
 /* Returns false if the group has failed, and @arrival is still to be answered. */
 static bool keep(const struct arrival *arrival, const struct homa_msg *msg)
 {
 	size_t copied = arrival->offered ? 0 : arrival->bytes;
 	struct homa_group *group = arrival->group;
-	struct arrival *kept = NULL;
+	struct arrival *kept = allocate(group, sizeof(*kept) + copied);
 
-	if (group->size || group->premature_count++ < MOST_PREMATURE)
-		kept = malloc(sizeof(*kept) + copied);
-	if (!kept) {
-		verdict_local(group, ENOMEM);
+	if (!kept)
 		return false;
-	}
 	*kept = *arrival;
 	homa_copy(msg, sizeof(struct header), kept->data, copied);
 	if (group->size)
@@ -287,6 +281,9 @@ static void handle_request(struct member *member, const struct homa_msg *msg)
 		} else if (arrival.header.type == WIRE_VERDICT) {
 			homa_copy(msg, sizeof(struct header), &verdict, sizeof(verdict));
 			verdict_adopt(arrival.group, &verdict);
+		} else if (arrival.header.type == WIRE_ANNOUNCE ||
+			   arrival.header.type == WIRE_CLEAR) {
+			take_note(&arrival, msg);
 		} else if (keep(&arrival, msg)) {
 			return;
 		}
@@ -320,10 +317,7 @@ void inbox_cancel(struct homa_group *group)
 	for (struct peer *peer = group->peers; peer < group->peers + group->size; peer++) {
 		free_slots(&peer->slots);
 		finish_all(&peer->early);
-		finish_all(&peer->overtakers);
 	}
-	free_slots(&group->receives);
-	finish_all(&group->unclaimed);
 	finish_all(&group->premature);
 	TAILQ_FOREACH(arrival, &group->landing, link) {
 		arrival->lane = NULL;

@@ -8,21 +8,11 @@
 /* Longer messages stay in the kernel, or with their sender, until they have a place. */
 #define LONGEST_UNOFFERED	(16 << 10)
 
-/* A place for a message. */
-struct slot {
-	TAILQ_ENTRY(slot) link;
-	struct lane *lane;
-	int peer;			/* a receive may have HOMA_ANY_RANK */
-	uint32_t tag;
-	char *to;
-	size_t bytes;
-};
-
-/* For the lane of a collective or of a receive, which then waits for it. */
-void inbox_expect(struct homa_group *group, int peer, uint32_t tag, void *to, size_t bytes,
+/* @lane waits for the message that has the type, number, slice and tag of @like. */
+void inbox_expect(struct homa_group *group, int from, struct header like, void *to, size_t bytes,
 		  struct lane *lane);
 
-/* Takes any event of a request. */
+/* Takes any event of a request. A note goes to its group's list. */
 void inbox_handle(struct member *member, const struct homa_msg *msg);
 
 /* The group has joined, or has begun a collective, so it can judge what came early. */

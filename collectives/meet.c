@@ -4,7 +4,6 @@
  * which answers once it has heard from all. This uses a socket of its own.
  */
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,16 +15,18 @@
 
 #define RETRY_MS	20
 
-/* Rank 0 times out first, since only it can tell who is missing. */
+/* Only rank 0 can tell who is missing, so a guest gives it time to say. */
 #define GRACE_MS	1000
 
 struct greeting {
 	uint32_t rank, size;
+	int64_t patience_ms;	/* negative for no limit */
 	struct homa_name name;
 };
 
 /* The answer has the names only if there is no verdict. */
 struct meeting {
+	struct homa_group *group;
 	struct homa_socket *sock;
 	int64_t deadline_ms;
 	int size;
@@ -38,9 +39,17 @@ struct guest {
 	union homa_addr address;
 };
 
-static int ms_left(int64_t deadline_ms)
+/* Takes the next message, or returns false at @deadline_ms or if the group is aborted. */
+static bool receive(struct meeting *meeting, struct homa_msg *msg, int64_t deadline_ms)
 {
-	return deadline_ms == NEVER ? -1 : MIN(MAX(deadline_ms - now_ms(), 0), INT_MAX);
+	struct pollfd input = { .fd = homa_fd(meeting->sock), .events = POLLIN };
+
+	while (now_ms() < deadline_ms && !homa_group_error(meeting->group, NULL)) {
+		if (!homa_recv(meeting->sock, msg, MSG_DONTWAIT) || msg->id)
+			return true;
+		poll(&input, 1, TICK_MS);
+	}
+	return false;
 }
 
 static void answer(struct meeting *meeting, const struct guest *guest)
@@ -56,47 +65,55 @@ static void answer(struct meeting *meeting, const struct guest *guest)
 					      meeting->verdict.cause ? 1 : 2, 0));
 }
 
-/* Returns whether a rank has come. */
-static bool admit(struct meeting *meeting, struct guest *guests, const struct homa_msg *msg)
+/* A guest whose call has failed comes again with the same name. */
+static bool is_welcome(const struct meeting *meeting, const struct guest *guests,
+		       const struct greeting *greeting)
+{
+	if (greeting->size != (uint32_t)meeting->size || !greeting->rank ||
+	    greeting->rank >= greeting->size)
+		return false;
+	return !guests[greeting->rank].id ||
+	       !memcmp(&meeting->names[greeting->rank], &greeting->name, sizeof(greeting->name));
+}
+
+static void admit(struct meeting *meeting, struct guest *guests, const struct homa_msg *msg)
 {
 	struct guest guest = { msg->id, msg->peer };
 	struct greeting greeting;
 
 	if (msg->length != sizeof(greeting)) {
 		homa_refuse(meeting->sock, msg);
-		return false;
+		return;
 	}
 	homa_copy(msg, 0, &greeting, sizeof(greeting));
-	if (greeting.size != (uint32_t)meeting->size || !greeting.rank ||
-	    greeting.rank >= greeting.size || guests[greeting.rank].id) {
+	if (!is_welcome(meeting, guests, &greeting)) {
 		meeting->verdict = (struct verdict) { .cause = CAUSE_CLAIM, .rank = greeting.rank };
 		answer(meeting, &guest);
-		return false;
+		return;
 	}
 	guests[greeting.rank] = guest;
 	meeting->names[greeting.rank] = greeting.name;
-	return true;
+	meeting->deadline_ms = MIN(meeting->deadline_ms,
+				   deadline_after(now_ms(), greeting.patience_ms));
 }
 
 static int host(struct meeting *meeting)
 {
-	struct pollfd input = { .fd = homa_fd(meeting->sock), .events = POLLIN };
 	struct guest *guests = calloc(meeting->size, sizeof(*guests));
 	struct homa_msg msg = {};
-	int come = 1, missing = 1;
+	int missing = 1;
 
 	if (!guests)
 		return ENOMEM;
-	while (come < meeting->size && !meeting->verdict.cause && ms_left(meeting->deadline_ms)) {
-		if (homa_recv(meeting->sock, &msg, MSG_DONTWAIT))
-			poll(&input, 1, ms_left(meeting->deadline_ms));
-		else
-			come += admit(meeting, guests, &msg);
-	}
-	if (come < meeting->size && !meeting->verdict.cause) {
-		while (guests[missing].id)
+	while (missing < meeting->size && !meeting->verdict.cause) {
+		if (guests[missing].id)
 			missing++;
-		meeting->verdict = (struct verdict) { .cause = CAUSE_UNMET, .rank = missing };
+		else if (receive(meeting, &msg, meeting->deadline_ms))
+			admit(meeting, guests, &msg);
+		else if (homa_group_error(meeting->group, NULL))
+			meeting->verdict.cause = CAUSE_ABORTED;
+		else
+			meeting->verdict = (struct verdict) { CAUSE_UNMET, .rank = missing };
 	}
 	for (int rank = 1; rank < meeting->size; rank++)
 		answer(meeting, &guests[rank]);
@@ -104,24 +121,34 @@ static int host(struct meeting *meeting)
 	return 0;
 }
 
-/* Rank 0 may not be listening yet, or may be ending an earlier meeting. */
+/* Returns an errno, or 0 with the answer in @msg. */
+static int greet(struct meeting *meeting, const struct sockaddr *root, int rank,
+		 struct homa_msg *msg)
+{
+	struct greeting greeting = { rank, meeting->size, -1, meeting->names[rank] };
+
+	if (meeting->deadline_ms != NEVER)
+		greeting.patience_ms = MAX(meeting->deadline_ms - now_ms(), 0);
+	if (homa_send(meeting->sock, root, &(struct iovec) { &greeting, sizeof(greeting) }, 1, 0,
+		      NULL, 0))
+		return errno;
+	if (!receive(meeting, msg, deadline_after(meeting->deadline_ms, GRACE_MS)))
+		return ETIME;
+	return msg->error;
+}
+
+/* Rank 0 may not be listening yet, and its container or its module may not be there. */
 static int visit(struct meeting *meeting, const struct sockaddr *root, int rank)
 {
-	struct greeting greeting = { rank, meeting->size, meeting->names[rank] };
 	size_t names = meeting->size * sizeof(struct homa_name);
-	int64_t limit = deadline_after(meeting->deadline_ms, GRACE_MS);
 	struct homa_msg msg = {};
+	int error;
 
-	while (homa_call(meeting->sock, root, &(struct iovec) { &greeting, sizeof(greeting) }, 1,
-			 &msg, ms_left(limit))) {
-		bool early = errno == ENOTCONN || errno == ECONNRESET;
-
-		if (!ms_left(meeting->deadline_ms))
-			meeting->verdict.cause = CAUSE_UNMET;
-		else if (!early)
-			meeting->verdict = (struct verdict) { CAUSE_GONE, 0, rank, .error = errno };
-		if (meeting->verdict.cause)
+	while ((error = greet(meeting, root, rank, &msg))) {
+		if (now_ms() >= meeting->deadline_ms || homa_group_error(meeting->group, NULL)) {
+			meeting->verdict = (struct verdict) { CAUSE_UNMET, .error = error };
 			return 0;
+		}
 		poll(NULL, 0, RETRY_MS);
 	}
 	homa_copy(&msg, 0, &meeting->verdict, sizeof(meeting->verdict));
@@ -143,6 +170,9 @@ static int attend(struct meeting *meeting, const struct sockaddr *root, int rank
 	if (!meeting->sock)
 		return errno;
 	error = rank ? visit(meeting, root, rank) : host(meeting);
+
+	/* This frees the port even if a child has inherited the socket. */
+	shutdown(homa_fd(meeting->sock), SHUT_RDWR);
 	homa_close(meeting->sock);
 	return error;
 }
@@ -163,6 +193,7 @@ int homa_group_meet(struct homa_group *group, const struct sockaddr *root, int r
 	meeting = calloc(1, sizeof(*meeting) + size * sizeof(struct homa_name));
 	if (!meeting)
 		return -1;
+	meeting->group = group;
 	meeting->deadline_ms = deadline;
 	meeting->size = size;
 	homa_group_name(group, &meeting->names[rank]);

@@ -81,6 +81,16 @@ static void watch_forks(void)
 	watch_error = pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
+/* The others are probes, or are of calls that have not ended. */
+static bool is_owed(const struct letter *letter)
+{
+	const struct homa_group *group = letter->group;
+
+	if (letter->header.type == WIRE_DATA)
+		return !group->running || letter->header.number != group->begun;
+	return letter->header.type == WIRE_CLEAR || letter->header.type == WIRE_VERDICT;
+}
+
 static bool owes_nothing(const void *arg)
 {
 	const struct member *member = arg;
@@ -89,7 +99,7 @@ static bool owes_nothing(const void *arg)
 
 	LIST_FOREACH(group, &member->groups, link)
 		TAILQ_FOREACH(letter, &group->letters, link)
-			if (letter->header.type == WIRE_DATA && !letter->lane)
+			if (is_owed(letter))
 				return false;
 	return TAILQ_EMPTY(&member->answers);
 }

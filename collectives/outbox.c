@@ -12,9 +12,6 @@
 /* About what the kernel charges for an RPC beyond its bytes */
 #define RPC_COST	4096
 
-/* Beyond so many messages to a peer, a collective waits until they have been used. */
-#define MOST_AHEAD	32
-
 /* A failure is reported once the peers have heard of it, or after this. */
 #define VERDICT_NS	1000000000
 #define CULPRIT_NS	100000000	/* for the rank at fault, which may never answer */
@@ -49,7 +46,12 @@ void outbox_send(struct homa_group *group, int peer, struct header header, const
 	member->copy_room -= letter->cost;
 	group->peers[peer].unanswered += header.type == WIRE_DATA;
 	TAILQ_INSERT_TAIL(&group->letters, letter, link);
-	TAILQ_INSERT_TAIL(&member->outbox, letter, in_outbox);
+
+	/* A failed call must not wait for memory that another group's letter needs. */
+	if (header.type == WIRE_VERDICT)
+		TAILQ_INSERT_HEAD(&member->outbox, letter, in_outbox);
+	else
+		TAILQ_INSERT_TAIL(&member->outbox, letter, in_outbox);
 }
 
 static void probe_ended(struct letter *letter, const struct reply *reply, int error)
@@ -93,6 +95,8 @@ void outbox_handle(const struct homa_msg *msg)
 		return;
 	}
 	homa_copy(msg, 0, &reply, sizeof(reply));
+	if (reply.verdict.rank == WIRE_UNJOINED)
+		reply.verdict.rank = letter->peer;
 	if (reply.status == WIRE_FAILED)
 		verdict_adopt(letter->group, &reply.verdict);
 	end_letter(letter, &reply, msg->error ?: reply.status == WIRE_OK ? 0 : ENOTCONN);

@@ -6,6 +6,7 @@
 #include "arithmetic.h"
 #include "inbox.h"
 #include "outbox.h"
+#include "pair.h"
 #include "run.h"
 #include "steer.h"
 #include "verdict.h"
@@ -20,23 +21,6 @@ static void end_work(struct works *list, struct homa_work *work)
 	work->failed = has_failed(group);
 	group->member->unfinished--;
 	pthread_cond_broadcast(&group->member->changed);
-}
-
-static void begin_pair(struct homa_group *group, struct homa_work *work)
-{
-	const struct call *call = &work->call;
-	struct header header = { .type = WIRE_PAIR, .tag = work->tag };
-
-	work->began_ms = now_ms();
-	work->lane.work = work;
-	if (call->signature.kind == CALL_RECEIVE) {
-		inbox_expect(group, work->peer, work->tag, call->out, call->signature.bytes,
-			     &work->lane);
-		return;
-	}
-	group->peers[work->peer].sends++;
-	header.number = ++group->peers[work->peer].last_send;
-	outbox_send(group, work->peer, header, call->in, call->signature.bytes, &work->lane);
 }
 
 static void end_pair(struct homa_group *group, struct homa_work *work)
@@ -56,7 +40,9 @@ void run_add(struct homa_work *work)
 		return;
 	}
 	TAILQ_INSERT_TAIL(&group->pairs, work, link);
-	begin_pair(group, work);
+	if (work->call.signature.kind == CALL_SEND)
+		group->peers[work->peer].sends++;
+	pair_begin(work);
 }
 
 /* All ranks take the slices in order, so the earliest that is unfinished has a lane on each. */
@@ -112,7 +98,7 @@ static void take_step(struct homa_group *group, struct lane *lane, const struct 
 		outbox_send(group, step->peer, header, step->from, step->bytes, lane);
 		break;
 	case STEP_RECEIVE:
-		inbox_expect(group, step->peer, step->turn, step->to, step->bytes, lane);
+		inbox_expect(group, step->peer, header, step->to, step->bytes, lane);
 		break;
 	case STEP_COPY:
 		memcpy(step->to, step->from, step->bytes);
@@ -156,6 +142,7 @@ static void wind_up(struct homa_group *group)
 	steer_stop(group);
 	outbox_cancel(group, 0);
 	inbox_cancel(group);
+	pair_cancel(group);
 	TAILQ_INIT(&group->ready);
 	for (int peer = 0; peer < group->size && group->verdict_is_news; peer++)
 		if (peer != group->rank)
@@ -183,9 +170,15 @@ static bool fail_next(struct homa_group *group)
 bool run_next(struct homa_group *group)
 {
 	struct lane *lane = TAILQ_FIRST(&group->ready);
+	struct note *note = TAILQ_FIRST(&group->notes);
 
 	if (has_failed(group))
 		return fail_next(group);
+	if (note && group->size) {
+		TAILQ_REMOVE(&group->notes, note, link);
+		pair_handle(group, note);
+		return true;
+	}
 	if (lane) {
 		TAILQ_REMOVE(&group->ready, lane, link);
 		if (lane == &lane->work->lane)

@@ -21,6 +21,9 @@
 /* Messages that are read or sent in one system call. */
 #define BATCH		16
 
+/* Beyond so many messages to a peer, a collective waits until they have been used. */
+#define MOST_AHEAD	32
+
 /* Sends to one rank that may be unfinished. */
 #define MOST_SENDS	4096
 
@@ -36,6 +39,7 @@ TAILQ_HEAD(lanes, lane);
 TAILQ_HEAD(letters, letter);
 TAILQ_HEAD(arrivals, arrival);
 TAILQ_HEAD(slots, slot);
+TAILQ_HEAD(notes, note);
 TAILQ_HEAD(answers, answer);
 
 /* Something that waits for transfers. One that fails is never counted as done. */
@@ -64,8 +68,17 @@ struct homa_work {
 	struct lane lane;
 	int peer;
 	uint32_t tag;
+	uint64_t number;		/* among the sends to its peer, or all receives */
+	TAILQ_ENTRY(homa_work) unmatched;
 
 	uint64_t arguments[];		/* what @call points to, if that had to be copied */
+};
+
+/* An announcement or a clearance, which has been answered. */
+struct note {
+	TAILQ_ENTRY(note) link;
+	struct header header;
+	char data[];
 };
 
 struct peer {
@@ -73,14 +86,19 @@ struct peer {
 	uint64_t key;
 
 	unsigned int unanswered;	/* of our DATA */
-	unsigned int sends;		/* that are unfinished */
-	uint64_t last_send;		/* its number */
-
-	struct slots slots;		/* for its DATA */
+	struct slots slots;		/* for its DATA and payloads */
 	struct arrivals early;		/* DATA that has no slot yet */
-	struct arrivals overtakers;	/* sends that came before an earlier one, in order */
-	uint64_t last_arrived;		/* of its sends, with all before it */
-	unsigned int held;		/* of its messages, in any list */
+	unsigned int held;		/* so many */
+
+	unsigned int sends;		/* of ours, that are unfinished */
+	uint64_t last_send;		/* its number */
+	struct works announced;		/* those that it has not cleared */
+
+	struct works receives;		/* of ours, that nothing has matched */
+	struct notes overtakers;	/* its sends that came before an earlier one, in order */
+	uint64_t last_arrived;		/* with all before it */
+	struct notes unclaimed;		/* those that no receive has asked for */
+	unsigned int notes;		/* in those two lists */
 
 	int64_t probed_ms;
 	bool probing;			/* that probe has no outcome yet */
@@ -101,10 +119,10 @@ struct homa_group {
 	bool confirms;
 	int64_t timeout_ms;
 
-	int rank, size;			/* @size is 0 until it has joined */
+	int rank, size;			/* WIRE_UNJOINED and 0 at first */
 	struct peer *peers;
-	struct arrivals premature;	/* all that came before then */
-	unsigned int premature_count;
+	struct arrivals premature;	/* that came before it joined */
+	unsigned int premature_count;	/* with its notes */
 
 	struct works collectives;	/* in order; only the first runs */
 	struct works pairs;
@@ -120,8 +138,11 @@ struct homa_group {
 	unsigned int busy_lanes;
 	struct lane lanes[LANES];
 
-	struct slots receives;
-	struct arrivals unclaimed;	/* sends that no receive has asked for */
+	struct notes notes;		/* that pair.c has yet to see */
+	struct works open_receives;	/* from any rank */
+	uint64_t last_receive;		/* its number */
+	int last_claimed;		/* the rank that one of those looked at last */
+	int last_watched;		/* likewise, for watch.c */
 
 	/* The kernel may hold the program's buffers for these. */
 	struct letters letters;

@@ -13,6 +13,7 @@
 #include "plan.h"
 #include "steer.h"
 #include "steering.h"
+#include "verdict.h"
 
 #define RETRY_MS	1000
 
@@ -73,7 +74,10 @@ static void hang_up(struct homa_group *group)
 	group->agent_fd = -1;
 }
 
-/* The agent learns our tenant from the socket that we pass, and not from our word. */
+/*
+ * The agent learns our tenant from a socket that we pass, and not from our word. Our working one
+ * would outlive us in the queue of an agent that is stuck, and hide our death.
+ */
 static bool say_hello(const struct homa_group *group)
 {
 	struct steering_hello hello = { STEERING_VERSION, group->rank, group->size, {} };
@@ -87,11 +91,17 @@ static bool say_hello(const struct homa_group *group)
 		.msg_control = &control,
 		.msg_controllen = sizeof(control),
 	};
-	int fd = homa_fd(group->member->sock);
+	int fd = socket(group->member->address.sa.sa_family, SOCK_DGRAM | SOCK_CLOEXEC,
+			IPPROTO_HOMA);
+	bool sent;
 
+	if (fd < 0)
+		return false;
 	memcpy(hello.job, group->job, sizeof(hello.job));
 	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-	return sendmsg(group->agent_fd, &message, MSG_NOSIGNAL) >= 0;
+	sent = sendmsg(group->agent_fd, &message, MSG_NOSIGNAL) >= 0;
+	close(fd);
+	return sent;
 }
 
 static void call_agent(struct homa_group *group, int64_t now)
@@ -138,7 +148,7 @@ void steer_start(struct homa_group *group, const struct homa_name *names)
 	uint64_t job[2] = { hash(names, group->size * sizeof(*names)) };
 
 	steer_fix(group, NULL);
-	if (group->size < 2 || !*path)
+	if (group->size < 2 || !*path || has_failed(group))
 		return;
 	for (int rank = 0; rank < group->size; rank++)
 		job[1] ^= group->peers[rank].key;

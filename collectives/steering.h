@@ -12,7 +12,7 @@
 #define STEERING_PATH		"/run/homa/agent"
 #define STEERING_VERSION	1
 
-/* The rank's only message. Its Homa socket comes with it, as SCM_RIGHTS. */
+/* The rank's only message. A Homa socket of its making comes with it, as SCM_RIGHTS. */
 struct steering_hello {
 	uint32_t version;
 	uint16_t rank;

@@ -47,9 +47,13 @@ static bool has_left(int error)
 
 static void describe(char *text, size_t size, const struct verdict *verdict)
 {
-	int used = snprintf(text, size, "rank %d ", verdict->rank), witness = verdict->witness;
 	char theirs[CALL_TEXT], ours[CALL_TEXT];
+	int used, witness = verdict->witness;
 
+	if (verdict->rank == WIRE_UNJOINED)
+		used = snprintf(text, size, "this rank ");
+	else
+		used = snprintf(text, size, "rank %d ", verdict->rank);
 	text += used;
 	size -= used;
 	switch (verdict->cause) {
@@ -93,7 +97,11 @@ static void describe(char *text, size_t size, const struct verdict *verdict)
 		snprintf(text, size, "and rank %d mix IPv4 and IPv6: set HOMA_IFACE", witness);
 		break;
 	case CAUSE_UNMET:
-		snprintf(text, size, "did not come to the meeting in time");
+		if (!verdict->error || verdict->error == ETIME || has_left(verdict->error))
+			snprintf(text, size, "did not come to the meeting in time");
+		else
+			snprintf(text, size, "cannot be reached for the meeting: %s",
+				 homa_strerror(verdict->error));
 		break;
 	case CAUSE_CLAIM:
 		snprintf(text, size, "came twice to the meeting, or with another number of ranks");
@@ -154,6 +162,15 @@ bool verdict_compare(struct homa_group *group, const struct header *header)
 		.theirs = header->signature, .ours = *ours,
 	});
 	return false;
+}
+
+bool verdict_compare_lengths(struct homa_group *group, int peer, uint64_t sent, uint64_t expected)
+{
+	struct verdict verdict = { CAUSE_LENGTH, peer, .theirs.bytes = sent, .ours.bytes = expected };
+
+	if (sent != expected)
+		verdict_reach(group, verdict);
+	return sent == expected;
 }
 
 int verdict_errno(const struct homa_group *group)

@@ -30,6 +30,9 @@ void verdict_suspect(struct homa_group *group, int peer, int error);
 /* Returns false, and fails the group, if @header is of our collective and differs from it. */
 bool verdict_compare(struct homa_group *group, const struct header *header);
 
+/* Likewise if @peer has sent another length than we expect. */
+bool verdict_compare_lengths(struct homa_group *group, int peer, uint64_t sent, uint64_t expected);
+
 int verdict_errno(const struct homa_group *group);
 
 #endif /* COLLECTIVES_VERDICT_H */

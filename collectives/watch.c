@@ -8,13 +8,15 @@
  */
 #include <sys/param.h>
 
-#include "inbox.h"
 #include "outbox.h"
 #include "verdict.h"
 #include "watch.h"
 
 #define PROBE_MS	100
 #define ROLL_CALL_MS	1000
+
+/* In each tick. Otherwise a large job that waits would flood itself with probes. */
+#define MOST_WATCHED	16
 
 /* Long enough for other peers' news of a failure to come, and for the suspect's own answer. */
 #define SUSPICION_MS	100
@@ -58,9 +60,10 @@ static struct verdict find_culprit(const struct homa_group *group, int64_t roll_
 		const struct peer *peer = &group->peers[rank];
 		enum cause cause = CAUSE_SLOW;
 
-		if (rank == group->rank)
+		/* One that has left without doing its part is found by those who wait for it. */
+		if (rank == group->rank || peer->probe_error)
 			continue;
-		if (peer->probe_error || (peer->probing && peer->probed_ms < (roll_call + now) / 2))
+		if (peer->probing && peer->probed_ms < (roll_call + now) / 2)
 			cause = CAUSE_SILENT;
 		else if (peer->asked_ms >= roll_call && peer->begun < group->begun)
 			cause = CAUSE_ABSENT;
@@ -84,33 +87,63 @@ static void watch_collective(struct homa_group *group, const struct homa_work *w
 		verdict_reach(group, find_culprit(group, roll_call, now));
 		return;
 	}
-	if (now < MIN(work->began_ms + PROBE_MS, roll_call))
-		return;
-	for (int rank = 0; rank < group->size; rank++) {
+	for (int rank = 0; rank < group->size && now >= roll_call; rank++) {
 		struct peer *peer = &group->peers[rank];
 
-		if (!TAILQ_EMPTY(&peer->slots))
-			await(group, rank, now);
-		else if (now >= roll_call && rank != group->rank &&
-			 (peer->probed_ms < roll_call || peer->begun < group->begun))
+		if (rank != group->rank &&
+		    (peer->probed_ms < roll_call || peer->begun < group->begun))
 			probe(group, rank, now);
 	}
+}
+
+/* A rank may leave when it has nothing more to send, so this fails only when all have. */
+static void await_anyone(struct homa_group *group, int64_t now)
+{
+	int last = -1;
+
+	for (int rank = 0; rank < group->size; rank++) {
+		if (rank == group->rank)
+			continue;
+		last = rank;
+		if (!group->peers[rank].probe_error)
+			break;
+	}
+	if (last >= 0)
+		await(group, last, now);
 }
 
 static void watch_pairs(struct homa_group *group, int64_t now)
 {
 	struct homa_work *work;
-	struct slot *slot;
 
-	TAILQ_FOREACH(work, &group->pairs, link) {
-		int rank = work->peer == HOMA_ANY_RANK ? group->rank : work->peer;
-
+	TAILQ_FOREACH(work, &group->pairs, link)
 		if (now > deadline_after(work->began_ms, work->timeout_ms))
-			verdict_blame(group, rank, CAUSE_SLOW);
+			verdict_blame(group, work->peer < 0 ? group->rank : work->peer, CAUSE_SLOW);
+	work = TAILQ_FIRST(&group->open_receives);
+	if (work && now >= work->began_ms + PROBE_MS)
+		await_anyone(group, now);
+}
+
+static bool is_awaited(const struct peer *peer)
+{
+	return !TAILQ_EMPTY(&peer->slots) || !TAILQ_EMPTY(&peer->receives) ||
+	       !TAILQ_EMPTY(&peer->announced);
+}
+
+static bool has_waited(const struct works *works, int64_t now)
+{
+	return !TAILQ_EMPTY(works) && now >= TAILQ_FIRST(works)->began_ms + PROBE_MS;
+}
+
+static void watch_peers(struct homa_group *group, int64_t now)
+{
+	for (int i = 0, watched = 0; i < group->size && watched < MOST_WATCHED; i++) {
+		group->last_watched = (group->last_watched + 1) % group->size;
+		if (is_awaited(&group->peers[group->last_watched])) {
+			await(group, group->last_watched, now);
+			watched++;
+		}
 	}
-	TAILQ_FOREACH(slot, &group->receives, link)
-		if (slot->peer != HOMA_ANY_RANK && now >= slot->lane->work->began_ms + PROBE_MS)
-			await(group, slot->peer, now);
 }
 
 /* The suspect may have refused our message because the group has failed, and then it says why. */
@@ -136,4 +169,6 @@ void watch_tick(struct homa_group *group, int64_t now)
 	if (group->running)
 		watch_collective(group, TAILQ_FIRST(&group->collectives), now);
 	watch_pairs(group, now);
+	if (has_waited(&group->collectives, now) || has_waited(&group->pairs, now))
+		watch_peers(group, now);
 }

@@ -23,17 +23,26 @@ struct wire_name {
 
 enum wire_type {
 	WIRE_DATA = 1,		/* of a collective */
-	WIRE_PAIR,		/* of a send */
+	WIRE_ANNOUNCE,		/* a send, whose length is in the signature */
+	WIRE_CLEAR,		/* that send has been matched */
+	WIRE_PAYLOAD,		/* its bytes, unless the announcement had them */
 	WIRE_PROBE,		/* asks how far the receiver has come */
 	WIRE_VERDICT,		/* one follows */
 };
+
+#define WIRE_LONGEST_ANNOUNCED	4096
+
+static inline size_t wire_announced_bytes(uint64_t length)
+{
+	return length <= WIRE_LONGEST_ANNOUNCED ? length : 0;
+}
 
 struct header {
 	uint64_t key;		/* the receiver's */
 	uint16_t type;
 	uint16_t from;
 	uint32_t tag;		/* for DATA, the turn */
-	uint64_t number;	/* of the collective, or of the send to this receiver; from 1 */
+	uint64_t number;	/* of the collective, or of the send between these two; from 1 */
 	uint64_t slice;
 	uint64_t proposal;	/* a plan's hash, if all whom the sender has heard from have it */
 	struct signature signature;
@@ -55,6 +64,9 @@ enum cause {
 	CAUSE_CLAIM,		/* there, a rank or size that cannot be */
 	CAUSE_CLOSED,		/* never sent */
 };
+
+/* In a verdict, its witness, who had not joined and so did not know its rank. */
+#define WIRE_UNJOINED	UINT16_MAX
 
 /* Why a group has failed. Each rank makes its own text from it. */
 struct verdict {

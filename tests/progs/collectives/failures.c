@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "assertions.h"
@@ -92,6 +93,36 @@ static void leave_a_receiver(const struct rank *self)
 static void a_rank_leaves_while_another_only_waits(void)
 {
 	job_run(4, leave_a_receiver);
+}
+
+static void leave_an_open_receive(const struct rank *self)
+{
+	if (self->rank == 0)
+		expect_death(self, homa_receive_from(self->group, data, 4, HOMA_ANY_RANK, 0, NULL));
+}
+
+static void a_receive_from_anyone_fails_once_all_have_left(void)
+{
+	job_run(4, leave_an_open_receive);
+}
+
+static void die(const struct rank *self)
+{
+	if (self->rank == CULPRIT)
+		raise(SIGKILL);
+	expect_death(self, sum(self, 1, NULL));
+}
+
+static void an_agent_that_is_stuck_hides_no_death(void)
+{
+	struct sockaddr_un address = { AF_UNIX, "/run/stuck-agent" };
+	int listener = OK(socket(AF_UNIX, SOCK_SEQPACKET, 0));
+
+	unlink(address.sun_path);
+	OK(bind(listener, (struct sockaddr *)&address, sizeof(address)));
+	OK(listen(listener, 10));
+	setenv("HOMA_AGENT", address.sun_path, 1);
+	job_run(4, die);
 }
 
 static void leave_a_sender(const struct rank *self)
@@ -263,6 +294,37 @@ static void an_abort_fails_every_rank(void)
 	job_run(5, give_up);
 }
 
+static void give_up_and_exit(const struct rank *self)
+{
+	job_sync();
+	if (self->rank == CULPRIT) {
+		homa_group_abort(self->group);
+		exit(0);
+	}
+	usleep(self->rank * 30000);
+	job_failed(self->group, sum(self, 1, NULL), ECANCELED, CULPRIT, "aborted");
+}
+
+static void give_up_before_joining(const struct rank *self)
+{
+	struct homa_name names[MOST_RANKS];
+
+	if (self->rank == CULPRIT)
+		homa_group_abort(self->group);
+	job_names(self, self->group, names);
+	if (self->rank != CULPRIT)
+		job_failed(self->group, homa_group_join(self->group, names, self->size) < 0 ? -1 :
+			   sum(self, 1, NULL), ECANCELED, CULPRIT, "aborted");
+	job_sync();
+}
+
+static void even_if_its_rank_exits_or_has_not_joined(void)
+{
+	job_run(5, give_up_and_exit);
+	job_start(4, false, give_up_before_joining);
+	job_finish();
+}
+
 static void lend_bad_buffer(const struct rank *self)
 {
 	void *buffer = job_memory(LONG);
@@ -283,6 +345,8 @@ const struct test_case failure_cases[] = {
 	CASE(a_rank_is_killed_in_a_call),
 	CASE(a_rank_is_killed_between_calls_and_its_child_lives),
 	CASE(a_rank_leaves_while_another_only_waits),
+	CASE(a_receive_from_anyone_fails_once_all_have_left),
+	CASE(an_agent_that_is_stuck_hides_no_death),
 	CASE(a_send_that_is_never_received_fails),
 	CASE(a_timeout_names_the_rank_that_never_called),
 	CASE(a_timeout_names_the_rank_that_is_stopped),
@@ -290,6 +354,7 @@ const struct test_case failure_cases[] = {
 	CASE(calls_that_differ_fail_on_every_rank),
 	CASE(uneven_lengths_that_differ_fail_on_every_rank),
 	CASE(an_abort_fails_every_rank),
+	CASE(even_if_its_rank_exits_or_has_not_joined),
 	CASE(a_bad_buffer_is_blamed_on_its_owner),
 	{}
 };

@@ -51,7 +51,7 @@ static void meet_late_root(const struct rank *self)
 
 static void meet_without_one(const struct rank *self)
 {
-	homa_group_set_timeout(self->group, self->rank ? 60000 : 3000);
+	homa_group_set_timeout(self->group, self->rank == 1 ? 3000 : 60000);
 	if (self->rank != 2)
 		job_failed(self->group, meet(self, self->rank, self->size), ETIMEDOUT, 2,
 			   "did not come");
@@ -60,6 +60,28 @@ static void meet_without_one(const struct rank *self)
 static void meet_twice(const struct rank *self)
 {
 	job_failed(self->group, meet(self, !!self->rank, self->size), EPROTO, 1, "came twice");
+}
+
+static void *abort_soon(void *group)
+{
+	usleep(100000);
+	homa_group_abort(group);
+	return NULL;
+}
+
+static void meet_nobody(const struct rank *self)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, abort_soon, self->group));
+	CHECK_ERRNO(meet(self, self->rank, self->size + 1), ECANCELED);
+	pthread_join(thread, NULL);
+}
+
+static void an_abort_ends_a_meeting(void)
+{
+	job_start(2, false, meet_nobody);
+	job_finish();
 }
 
 static void ranks_meet_or_say_who_did_not(void)
@@ -153,21 +175,23 @@ static void sends_match_by_tag_and_in_order(void)
 	job_run(4, send_in_order);
 }
 
+/* In the kernel these would pass the socket's limit on unread memory. Only some are received. */
 static void flood(const struct rank *self)
 {
 	struct homa_work *work;
 
-	for (int i = 0; i < MOST_SENDS && self->rank; i++) {
-		data[i] = i;
-		OK(homa_send_to(self->group, &data[i], 4, 0, 0, &work));
-	}
+	for (int i = 0; i < MOST_SENDS && self->rank; i++)
+		OK(homa_send_to(self->group, pattern(i), 60000, 0, i % 500, &work));
 	if (self->rank)
 		CHECK_ERRNO(homa_send_to(self->group, data, 4, 0, 0, &work), ENOBUFS);
 	OK(homa_barrier(self->group, NULL));
-	for (int i = 0; i < MOST_SENDS && !self->rank; i++) {
-		OK(homa_receive_from(self->group, data, 4, 1, 0, NULL));
-		CHECK_EQ(data[0], i);
+	for (int i = 7; i < MOST_SENDS && !self->rank; i += 500) {
+		OK(homa_receive_from(self->group, data, 60000, 1, 7, NULL));
+		CHECK(!memcmp(data, pattern(i), 60000));
 	}
+	OK(homa_barrier(self->group, NULL));
+	job_sync();
+	homa_group_abort(self->group);
 }
 
 static void unreceived_sends_are_limited_and_block_no_collective(void)
@@ -238,6 +262,34 @@ static void fork_beside_threads(const struct rank *self)
 	}
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
+}
+
+static void *open_often(void *arg)
+{
+	for (int i = 0; i < 30; i++) {
+		struct homa_group *group = homa_group_open(NULL, NULL, 0);
+
+		CHECK(group);
+		OK(homa_group_close(group));
+	}
+	return NULL;
+}
+
+static void fork_beside_opens(const struct rank *self)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, open_often, NULL));
+	while (pthread_tryjoin_np(thread, NULL)) {
+		if (!OK(fork()))
+			_exit(0);
+		OK(wait(NULL));
+	}
+}
+
+static void groups_open_and_close_beside_forks(void)
+{
+	job_run(1, fork_beside_opens);
 }
 
 static void threads_share_a_socket_and_children_disturb_nothing(void)
@@ -324,7 +376,8 @@ static void hear_strangers(const struct rank *self)
 		{ .type = WIRE_DATA, .from = 2, .number = 1 },
 		{ .type = WIRE_DATA, .from = 1, .number = 2 },
 		{ .type = WIRE_DATA, .from = 1, .number = 0 },
-		{ .type = WIRE_PAIR, .from = 1, .number = 0 },
+		{ .type = WIRE_PAYLOAD, .from = 1, .number = 1 },
+		{ .type = WIRE_ANNOUNCE, .from = 1, .number = 1, .signature.bytes = 4000 },
 		{ .type = 99, .from = 1, .number = 1 },
 	};
 	struct homa_socket *sock = homa_open(AF_INET, 0, 0);
@@ -363,12 +416,14 @@ static void strangers_are_turned_away_and_a_garbled_peer_is_named(void)
 
 const struct test_case usage_cases[] = {
 	CASE(ranks_meet_or_say_who_did_not),
+	CASE(an_abort_ends_a_meeting),
 	CASE(messages_wait_for_a_rank_to_join),
 	CASE(ipv6_works_but_not_mixed_with_ipv4),
 	CASE(sends_match_by_tag_and_in_order),
 	CASE(unreceived_sends_are_limited_and_block_no_collective),
 	CASE(calls_go_on_while_nobody_waits),
 	CASE(threads_share_a_socket_and_children_disturb_nothing),
+	CASE(groups_open_and_close_beside_forks),
 	CASE(a_rank_may_exit_after_its_last_call),
 	CASE(bad_arguments_harm_nothing),
 	CASE(strangers_are_turned_away_and_a_garbled_peer_is_named),
