@@ -14,7 +14,7 @@
 #include "control.h"
 #include "idle.h"
 
-#define MOST_FDS	256
+#define MOST_FDS	512
 #define EMPTY_POLLS	4	/* a library may need several to act on what it read */
 
 static __thread bool started;

@@ -20,13 +20,14 @@ RACKS = Fabric(hosts=8, mtu=9000, paths=4, core_mbps=6250)
 ONE_SWITCH = Fabric(hosts=8, mtu=9000)
 RANKS = range(RACKS.hosts)
 SEEDS = list(range(1, 11))
-PLANNED_CALLS = 3       # placements take these in turn; see expect_one_plan()
+LEAST_CALLS = 3         # where placements are all alike, since hashes vary
 HOMA = Library("Homa", "homa", " ".join(TRANSPORTS["homa-udp"].sysctls))
-STRIPED = open_mpi("dctcp", links=16)
+STRIPED = open_mpi("dctcp", links=32)
 GLOO = gloo("dctcp")
 
 RINGS = ("ring", "ring-chunked", "segmented-ring")
 HALVINGS = ("halving-doubling", "rabenseifner")
+ALL_PAIRS = f"bcube:{RACKS.hosts}"    # each rank sends as much to every other
 
 Placement = tuple[int, ...]     # the rank on each host
 
@@ -45,7 +46,7 @@ ROWS = {
     "planned": Row("Planned", HOMA, "steered"),
     "ring": Row("Unplanned ring", HOMA, "ring"),
     "mpi": Row("Open MPI", STRIPED, "ring"),
-    "gloo": Row("Gloo", GLOO, "halving-doubling"),
+    "gloo": Row("Gloo", GLOO, ALL_PAIRS),
     "mpi-sorted": Row("Open MPI, best order", STRIPED, "ring", False),
     "gloo-sorted": Row("Gloo, best order", GLOO, "halving-doubling", False),
 }
@@ -109,8 +110,8 @@ def measure(bench: Bench, name: str, row: Row, placements: list[Placement],
         placements = [tuple(RANKS)] * len(placements)
     steered = row.algorithm == "steered"
     kinds = [likeness(placement, row.algorithm) for placement in placements]
-    if steered:
-        kinds = [str(i % PLANNED_CALLS) for i in range(len(placements))]
+    if row.placed and (steered or row.algorithm == ALL_PAIRS):
+        kinds = [str(i % LEAST_CALLS) for i in range(len(placements))]
     job = Job()
     for kind, placement in zip(kinds, placements):
         if kind not in job.keys:

@@ -125,9 +125,11 @@ def measure(bench: Bench, name: str, row: Row, sizes: list[int]) -> Figures:
 
 def report_sizes(result: Result, sizes: list[int], rows: dict[str, Figures],
                  titles: dict[str, str]) -> None:
+    rows = {name: figures for name, figures in rows.items()
+            if any(figures.means.values())}
     table = result.table(
-        f"Mean time of an all-reduce, in µs; {FABRIC}. Each row has its best "
-        "algorithm for the size",
+        f"Mean time of an all-reduce, in µs; {FABRIC}. Each library has its "
+        "best algorithm for the size",
         ["Bytes", *(titles[name] for name in rows), "Homa / best",
          "The best baseline's algorithm"])
     ratios = []
