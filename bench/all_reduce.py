@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Hashable, Iterable, Sequence
 
 from harness import TOP, Bench, BenchError, make
-from scenarios.mpi import CUBIC, DCTCP, TCP, UNPACED, fragments
-from traffic import Fabric
+from tcp_settings import CUBIC, DCTCP, TCP, UNPACED, fragments
+from traffic import TRANSPORTS, Fabric
 
+RACKS = Fabric(hosts=8, mtu=9000, paths=4, core_mbps=6250)
 LARGE = 64_000_000
 WARM_UP = 1_000_000     # the longest call that opens windows and finds rates
 NAP_NS = 100_000        # a rank's sockets show all its news; see mpi/idle.c
@@ -29,6 +30,9 @@ class Library:
     program: str        # bench/collectives/measure-PROGRAM
     sysctls: str = ""
     mca: str = ""
+
+
+HOMA_IN_UDP = Library("Homa", "homa", " ".join(TRANSPORTS["homa-udp"].sysctls))
 
 
 def gloo(tcp: str) -> Library:

@@ -25,7 +25,8 @@ for job in "${!jobs[@]}"; do
 		running+=("$!")
 	else
 		job_start "${settings[@]}" "${command[@]}"
-	fi
+	fi >>"/run/output$job"	# or the jobs' long lines could mix
 done
 jobs_wait
 ranks_collect "$folder"
+cat /run/output*

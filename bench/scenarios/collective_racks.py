@@ -10,18 +10,17 @@ import statistics
 from dataclasses import dataclass, replace
 from typing import Sequence
 
-from all_reduce import (LARGE, WARM_UP, Job, Library, build, gloo, open_mpi,
-                        run_jobs)
+from all_reduce import (HOMA_IN_UDP, LARGE, RACKS, WARM_UP, Job, Library,
+                        build, gloo, open_mpi, run_jobs)
 from harness import Bench, BenchError, scenario
 from results import Result
-from traffic import TRANSPORTS, Fabric
+from traffic import Fabric
 
-RACKS = Fabric(hosts=8, mtu=9000, paths=4, core_mbps=6250)
 ONE_SWITCH = Fabric(hosts=8, mtu=9000)
 RANKS = range(RACKS.hosts)
 SEEDS = list(range(1, 11))
 LEAST_CALLS = 3         # where placements are all alike, since hashes vary
-HOMA = Library("Homa", "homa", " ".join(TRANSPORTS["homa-udp"].sysctls))
+HOMA = HOMA_IN_UDP
 STRIPED = open_mpi("dctcp", links=32)
 GLOO = gloo("dctcp")
 

@@ -6,8 +6,8 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from all_reduce import HOMA_IN_UDP, RACKS
 from harness import Bench, BenchError, make, scenario
-from scenarios.collective_racks import HOMA, RACKS
 
 VISITS = 5
 EVENTS = ("joins", "leaves")
@@ -49,7 +49,8 @@ class Log:
 def collective_replan(bench: Bench) -> None:
     """A second job joins and leaves, with the service running and killed."""
     make("-C", "bench/collectives", "replan")
-    sysctls = [HOMA.sysctls, *(f"net.homa.{word}" for word in bench.sysctls)]
+    sysctls = [HOMA_IN_UDP.sysctls,
+               *(f"net.homa.{word}" for word in bench.sysctls)]
     log = Log.parse(bench.guest(
         ["env", f"HOMA_TRACE={'1' if bench.trace else ''}",
          "bench/collectives/replan.sh", str(bench.out), RACKS.command(),
@@ -70,8 +71,8 @@ def collective_replan(bench: Bench) -> None:
     for stage in STAGES:
         calls = log.calls[stage]
         table.add(stage, calls["made"], calls["failed"], calls["wrong"])
-    result.target("Slowest new plan, ms", max(map(max, delays.values())),
-                  "<=", 100)
+    result.target("Slowest new plan, ms",
+                  max(delays["joins"] + delays["leaves"]), "<=", 100)
     for stage in STAGES:
         result.target(f"Failed or wrong, with the service {stage.lower()}",
                       log.calls[stage]["failed"] + log.calls[stage]["wrong"],

@@ -9,7 +9,7 @@ from all_reduce import (LARGE, TCP_SETTINGS, WARM_UP, Job, Library, build,
 from harness import Bench, scenario
 from results import Result
 from samples import percentile
-from scenarios import mpi
+from tcp_settings import LOWAT, THROTTLED
 from traffic import Fabric
 
 FABRIC = Fabric()
@@ -20,7 +20,6 @@ SIZES = [SMALL, 1000, 4000, 16_000, 64_000, 250_000, 1_000_000, 4_000_000,
 ALONE_CALLS = 200
 BULK = 4_000_000
 BULK_SECONDS = 0.006
-THROTTLED = mpi.ROWS["throttled"]
 
 
 @dataclass
@@ -42,7 +41,7 @@ ROWS = {
         "bcube:4", "ring-chunked"),
     # Small send buffers give up bandwidth, so that little can queue anywhere.
     "throttled": Row(Library("Open MPI, throttled DCTCP", "mpi",
-                             THROTTLED.sysctls, THROTTLED.mca),
+                             LOWAT, THROTTLED),
                      {}, "doubling", "ring"),
 }
 

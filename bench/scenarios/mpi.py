@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from harness import Bench, BenchError, make, scenario
 from results import Result
 from samples import percentile
+from tcp_settings import (CUBIC, DCTCP, LOWAT, ONE_FRAGMENT, TCP, THROTTLED,
+                          UNPACED, fragments)
 from traffic import Fabric
 
 FABRIC = Fabric()
@@ -32,21 +34,6 @@ class Row:
     sysctls: str = ""
 
 
-# With both families on one device, Open MPI would see two links. Until it has
-# a connection, it would spin for 10 ms between looks at its sockets.
-TCP = "pml=ob1 btl=tcp,self btl_tcp_disable_family=6 mpi_event_tick_rate=1"
-CUBIC = "net.ipv4.tcp_congestion_control=cubic"
-DCTCP = "net.ipv4.tcp_congestion_control=dctcp"
-LOWAT = f"{DCTCP} net.ipv4.tcp_notsent_lowat=4096"
-UNPACED = "net.ipv4.tcp_pacing_ss_ratio=1000 net.ipv4.tcp_pacing_ca_ratio=1000"
-ONE_FRAGMENT = "pml_ob1_send_pipeline_depth=1"
-
-
-def fragments(size: int) -> str:
-    return (f"{TCP} btl_tcp_flags=send,inplace btl_tcp_eager_limit={size} "
-            f"btl_tcp_rndv_eager_limit={size} btl_tcp_max_send_size={size}")
-
-
 ROWS = {
     "homa": Row("Homa"),
     "cubic": Row("CUBIC", TCP, CUBIC),
@@ -56,10 +43,7 @@ ROWS = {
     "eager": Row("Eager DCTCP", fragments(2**20), f"{DCTCP} {UNPACED}"),
     # Short fragments and a short send queue let small messages in between.
     "tuned": Row("Tuned DCTCP", f"{fragments(16384)} {ONE_FRAGMENT}", LOWAT),
-    # Three such send buffers just fill a link, so little can queue anywhere.
-    # One alone cannot fill it.
-    "throttled": Row("Throttled DCTCP", f"{fragments(4096)} {ONE_FRAGMENT} "
-                     "btl_tcp_sndbuf=8192", LOWAT),
+    "throttled": Row("Throttled DCTCP", THROTTLED, LOWAT),
     "libfabric": Row("libfabric DCTCP",
                      "pml=cm mtl=ofi mtl_ofi_provider_include=tcp;ofi_rxm "
                      "btl=self", DCTCP),
