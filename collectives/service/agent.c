@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Tells the planner of this host's ranks, and brings its plans to them and its terms to the kernel. */
+/* Tells the planner of this host's ranks, and brings them its plans and the kernel its terms. */
 #include <err.h>
 #include <fcntl.h>
 #include <math.h>
@@ -72,8 +72,8 @@ static void choose_name(struct agent *agent, const char *name)
 	name = name ?: own;
 	if (snprintf(agent->name, sizeof(agent->name), "%s", name) > MAX_NAME ||
 	    !fold_name(agent->name))
-		errx(EXIT_USAGE, "the host's name must be 1 to %d letters, digits, '.', '-' or '_', "
-		     "not '%s'", MAX_NAME, name);
+		errx(EXIT_USAGE, "the host's name must be 1 to %d letters, digits, '.', '-' or "
+		     "'_', not '%s'", MAX_NAME, name);
 }
 
 /* This also notices what the operator has changed, and renews our lease in the ledger. */
@@ -190,7 +190,9 @@ static double step(struct agent *agent)
 void run_agent(const struct agent_options *options)
 {
 	static struct agent agent = { .has_wishes = true, .report_due = true };
-	struct pollfd fds[] = { { catch_signals(), POLLIN, 0 }, { -1, POLLIN, 0 }, { -1, POLLIN, 0 } };
+	struct pollfd fds[] = {
+		{ catch_signals(), POLLIN, 0 }, { -1, POLLIN, 0 }, { -1, POLLIN, 0 },
+	};
 	struct ledger *ledger;
 	int number;
 

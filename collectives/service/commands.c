@@ -145,7 +145,8 @@ static void pin(struct books *books, const struct target *target, json_object *c
 static void unpin(struct books *books, const struct target *target, json_object *answer)
 {
 	if (pin_settings(books->pins, target->kind, target->name))
-		keep_pins(books, replace_pin(books->pins, target->kind, target->name, NULL), answer);
+		keep_pins(books, replace_pin(books->pins, target->kind, target->name, NULL),
+			  answer);
 	else
 		set_message(answer, "error", "that %s has no pin", target->kind);
 }

@@ -10,7 +10,7 @@
 struct listener {
 	struct homa_socket *sock;
 	struct stamp stamp;
-	json_object *seen[2];	/* the nonces of this span of time, and of the last */
+	struct json_object *seen[2];	/* the nonces of this span of time, and of the last */
 	double span_start, warned;
 };
 

@@ -10,7 +10,7 @@
 #include "shares.h"
 
 /* @kind is "job" or "tenant". Returns NULL if that has no pin. */
-json_object *pin_settings(json_object *pins, const char *kind, const char *name);
+struct json_object *pin_settings(struct json_object *pins, const char *kind, const char *name);
 
 /* Lays @settings, which may be NULL, over what these hold. */
 void apply_settings(json_object *settings, struct plan_pin *plan, struct terms_pin *terms);

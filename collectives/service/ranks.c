@@ -21,7 +21,9 @@
 #include "steering.h"
 #include "terms.h"
 
+/* Containers of many tenants may run as one user, so a user's limit is for each tenant. */
 #define MOST_FOR_A_USER	512
+#define MOST_SILENT	64	/* of a user, before their hello */
 #define MOST_IN_ALL	4096
 #define WARNING_GAP_MS	1000
 
@@ -40,6 +42,7 @@ struct rank {
 	char tenant[HOMA_MAX_TENANT_NAME + 1];
 	char job[DIGEST_DIGITS + 1];
 	char plan[DIGEST_DIGITS + 1];	/* that it was last sent */
+	bool ousted;
 	bool has_closer;
 	pthread_t closer;
 };
@@ -125,21 +128,41 @@ static void forget(struct ranks *ranks, struct rank *rank)
 	free(rank);
 }
 
-static bool has_room(struct ranks *ranks, uid_t uid)
+/* A real rank says hello at once, so the oldest of those that have not makes way. */
+static bool make_room(struct ranks *ranks, uid_t uid)
 {
-	struct rank *rank, *next;
-	int all = 0, own = 0;
+	struct rank *rank, *next, *oldest = NULL;
+	int all = 0, silent = 0, closing = 0;
 
 	for (rank = TAILQ_FIRST(&ranks->list); rank; rank = next) {
 		next = TAILQ_NEXT(rank, node);
 		if (rank->has_closer && !pthread_tryjoin_np(rank->closer, NULL)) {
 			forget(ranks, rank);
-		} else {
-			all++;
-			own += rank->uid == uid;
+			continue;
 		}
+		all++;
+		if (rank->uid != uid || rank->size)
+			continue;
+		if (rank->has_closer)
+			closing++;
+		else if (!rank->ousted && !silent++)
+			oldest = rank;
 	}
-	return all < MOST_IN_ALL && own < MOST_FOR_A_USER;
+	if (silent >= MOST_SILENT) {
+		shutdown(oldest->fd, SHUT_RDWR);
+		oldest->ousted = true;
+	}
+	return all < MOST_IN_ALL && closing < MOST_FOR_A_USER;
+}
+
+static int count_fellows(const struct ranks *ranks, uid_t uid, const char *tenant)
+{
+	const struct rank *rank;
+	int count = 0;
+
+	TAILQ_FOREACH(rank, &ranks->list, node)
+		count += rank->size && rank->uid == uid && !strcmp(rank->tenant, tenant);
+	return count;
 }
 
 static void admit(struct ranks *ranks)
@@ -152,8 +175,8 @@ static void admit(struct ranks *ranks)
 	if (fd < 0)
 		return;
 	rank = allocate(1, sizeof(*rank));
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !has_room(ranks, peer.uid) ||
-	    watch(ranks, fd, rank)) {
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+	    !make_room(ranks, peer.uid) || watch(ranks, fd, rank)) {
 		complain(ranks, peer.uid, "there are too many connections");
 		close(fd);
 		free(rank);
@@ -190,7 +213,7 @@ static void *close_file(void *fd)
 
 /*
  * Closing a file waits for its file system, which may be the rank's own. So a thread does that,
- * and counts as one of the user's connections meanwhile.
+ * and a user may have only so many.
  */
 static void let_go(struct rank *rank, int fd)
 {
@@ -210,7 +233,8 @@ static void let_go(struct rank *rank, int fd)
 }
 
 /* Returns why the rank is refused, or NULL. */
-static const char *identify(struct rank *rank, const struct steering_hello *hello, int fd)
+static const char *identify(const struct ranks *ranks, struct rank *rank,
+			    const struct steering_hello *hello, int fd)
 {
 	struct identity identity = { .uid = htonl(rank->uid), .size = htonl(hello->size) };
 	socklen_t size = sizeof(identity.tenant);
@@ -223,6 +247,8 @@ static const char *identify(struct rank *rank, const struct steering_hello *hell
 		return "it passed no Homa socket";
 	if (getsockopt(fd, IPPROTO_HOMA, SO_HOMA_TENANT, identity.tenant, &size))
 		return "the loaded homa module is too old to name its tenant";
+	if (count_fellows(ranks, rank->uid, identity.tenant) >= MOST_FOR_A_USER)
+		return "its user has too many ranks here";
 	memcpy(identity.job, hello->job, sizeof(identity.job));
 	keyed_digest(&identity, sizeof(identity), rank->job);
 	memcpy(rank->tenant, identity.tenant, sizeof(rank->tenant));
@@ -251,7 +277,7 @@ static bool take_hello(struct ranks *ranks, struct rank *rank)
 	if (control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
 	if (length == sizeof(hello) && !(message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
-		fault = identify(rank, &hello, fd);
+		fault = identify(ranks, rank, &hello, fd);
 	if (fd >= 0)
 		let_go(rank, fd);
 	if (fault && length > 0)

@@ -7,11 +7,13 @@
 #include <sys/queue.h>
 #include <json.h>
 
+TAILQ_HEAD(rank_list, rank);
+
 struct ranks {
 	int epoll;		/* readable when there is something to serve */
 	int door;
 	bool inherited;		/* an earlier agent had left its socket */
-	TAILQ_HEAD(, rank) list;
+	struct rank_list list;
 	double warned;
 };
 

@@ -74,7 +74,8 @@ static size_t number_rack(json_object *racks, const char *name)
 {
 	size_t rack = 0;
 
-	while (rack < count_rows(racks) && strcmp(json_object_get_string(row_at(racks, rack)), name))
+	while (rack < count_rows(racks) &&
+	       strcmp(json_object_get_string(row_at(racks, rack)), name))
 		rack++;
 	if (rack == count_rows(racks))
 		json_object_array_add(racks, json_object_new_string(name));

@@ -73,7 +73,7 @@ steering_start() {
 }
 
 # steering_ctl ARGUMENT...: homactl, as in "steering_ctl -j job".
-steering_ctl() { on node0 homactl --key "$STEERING/key" --planner 10.0.0.1 "$@"; }
+steering_ctl() { on node0 homactl -t 30 --key "$STEERING/key" --planner 10.0.0.1 "$@"; }
 
 steering_is_up() {
 	local hosts
@@ -83,6 +83,7 @@ steering_is_up() {
 
 # steering_up [LINE...]: starts all, and waits for the agents. The lines end the topology, as in
 # '[core]' 'sharing = turns'. Set net.homa.udp_port before, and slow the clock after.
+# shellcheck disable=SC2120
 steering_up() {
 	local name tries
 

@@ -19,8 +19,9 @@
 #include "state_file.h"
 #include "tenant_rows.h"
 
-#define LEDGER_PATH	"/run/homa/terms"
-#define LOCK_PATH	LEDGER_PATH ".lock"
+/* Containers mount /run/homa, where their root could read these or hold the lock. */
+#define LEDGER_PATH	"/run/homa-terms/ledger"
+#define LOCK_PATH	"/run/homa-terms/lock"
 
 struct ledger {
 	int lock;
@@ -113,8 +114,8 @@ struct ledger *ledger_open(void)
 	make_folders(LOCK_PATH);
 	ledger = take();
 	if (!ledger)
-		warn("cannot read the tenants' terms, which takes root in the host's own "
-		     "network namespace, and " LOCK_PATH);
+		warnx("cannot read the tenants' terms, which takes root in the host's own "
+		      "network namespace, and " LOCK_PATH ": %m");
 	return ledger;
 }
 
@@ -211,7 +212,7 @@ static bool save(struct ledger *ledger)
 {
 	if (save_rows(LEDGER_PATH, ledger->entries))
 		return true;
-	warn("cannot write " LEDGER_PATH);
+	warnx("cannot write " LEDGER_PATH ": %m");
 	return false;
 }
 

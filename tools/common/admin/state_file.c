@@ -21,7 +21,7 @@ json_object *load_rows(const char *path)
 	if (fd < 0 && errno == ENOENT)
 		return json_object_new_array();
 	if (fd < 0) {
-		warn("cannot read %s", path);
+		warnx("cannot read %s: %m", path);
 		return NULL;
 	}
 	state = json_object_from_fd(fd);

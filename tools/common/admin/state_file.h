@@ -7,7 +7,7 @@
 #include <json.h>
 
 /* Returns a new array, which is empty if there is no file. Otherwise warns, and returns NULL. */
-json_object *load_rows(const char *path);
+struct json_object *load_rows(const char *path);
 
 /* Replaces the file whole or not at all. Sets errno if it fails. */
 bool save_rows(const char *path, json_object *rows);
