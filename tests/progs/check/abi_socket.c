@@ -112,6 +112,8 @@ TEST_FAMILIES(bad_options_are_refused)
 	length = 8;
 	CHECK_ERRNO(getsockopt(end.fd, IPPROTO_HOMA, SO_HOMA_RCVBUF, value, &length), EINVAL);
 	CHECK_ERRNO(getsockopt(end.fd, IPPROTO_HOMA, SO_HOMA_SERVER, BAD_POINTER, &length), EFAULT);
+	CHECK_ERRNO(getsockopt(end.fd, IPPROTO_HOMA, SO_HOMA_TENANT, value, &length), EINVAL);
+	CHECK_ERRNO(setsockopt(end.fd, IPPROTO_HOMA, SO_HOMA_TENANT, "a", 2), ENOPROTOOPT);
 	CHECK_ERRNO(getsockopt(end.fd, IPPROTO_HOMA, 99, value, &length), ENOPROTOOPT);
 	CHECK_ERRNO(getsockopt(end.fd, IPPROTO_IP, IP_TOS, value, &length), ENOPROTOOPT);
 	CHECK_EQ(is_server(&end), 0);

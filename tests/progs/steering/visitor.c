@@ -3,9 +3,9 @@
  * Speaks to $HOMA_AGENT without the library, to say what the library never would.
  *
  *   visitor join JOB RANK SIZE   says hello, and prints the order of each plan
- *   visitor deaf JOB RANK SIZE   says hello, and reads nothing
  *   visitor bad                  checks that each kind of bad hello is refused
- *   visitor crowd COUNT          connects that often, prints how many were kept, and stays
+ *   visitor crowd COUNT          joins as so many ranks, prints how many were kept, and stays
+ *   visitor loiter               connects often, says nothing, and checks which are kept
  *   visitor linger AGENT_PID     leaves the agent with sockets whose closing would wait
  */
 #include <fcntl.h>
@@ -68,7 +68,7 @@ static bool is_cut_off(int fd, int timeout_ms)
 	return OK(poll(&(struct pollfd) { fd, POLLRDHUP, 0 }, 1, timeout_ms));
 }
 
-static void join(char **words, bool deaf)
+static void join(char **words)
 {
 	struct steering_hello hello = { STEERING_VERSION, atoi(words[1]), atoi(words[2]), "" };
 	static struct steering_plan message;
@@ -77,9 +77,7 @@ static void join(char **words, bool deaf)
 
 	snprintf((char *)hello.job, sizeof(hello.job), "%s", words[0]);
 	fd = greet(hello, homa_socket());
-	if (deaf)
-		is_cut_off(fd, -1);
-	while (!deaf && (size = OK(recv(fd, &message, sizeof(message), 0)))) {
+	while ((size = OK(recv(fd, &message, sizeof(message), 0)))) {
 		CHECK_EQ(size, steering_plan_size(hello.size));
 		CHECK_EQ(message.version, STEERING_VERSION);
 		CHECK_EQ(message.reserved, 0);
@@ -113,18 +111,37 @@ static void bad(void)
 	REFUSED(say(kept, good, sizeof(*good), homa_socket(), 1));
 }
 
-/* The agent takes them in order, so once it has refused the last, it has judged all. */
+/* The agent takes connections in order, so once it has refused a later one, it has judged all. */
+static void wait_for_agent(void)
+{
+	for (int i = 0; i < 3; i++)
+		REFUSED(say(visit(), "", 1, -1, 0));
+}
+
 static void crowd(int count)
 {
-	int fds[count], kept = 0;
+	struct steering_hello hello = { STEERING_VERSION, 0, HOMA_MAX_RANKS, "crowd" };
+	int fds[count], sock = homa_socket(), kept = 0;
 
-	for (int i = 0; i < count; i++)
-		fds[i] = visit();
-	REFUSED(visit());
+	for (; hello.rank < count; hello.rank++)
+		fds[hello.rank] = greet(hello, OK(dup(sock)));
+	wait_for_agent();
 	for (int i = 0; i < count; i++)
 		kept += !is_cut_off(fds[i], 0);
 	printf("%d\n", kept);
 	pause();
+}
+
+static void loiter(void)
+{
+	int fds[200];
+
+	for (int i = 0; i < 200; i++)
+		fds[i] = visit();
+	wait_for_agent();
+	for (int i = 0; i < 100; i++)
+		CHECK(is_cut_off(fds[i], 0));
+	CHECK(!is_cut_off(fds[199], 0));
 }
 
 /* Its peer never reads, so its data never leaves. */
@@ -155,19 +172,20 @@ static void linger(pid_t agent)
 	greet(hello, lingering_socket());
 	say(greet(hello, homa_socket()), "", 1, lingering_socket(), 1);
 	OK(kill(agent, SIGCONT));
-	for (int i = 0; i < 3; i++)
-		REFUSED(say(visit(), "", 1, -1, 0));
+	wait_for_agent();
 }
 
 int main(int argc, char **argv)
 {
 	setlinebuf(stdout);
-	if (argc == 5)
-		join(argv + 2, !strcmp(argv[1], "deaf"));
+	if (argc == 5 && !strcmp(argv[1], "join"))
+		join(argv + 2);
 	else if (argc == 3 && !strcmp(argv[1], "crowd"))
 		crowd(atoi(argv[2]));
 	else if (argc == 3 && !strcmp(argv[1], "linger"))
 		linger(atoi(argv[2]));
+	else if (argc == 2 && !strcmp(argv[1], "loiter"))
+		loiter();
 	else if (argc == 2 && !strcmp(argv[1], "bad"))
 		bad();
 	else
