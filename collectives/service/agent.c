@@ -20,8 +20,9 @@
 #include "rows.h"
 #include "topology.h"
 
-/* However fast ranks come and go, reports are this far apart. */
+/* However fast ranks come and go, reports are this far apart, and leave half our time free. */
 #define GAP_MS		2
+#define RENEWAL_MS	(HOLD_MS / 2)
 #define RETRY_MS	250
 #define PATIENCE_MS	(HOLD_MS + 2000)
 
@@ -35,10 +36,11 @@ struct agent {
 	json_object *news;	/* the planner's last, or NULL */
 	bool has_wishes;	/* the ledger may have some of ours */
 	bool failing;
-	bool report_due;
+	bool changed;		/* our ranks have, since the last report */
+	bool polling;		/* the planner may hold the call that is under way */
 	double not_before;	/* for the next report */
 	double reported;
-	double lease_end;
+	double renewed, lease_end;
 };
 
 /* Only the first namespace may set policy, so we go back there once we have our socket. */
@@ -112,7 +114,6 @@ static void call_failed(struct agent *agent)
 	if (!agent->failing)
 		warnx("%s", agent->caller.fault);
 	agent->failing = true;
-	agent->report_due = true;
 	agent->not_before = now_ms() + RETRY_MS;
 }
 
@@ -120,15 +121,17 @@ static void report(struct agent *agent)
 {
 	json_object *request = json_object_new_object(), *ranks = add_list(request, "ranks");
 
-	agent->report_due = false;
+	agent->polling = !agent->changed;
+	agent->changed = false;
 	agent->reported = now_ms();
-	agent->not_before = agent->reported + GAP_MS;
 	set_text(request, "do", "report");
 	set_text(request, "host", agent->name);
 	set_number(request, "sequence", agent->reported);
 	set_text(request, "digest", get_text(agent->news, "digest") ?: "");
+	set_number(request, "hold", agent->polling);
 	ranks_list(&agent->ranks, ranks);
 	list_tenants(ranks, add_list(request, "tenants"));
+	agent->not_before = now_ms() + MAX(now_ms() - agent->reported, GAP_MS);
 	if (!caller_start(&agent->caller, request))
 		call_failed(agent);
 }
@@ -138,14 +141,15 @@ static void take_answer(struct agent *agent, json_object *answer)
 	if (agent->failing)
 		warnx("has reached the planner");
 	agent->failing = false;
-	agent->report_due = true;
 	if (get(answer, "digest")) {
+		agent->renewed = -INFINITY;
 		json_object_put(agent->news);
 		agent->news = json_object_get(answer);
 		ranks_deliver(&agent->ranks, get(answer, "plans"));
 	}
-	if (agent->news) {
-		agent->lease_end = now_ms() + LEASE_MS;
+	if (agent->news && now_ms() >= agent->renewed + RENEWAL_MS) {
+		agent->renewed = now_ms();
+		agent->lease_end = agent->renewed + LEASE_MS;
 		apply_wishes(agent);
 	}
 	json_object_put(answer);
@@ -160,13 +164,19 @@ static void end_lease(struct agent *agent)
 	apply_wishes(agent);
 }
 
+/* Only a poll is given up for a change, or a stream of changes would let no answer through. */
+static bool report_is_due(const struct agent *agent)
+{
+	return !agent->caller.request || (agent->changed && agent->polling);
+}
+
 /* Returns when there will next be something to do. */
 static double step(struct agent *agent)
 {
 	json_object *answer;
 
 	if (ranks_serve(&agent->ranks)) {
-		agent->report_due = true;
+		agent->changed = true;
 		ranks_deliver(&agent->ranks, get(agent->news, "plans"));
 	}
 	if (caller_finish(&agent->caller, &answer)) {
@@ -181,15 +191,15 @@ static double step(struct agent *agent)
 	}
 	if (now_ms() >= agent->lease_end)
 		end_lease(agent);
-	if (agent->report_due && now_ms() >= agent->not_before)
+	if (report_is_due(agent) && now_ms() >= agent->not_before)
 		report(agent);
 	return MIN(agent->lease_end,
-		   agent->report_due ? agent->not_before : agent->reported + PATIENCE_MS);
+		   report_is_due(agent) ? agent->not_before : agent->reported + PATIENCE_MS);
 }
 
 void run_agent(const struct agent_options *options)
 {
-	static struct agent agent = { .has_wishes = true, .report_due = true };
+	static struct agent agent = { .has_wishes = true };
 	struct pollfd fds[] = {
 		{ catch_signals(), POLLIN, 0 }, { -1, POLLIN, 0 }, { -1, POLLIN, 0 },
 	};

@@ -268,21 +268,24 @@ void cluster_plan(struct cluster *cluster, const struct topology *topology, json
 	free(census.tenants);
 }
 
-/* Adds @row to @list, unless it is NULL or is there already. */
-static bool add_once(json_object *list, json_object *row)
+/* Adds the row of @name, if @rows has one, to @list. Returns it the first time. */
+static json_object *add_once(json_object *list, json_object *added, json_object *rows,
+			     const char *name)
 {
-	json_object *each;
+	json_object *row = get(rows, name);
 
-	for_each_row(each, list)
-		if (each == row)
-			return false;
-	return row && !json_object_array_add(list, json_object_get(row));
+	if (!row || get(added, name))
+		return NULL;
+	set_number(added, name, 1);
+	json_object_array_add(list, json_object_get(row));
+	return row;
 }
 
 json_object *cluster_answer(const struct cluster *cluster, json_object *report)
 {
 	json_object *answer = json_object_new_object(), *rank;
 	json_object *plans = add_list(answer, "plans"), *wishes = add_list(answer, "wishes");
+	json_object *jobs = json_object_new_object(), *tenants = json_object_new_object();
 	char *summary;
 	size_t size;
 	FILE *out = open_memstream(&summary, &size);
@@ -291,16 +294,18 @@ json_object *cluster_answer(const struct cluster *cluster, json_object *report)
 		errx(EXIT_FAILURE, "out of memory");
 	/* Most answers are never sent, and plans can be long, so their digests stand for them. */
 	for_each_row(rank, get(report, "ranks")) {
-		json_object *plan = get(cluster->plans, get_text(rank, "job"));
+		json_object *plan = add_once(plans, jobs, cluster->plans, get_text(rank, "job"));
 
-		if (add_once(plans, plan))
+		if (plan)
 			fprintf(out, "%s%s", get_text(plan, "job"), get_text(plan, "digest"));
-		add_once(wishes, get(cluster->wishes, get_text(rank, "tenant")));
+		add_once(wishes, tenants, cluster->wishes, get_text(rank, "tenant"));
 	}
 	fputs(json_object_to_json_string(wishes), out);
 	if (fclose(out))
 		errx(EXIT_FAILURE, "out of memory");
 	set_digest(answer, summary, size);
 	free(summary);
+	json_object_put(jobs);
+	json_object_put(tenants);
 	return answer;
 }

@@ -4,9 +4,9 @@
  *
  *   report   An agent's whole state: its "host", a "sequence" that grows, its "ranks" (job,
  *            tenant, uid, size, rank), their "tenants" (name and own terms), and the "digest"
- *            of its last answer. The answer is held until it would differ. It has a new
- *            "digest", the host's "plans" (job, digest, rules, order) and the "wishes" for its
- *            tenants (name and terms). After HOLD_MS it is empty.
+ *            of its last news. News is a "digest", the host's "plans" (job, digest, rules,
+ *            order) and the "wishes" for its tenants (name and terms). If there is none, the
+ *            answer is empty, but with "hold" it first waits up to HOLD_MS for some.
  *   jobs, hosts, pins
  *            The answer has "rows".
  *   pin, unpin

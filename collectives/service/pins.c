@@ -44,7 +44,7 @@ static bool pin_order(const char *text, struct pin *pin)
 		}
 	}
 	free(copy);
-	ok = ok && !memchr(seen, false, size);
+	ok = ok && !memchr(seen, 0, size);
 	pin->plan->order_size = ok ? size : 0;
 	return ok;
 }

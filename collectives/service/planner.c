@@ -28,18 +28,21 @@
 struct host {
 	LIST_ENTRY(host) node;
 	json_object *report;
-	double heard;
+	double heard, answer_by;
 	bool held;
 	bool checked;		/* the call that is held has no news */
 	struct call call;
 };
 
+LIST_HEAD(host_list, host);
+
 struct planner {
 	struct books books;
 	struct listener listener;
-	LIST_HEAD(, host) hosts;
+	struct host_list hosts;
 	bool changed;		/* since we last planned */
 	double started;
+	double rest_until;
 };
 
 static void answer_host(struct planner *planner, struct host *host, json_object *answer)
@@ -94,6 +97,7 @@ static void take_report(struct planner *planner, const struct call *call, json_o
 	json_object_put(host->report);
 	host->report = json_object_get(report);
 	host->heard = now_ms();
+	host->answer_by = host->heard + (get_number(report, "hold") ? HOLD_MS : 0);
 	host->call = *call;
 	host->held = true;
 	host->checked = false;
@@ -185,9 +189,9 @@ static double answer_hosts(struct planner *planner)
 	LIST_FOREACH(host, &planner->hosts, node) {
 		if (host->held && !host->checked && planner->books.complete)
 			give_news(planner, host);
-		if (host->held && now_ms() >= host->heard + HOLD_MS)
+		if (host->held && now_ms() >= host->answer_by)
 			answer_host(planner, host, json_object_new_object());
-		next = MIN(next, host->heard + (host->held ? HOLD_MS : LEASE_MS));
+		next = MIN(next, host->held ? host->answer_by : host->heard + LEASE_MS);
 	}
 	return next;
 }
@@ -200,6 +204,23 @@ static void reload(struct planner *planner, const char *path)
 	} else {
 		warnx("keeps the topology that it had");
 	}
+}
+
+/* However fast jobs come and go, planning leaves half our time free. Returns when to come back. */
+static double step(struct planner *planner)
+{
+	double start = now_ms(), next;
+
+	if (!planner->changed)
+		return answer_hosts(planner);
+	if (start < planner->rest_until) {
+		next = answer_hosts(planner);
+		return MIN(next, planner->rest_until);
+	}
+	plan(planner);
+	next = answer_hosts(planner);
+	planner->rest_until = now_ms() + (now_ms() - start);
+	return next;
 }
 
 void run_planner(const char *topology_path, const char *pins_path, uint16_t port)
@@ -221,7 +242,6 @@ void run_planner(const char *topology_path, const char *pins_path, uint16_t port
 			reload(&planner, topology_path);
 		take_calls(&planner);
 		forget_silent_hosts(&planner);
-		plan(&planner);
-		wait_for_events(fds, ARRAY_SIZE(fds), answer_hosts(&planner));
+		wait_for_events(fds, ARRAY_SIZE(fds), step(&planner));
 	}
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <err.h>
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +12,12 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "hello.h"
 #include "messages.h"
 #include "ranks.h"
 #include "rows.h"
 #include "seal.h"
 #include "state_file.h"
-#include "steering.h"
-#include "terms.h"
 
 /* Containers of many tenants may run as one user, so a user's limit is for each tenant. */
 #define MOST_FOR_A_USER	512
@@ -148,7 +146,7 @@ static bool make_room(struct ranks *ranks, uid_t uid)
 		else if (!rank->ousted && !silent++)
 			oldest = rank;
 	}
-	if (silent >= MOST_SILENT) {
+	if (oldest && silent >= MOST_SILENT) {
 		shutdown(oldest->fd, SHUT_RDWR);
 		oldest->ousted = true;
 	}
@@ -187,102 +185,32 @@ static void admit(struct ranks *ranks)
 	TAILQ_INSERT_TAIL(&ranks->list, rank, node);
 }
 
-/* Returns -1 if @fd is not a socket. */
-static int socket_option(int fd, int name)
+static void enrol(struct rank *rank, const struct greeting *greeting)
 {
-	socklen_t size = sizeof(int);
-	int value;
+	struct identity identity = { .uid = htonl(rank->uid), .size = htonl(greeting->hello.size) };
 
-	return getsockopt(fd, SOL_SOCKET, name, &value, &size) ? -1 : value;
-}
-
-static bool is_homa_socket(int fd)
-{
-	int family = socket_option(fd, SO_DOMAIN);
-
-	return (family == AF_INET || family == AF_INET6) &&
-	       socket_option(fd, SO_TYPE) == SOCK_DGRAM &&
-	       socket_option(fd, SO_PROTOCOL) == IPPROTO_HOMA;
-}
-
-static void *close_file(void *fd)
-{
-	close((intptr_t)fd);
-	return NULL;
-}
-
-/*
- * Closing a file waits for its file system, which may be the rank's own. So a thread does that,
- * and a user may have only so many.
- */
-static void let_go(struct rank *rank, int fd)
-{
-	pthread_attr_t attributes;
-	sigset_t all;
-
-	if (socket_option(fd, SO_TYPE) < 0) {
-		sigfillset(&all);
-		pthread_attr_init(&attributes);
-		pthread_attr_setsigmask_np(&attributes, &all);
-		rank->has_closer = !pthread_create(&rank->closer, &attributes, close_file,
-						   (void *)(intptr_t)fd);
-		pthread_attr_destroy(&attributes);
-	}
-	if (!rank->has_closer)
-		close(fd);
-}
-
-/* Returns why the rank is refused, or NULL. */
-static const char *identify(const struct ranks *ranks, struct rank *rank,
-			    const struct steering_hello *hello, int fd)
-{
-	struct identity identity = { .uid = htonl(rank->uid), .size = htonl(hello->size) };
-	socklen_t size = sizeof(identity.tenant);
-
-	if (hello->version != STEERING_VERSION)
-		return "its library is of another version";
-	if (hello->rank >= hello->size || hello->size > HOMA_MAX_RANKS)
-		return "its rank or its job's size is out of range";
-	if (!is_homa_socket(fd))
-		return "it passed no Homa socket";
-	if (getsockopt(fd, IPPROTO_HOMA, SO_HOMA_TENANT, identity.tenant, &size))
-		return "the loaded homa module is too old to name its tenant";
-	if (count_fellows(ranks, rank->uid, identity.tenant) >= MOST_FOR_A_USER)
-		return "its user has too many ranks here";
-	memcpy(identity.job, hello->job, sizeof(identity.job));
+	memcpy(identity.tenant, greeting->tenant, sizeof(identity.tenant));
+	memcpy(identity.job, greeting->hello.job, sizeof(identity.job));
 	keyed_digest(&identity, sizeof(identity), rank->job);
-	memcpy(rank->tenant, identity.tenant, sizeof(rank->tenant));
-	rank->number = hello->rank;
-	rank->size = hello->size;
-	return NULL;
+	memcpy(rank->tenant, greeting->tenant, sizeof(rank->tenant));
+	rank->number = greeting->hello.rank;
+	rank->size = greeting->hello.size;
 }
 
 static bool take_hello(struct ranks *ranks, struct rank *rank)
 {
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = {};
-	struct steering_hello hello;
-	struct msghdr message = {
-		.msg_iov = &(struct iovec) { &hello, sizeof(hello) },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = CMSG_LEN(sizeof(int)),	/* no room for a second */
-	};
-	ssize_t length = recvmsg(rank->fd, &message, MSG_CMSG_CLOEXEC);
-	const char *fault = "its hello is malformed";
-	int fd = -1;
+	struct greeting greeting;
+	bool spoke = read_hello(rank->fd, &greeting);
 
-	if (control.header.cmsg_type == SCM_RIGHTS)
-		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
-	if (length == sizeof(hello) && !(message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
-		fault = identify(ranks, rank, &hello, fd);
-	if (fd >= 0)
-		let_go(rank, fd);
-	if (fault && length > 0)
-		complain(ranks, rank->uid, fault);
-	return !fault;
+	rank->has_closer = greeting.has_closer;
+	rank->closer = greeting.closer;
+	if (!greeting.fault && count_fellows(ranks, rank->uid, greeting.tenant) >= MOST_FOR_A_USER)
+		greeting.fault = "its user has too many ranks here";
+	if (!greeting.fault)
+		enrol(rank, &greeting);
+	else if (spoke)
+		complain(ranks, rank->uid, greeting.fault);
+	return !greeting.fault;
 }
 
 /* After its hello, all that a rank can do is to leave. Returns whether it came or went. */

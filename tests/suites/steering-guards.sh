@@ -32,6 +32,16 @@ limits_a_user() {
 	soon plans_are 512 && : >/tmp/plans
 }
 
+# A lapse would be mended at once, but it would replace the ledger's entry, and so its marker.
+outlasts_churn() {
+	local ledger=/run/homa-terms/ledger
+
+	flock /run/homa-terms/lock sed -i 's/"own":/"marker": 1, &/' "$ledger"
+	visit c 6 node0 churn
+	sleep 10
+	end "$!" && grep marker "$ledger"
+}
+
 hides_the_id() {
 	local json
 
@@ -94,6 +104,7 @@ all_leave
 visit a 5 node0 join again 0 2
 visit a 5 node0 join again 1 2
 must soon terms_are "$STEERED"
+check "another user who comes and goes does not end their lease" outlasts_churn
 # This hides the ledger from homactl, which then acts as any other program on netlink would.
 must unshare -m sh -c 'mount -t tmpfs none /run/homa-terms &&
 	homactl tenant set a --paths 49180-49190'

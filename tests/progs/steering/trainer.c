@@ -108,6 +108,7 @@ int main(int argc, char **argv)
 
 	CHECK_IN(size, 2, MOST_RANKS);
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		      /* cppcheck-suppress invalidFunctionArg */
 		      -1, 0);
 	CHECK(shared != MAP_FAILED);
 	pthread_barrierattr_init(&attributes);

@@ -5,6 +5,7 @@
  *   visitor join JOB RANK SIZE   says hello, and prints the order of each plan
  *   visitor bad                  checks that each kind of bad hello is refused
  *   visitor crowd COUNT          joins as so many ranks, prints how many were kept, and stays
+ *   visitor churn                joins and leaves a job, over and over
  *   visitor loiter               connects often, says nothing, and checks which are kept
  *   visitor linger AGENT_PID     leaves the agent with sockets whose closing would wait
  */
@@ -101,7 +102,7 @@ static void bad(void)
 	REFUSED(say(visit(), good, sizeof(*good), homa_socket(), 2));
 	REFUSED(greet((struct steering_hello) { STEERING_VERSION + 1, 0, 2, "" }, homa_socket()));
 	REFUSED(greet((struct steering_hello) { STEERING_VERSION, 2, 2, "" }, homa_socket()));
-	REFUSED(greet((struct steering_hello) { STEERING_VERSION, 0, 0, "" }, homa_socket()));
+	REFUSED(greet((struct steering_hello) { STEERING_VERSION, 0, 1, "" }, homa_socket()));
 	REFUSED(greet((struct steering_hello) { STEERING_VERSION, 0, HOMA_MAX_RANKS + 1, "" },
 		      homa_socket()));
 	REFUSED(greet(*good, OK(socket(AF_INET, SOCK_DGRAM, IPPROTO_UDP))));
@@ -130,6 +131,19 @@ static void crowd(int count)
 		kept += !is_cut_off(fds[i], 0);
 	printf("%d\n", kept);
 	pause();
+}
+
+static void churn(void)
+{
+	struct steering_hello hello = { STEERING_VERSION, 0, 2, "churn" };
+
+	for (;;) {
+		int fd = greet(hello, homa_socket());
+
+		usleep(300000);
+		close(fd);
+		usleep(300000);
+	}
 }
 
 static void loiter(void)
@@ -186,6 +200,8 @@ int main(int argc, char **argv)
 		linger(atoi(argv[2]));
 	else if (argc == 2 && !strcmp(argv[1], "loiter"))
 		loiter();
+	else if (argc == 2 && !strcmp(argv[1], "churn"))
+		churn();
 	else if (argc == 2 && !strcmp(argv[1], "bad"))
 		bad();
 	else
