@@ -16,10 +16,12 @@ static void announce(struct homa_group *group, struct homa_work *send)
 {
 	struct peer *peer = &group->peers[send->peer];
 	size_t bytes = send->call.signature.bytes;
-	struct header header = { .type = WIRE_ANNOUNCE, .tag = send->tag, .signature.bytes = bytes };
+	struct header header = {
+		.type = WIRE_ANNOUNCE, .tag = send->tag, .number = ++peer->last_send,
+		.signature.bytes = bytes,
+	};
 
-	send->number = ++peer->last_send;
-	header.number = send->number;
+	send->number = header.number;
 	send->lane.pending++;
 	TAILQ_INSERT_TAIL(&peer->announced, send, unmatched);
 	outbox_send(group, send->peer, header, send->call.in, wire_announced_bytes(bytes),

@@ -57,6 +57,7 @@ struct lane {
 /* A call. It is freed by the program, or else with its group. */
 struct homa_work {
 	TAILQ_ENTRY(homa_work) link;	/* in its group's @collectives, @pairs or @ended */
+	TAILQ_ENTRY(homa_work) unmatched;	/* while a send or a receive is */
 	struct homa_group *group;
 	struct call call;
 	int64_t timeout_ms;
@@ -69,7 +70,6 @@ struct homa_work {
 	int peer;
 	uint32_t tag;
 	uint64_t number;		/* among the sends to its peer, or all receives */
-	TAILQ_ENTRY(homa_work) unmatched;
 
 	uint64_t arguments[];		/* what @call points to, if that had to be copied */
 };

@@ -166,11 +166,12 @@ bool verdict_compare(struct homa_group *group, const struct header *header)
 
 bool verdict_compare_lengths(struct homa_group *group, int peer, uint64_t sent, uint64_t expected)
 {
-	struct verdict verdict = { CAUSE_LENGTH, peer, .theirs.bytes = sent, .ours.bytes = expected };
-
-	if (sent != expected)
-		verdict_reach(group, verdict);
-	return sent == expected;
+	if (sent == expected)
+		return true;
+	verdict_reach(group, (struct verdict) {
+		.cause = CAUSE_LENGTH, .rank = peer, .theirs.bytes = sent, .ours.bytes = expected,
+	});
+	return false;
 }
 
 int verdict_errno(const struct homa_group *group)
