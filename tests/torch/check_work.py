@@ -53,6 +53,15 @@ def a_callback_can_wait_for_another_future() -> None:
 
 
 @on_ranks(2)
+def a_future_is_done_when_its_work_is() -> None:
+    for _ in range(30):
+        work = dist.all_reduce(torch.ones(1), async_op=True)
+        future = work.get_future()
+        work.wait()
+        assert future.done() and future.value()[0] == 2
+
+
+@on_ranks(2)
 def dropped_work_keeps_its_tensors_until_it_ends() -> None:
     hold_back_rank_1("go")
     dropped, kept = torch.ones(100_000), with_gaps(1.0)

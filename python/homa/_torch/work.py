@@ -74,6 +74,9 @@ class Work(dist.Work):  # type: ignore
                 f"homa: the wait timed out after {seconds:g} s")
         if self._error:
             raise self._error
+        if self._future is not None:
+            # Its thread may be a moment behind.
+            self._future.wait()
         return True
 
     def is_completed(self) -> bool:
