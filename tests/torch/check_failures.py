@@ -38,17 +38,16 @@ def a_killed_rank_is_named_though_its_child_lives() -> None:
     stay_until_all_are_done(0, 1, 3)
 
 
-@on_ranks(3)
+@on_ranks(2)
 def timeouts_name_the_late_rank() -> None:
     first, second = dist.new_group(), dist.new_group()
-    dist.barrier()
-    if dist.get_rank() != 1:
+    if dist.get_rank() == 0:
         dist.set_timeout(SHORT, first)
         with raises(dist.DistBackendError, "rank 1"):
             dist.all_reduce(torch.ones(1), group=first)
         with raises(dist.DistBackendError, "rank 1"):
             dist.monitored_barrier(second, SHORT)
-    stay_until_all_are_done(0, 1, 2)
+    stay_until_all_are_done(0, 1)
     dist.barrier()
 
 

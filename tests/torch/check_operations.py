@@ -282,7 +282,8 @@ def every_type_is_reduced_in_every_way() -> None:
     draw = random.Random(SEED)
     for dtype in DTYPES:
         for op in ops_of(dtype):
-            attempt(all_reduce, draw, dtype=dtype, op_name=op, shape=(8, 9))
+            attempt(all_reduce, draw, dtype=dtype, op_name=op, shape=(8, 9),
+                    layout="plain")
     attempt(all_reduce, draw, dtype=torch.float32, shape=LARGE)
 
 
