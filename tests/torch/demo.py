@@ -4,6 +4,7 @@
 import gc
 import math
 import sys
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -13,26 +14,32 @@ import train
 from ranks import launch
 
 HOSTS = 4
-STEPS = 10
+STEPS = 15
 WIDTH = 512
-# DDP spends its first steps arranging its buckets.
-SETTLING_STEPS = 2
+# In its first steps DDP arranges its buckets, and the guest loads files.
+WARM_UP = 3
 DILATION = 11
-SHIFT = Path("/sys/module/dilate/parameters/shift")
+
+
+def dilate(shift: int) -> None:
+    """See tests/rig/dilate.sh."""
+    if dist.get_rank() == 0:
+        Path("/sys/module/dilate/parameters/shift").write_text(str(shift))
+    dist.barrier()
 
 
 def steps() -> list[tuple[float, float]]:
-    """The clock is slow only for the steps; see tests/rig/dilate.sh."""
-    # A first, short run loads from the host whatever the steps will need.
-    list(train.train(SETTLING_STEPS + 1, WIDTH))
-    if dist.get_rank() == 0:
-        SHIFT.write_text(str(DILATION))
+    training = train.train(STEPS, WIDTH)
+    results = list(islice(training, WARM_UP))
+    dilate(DILATION)
+    results += training
     dist.barrier()
-    results = list(train.train(STEPS, WIDTH))
-    dist.barrier()
-    if dist.get_rank() == 0:
-        SHIFT.write_text("0")
+    dilate(0)
     return results
+
+
+def microseconds(*seconds: float) -> str:
+    return "".join(f"{each * 1e6:10,.0f}" for each in seconds)
 
 
 def main() -> int:
@@ -46,14 +53,15 @@ def main() -> int:
     print(f"\n{'':4}{'Loss':>22}{'Step time, us':>20}\n"
           f"Step{'Gloo':>11}{'Homa':>11}{'Gloo':>10}{'Homa':>10}")
     for step, (theirs, ours) in enumerate(zip(gloo, homa), 1):
-        print(f"{step:4}{theirs[0]:11.6f}{ours[0]:11.6f}"
-              f"{theirs[1] * 1e6:10,.0f}{ours[1] * 1e6:10,.0f}")
-    medians = "".join(
-        f"{median(time for _, time in run[SETTLING_STEPS:]) * 1e6:10,.0f}"
-        for run in (gloo, homa))
-    print(f"{f'Median from step {SETTLING_STEPS + 1}':26}{medians}\n\n"
+        times = (microseconds(theirs[1], ours[1]) if step > WARM_UP
+                 else f"{'warming up':>20}")
+        print(f"{step:4}{theirs[0]:11.6f}{ours[0]:11.6f}{times}")
+    medians = [median(time for _, time in run[WARM_UP:])
+               for run in (gloo, homa)]
+    print(f"{'Median':26}{microseconds(*medians)}\n\n"
           "These times are emulated. The CPUs appear far faster than real "
-          "ones,\nso a step's time is nearly all the network's.")
+          "ones,\nso a step's time is nearly all the network's. Neither "
+          "backend is tuned.")
     if all(math.isclose(theirs[0], ours[0], rel_tol=1e-4)
            for theirs, ours in zip(gloo, homa)):
         return 0
