@@ -46,6 +46,9 @@ struct homa_group *homa_group_open(const char *interface, struct homa_group *sib
 	TAILQ_INIT(&group->pairs);
 	TAILQ_INIT(&group->ended);
 	TAILQ_INIT(&group->ready);
+	TAILQ_INIT(&group->idle);
+	for (int i = 0; i < LANES; i++)
+		TAILQ_INSERT_TAIL(&group->idle, &group->lanes[i], link);
 	TAILQ_INIT(&group->notes);
 	TAILQ_INIT(&group->open_receives);
 	TAILQ_INIT(&group->letters);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "arithmetic.h"
 #include "inbox.h"
@@ -46,15 +45,25 @@ void run_add(struct homa_work *work)
 }
 
 /* All ranks take the slices in order, so the earliest that is unfinished has a lane on each. */
-static void begin_slice(struct homa_group *group, struct lane *lane)
+static void begin_slices(struct homa_group *group)
 {
-	lane->work = TAILQ_FIRST(&group->collectives);
-	lane->slice = group->next_slice++;
-	lane->next_step = 0;
-	if (schedule_write(&group->schedule, lane->slice, &lane->script))
-		TAILQ_INSERT_TAIL(&group->ready, lane, link);
-	else
-		verdict_local(group, ENOMEM);
+	const struct schedule *schedule = &group->schedule;
+	struct lane *lane;
+
+	while ((lane = TAILQ_FIRST(&group->idle)) && group->next_slice < schedule->slices &&
+	       group->fresh_lanes < schedule->abreast) {
+		TAILQ_REMOVE(&group->idle, lane, link);
+		lane->work = TAILQ_FIRST(&group->collectives);
+		lane->slice = group->next_slice++;
+		lane->next_step = 0;
+		lane->fresh = true;
+		group->busy_lanes++;
+		group->fresh_lanes++;
+		if (schedule_write(schedule, lane->slice, &lane->script))
+			TAILQ_INSERT_TAIL(&group->ready, lane, link);
+		else
+			verdict_local(group, ENOMEM);
+	}
 }
 
 static void begin_collective(struct homa_group *group, struct homa_work *work)
@@ -66,9 +75,7 @@ static void begin_collective(struct homa_group *group, struct homa_work *work)
 	schedule_init(&group->schedule, &work->call, &group->plan.plan, group->rank, group->size);
 	inbox_begun(group);
 	group->next_slice = 0;
-	group->busy_lanes = MIN(group->schedule.slices, LANES);
-	for (unsigned int i = 0; i < group->busy_lanes; i++)
-		begin_slice(group, &group->lanes[i]);
+	begin_slices(group);
 }
 
 static void end_collective(struct homa_group *group, struct homa_work *work)
@@ -121,10 +128,15 @@ static void advance(struct homa_group *group, struct lane *lane)
 	const struct script *script = &lane->script;
 	const struct step *step;
 
+	if (lane->fresh && (lane->next_step || !script->count)) {
+		lane->fresh = false;
+		group->fresh_lanes--;
+	}
 	if (lane->next_step == script->count) {
-		if (group->next_slice < group->schedule.slices)
-			begin_slice(group, lane);
-		else if (!--group->busy_lanes)
+		TAILQ_INSERT_HEAD(&group->idle, lane, link);
+		group->busy_lanes--;
+		begin_slices(group);
+		if (!group->busy_lanes)
 			end_collective(group, lane->work);
 		return;
 	}
@@ -134,6 +146,7 @@ static void advance(struct homa_group *group, struct lane *lane)
 		take_step(group, lane, step);
 	} while (step->action != STEP_WAIT && lane->next_step < script->count);
 	lane_done(lane);
+	begin_slices(group);
 }
 
 static void wind_up(struct homa_group *group)

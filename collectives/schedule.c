@@ -263,12 +263,17 @@ void schedule_init(struct schedule *schedule, const struct call *call,
 		.rule = *plan_rule(plan, signature->bytes * (blocks ? size : 1)),
 		.rank = rank,
 		.slices = 1,
+		.abreast = UINT32_MAX,
 		.adds_barrier = rooted,
 	};
 	if (is_ring(schedule))
 		schedule->tree.branches = 1;
 	else if (schedule->rule.algorithm == HOMA_EXCHANGE)
 		schedule->tree.branches = size;
+
+	/* Slices that began together would all cross the racks together, and leave hosts idle. */
+	if (signature->kind == CALL_ALL_REDUCE && schedule->rule.algorithm == HOMA_TWO_LEVEL)
+		schedule->abreast = 1;
 	if (kinds[signature->kind].sliced)
 		cut(schedule);
 	schedule->slices += schedule->adds_barrier;

@@ -20,6 +20,7 @@ struct schedule {
 	int rank;
 	size_t slice_bytes;
 	uint32_t slices;
+	uint32_t abreast;	/* so many may be in their first turn */
 	bool adds_barrier;	/* as the first slice */
 };
 

@@ -44,13 +44,14 @@ TAILQ_HEAD(answers, answer);
 
 /* Something that waits for transfers. One that fails is never counted as done. */
 struct lane {
-	TAILQ_ENTRY(lane) link;		/* in its group's @ready */
+	TAILQ_ENTRY(lane) link;		/* in its group's @ready or @idle */
 	struct homa_work *work;
 	unsigned int pending;
 
 	/* For a collective */
 	uint32_t slice;
 	size_t next_step;
+	bool fresh;
 	struct script script;
 };
 
@@ -135,7 +136,9 @@ struct homa_group {
 	uint64_t proposal;
 	struct schedule schedule;
 	uint32_t next_slice;
+	struct lanes idle;
 	unsigned int busy_lanes;
+	unsigned int fresh_lanes;	/* of those, in their first turn */
 	struct lane lanes[LANES];
 
 	struct notes notes;		/* that pair.c has yet to see */
