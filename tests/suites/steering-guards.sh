@@ -66,7 +66,7 @@ check "an agent must be on the host" fails_with "host's own network" \
 
 check "bad hellos are refused" "$PROGS/visitor" bad
 check "a socket that lingers does not hold up the agent" \
-	"$PROGS/visitor" linger "${steering_pid[node1]}"
+	env HOMA_AGENT=/run/homa/node3/agent "$PROGS/visitor" linger "${steering_pid[node3]}"
 check "silent connections make way for newer ones" "$PROGS/visitor" loiter
 check "a user's ranks are limited" limits_a_user
 

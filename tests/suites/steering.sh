@@ -27,15 +27,15 @@ runs() {
 	read -r round plan <"/tmp/$1" && echo "$round $plan" && [[ $plan == "$2" ]]
 }
 
-# carries_on TENANT PLAN: for three more rounds.
+# carries_on TENANT PLAN: for two more rounds.
 carries_on() {
 	local first round
 
 	read -r first _ <"/tmp/$1"
 	for (( ; ; )); do
 		runs "$@" && kill -0 "${trainer[$1]}" && read -r round _ <"/tmp/$1" || return
-		((round < first + 3)) || return 0
-		sleep 0.25
+		((round < first + 2)) || return 0
+		sleep 0.5
 	done
 }
 

@@ -14,13 +14,13 @@ cluster_up() {
 		mkdir /sys/fs/cgroup/{a,b,c} && policy "${POLICY[@]}" && steering_up
 }
 
-# soon COMMAND...: as wait_for, but it gives up sooner, since a busy guest's minute takes many.
+# soon COMMAND...: as wait_for, but with few tries, since each is slow to emulate.
 soon() {
-	local deadline=$((SECONDS + 15))
+	local pause
 
-	while ((SECONDS < deadline)); do
+	for pause in 0.4 0.8 1.2 2 2 2 4 8; do
 		"$@" >/dev/null 2>&1 && return
-		sleep 0.25
+		sleep "$pause"
 	done
 	"$@"
 }

@@ -96,7 +96,7 @@ static void train(const char *status, const char *node, int rank, int size)
 			going &= reduce(group, rank, size, round, counts[i]);
 		if (!rank)
 			write_status(status, group, size, round);
-		usleep(200000);
+		usleep(400000);
 	}
 	OK(homa_group_close(group));
 }
