@@ -140,7 +140,10 @@ static void digests_tell_answers_apart(void)
 		draw_jobs();
 		reports = plan(&cluster);
 		before = cluster_answer(&cluster, row_at(reports, 0));
-		jobs->whole = !jobs->whole;
+		if (draw(0, 1))
+			jobs->whole = !jobs->whole;
+		else
+			topology.sharing = SHARE_TURNS;
 		json_object_put(plan(&cluster));
 		after = cluster_answer(&cluster, row_at(reports, 0));
 		same = json_object_equal(before, after);
