@@ -196,6 +196,16 @@ static void set_digest(json_object *row, const void *data, size_t size)
 	set_text(row, "digest", digest);
 }
 
+/* A plan may go to hundreds of hosts, and is written out only once. */
+static void keep_text(json_object *row)
+{
+	char *text = strdup(json_object_to_json_string_ext(row, JSON_C_TO_STRING_PLAIN));
+
+	if (text)
+		json_object_set_serializer(row, json_object_userdata_to_json_string, text,
+					   json_object_free_userdata);
+}
+
 static void publish_job(struct cluster *cluster, const struct job *job, const struct tenant *tenant,
 			json_object *row)
 {
@@ -205,6 +215,7 @@ static void publish_job(struct cluster *cluster, const struct job *job, const st
 	set_digest(plan, &job->plan, offsetof(struct homa_plan, order) +
 				     job->size * sizeof(*job->plan.order));
 	set_plan(plan, &job->plan, job->size);
+	keep_text(plan);
 	json_object_object_add(cluster->plans, get_text(row, "digest"), plan);
 
 	for (int rank = 0; rank < job->size; rank++)
