@@ -118,5 +118,5 @@ bool read_hello(int connection, struct greeting *greeting)
 	}
 	pthread_attr_destroy(&attributes);
 	sem_destroy(&errand.done);
-	return recv(connection, NULL, 0, MSG_TRUNC) > 0;
+	return recv(connection, &(char) { 0 }, 1, 0) > 0;
 }

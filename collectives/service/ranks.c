@@ -165,6 +165,7 @@ static int count_fellows(const struct ranks *ranks, uid_t uid, const char *tenan
 
 static void admit(struct ranks *ranks)
 {
+	/* cppcheck-suppress nullPointer */
 	int fd = accept4(ranks->door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	struct ucred peer = { .uid = -1 };
 	socklen_t size = sizeof(peer);

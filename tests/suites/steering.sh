@@ -110,7 +110,7 @@ reload '[core]' 'sharing = turns' 'period = 4ms'
 check "the topology can ask for turns" soon terms_are 'a 3 4ms 0-2950us all'
 reload '[core]' 'sharing = none' 'speed = 3'
 must wait_for grep -q 'keeps the topology' "$STEERING/planner.log"
-must steering_ctl job pin idle --weight 2
+check "a tenant may be pinned before it has a job" steering_ctl job pin idle --weight 2
 check "a bad one changes nothing, even when it next plans" says ' 0-2950us ' steering_ctl job
 reload
 must soon terms_are "a 3 - none $PATH0" "b 1 - none $PATH1"
