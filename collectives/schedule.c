@@ -5,7 +5,7 @@
 #include "plan.h"
 #include "schedule.h"
 
-/* A longer message costs less CPU for each byte, but takes longer to pass along. */
+/* A longer message costs less for each byte, but takes longer to pass along. */
 #define LONGEST_MESSAGE		(256 << 10)
 #define SHORTEST_MESSAGE	(16 << 10)
 
@@ -216,22 +216,33 @@ static int count_parts(const struct schedule *schedule)
 	}
 }
 
-/* How many of those a rank may have to hold. */
+static bool uses_tree(const struct schedule *schedule)
+{
+	if (schedule->call->signature.kind == CALL_ALL_REDUCE)
+		return schedule->rule.algorithm == HOMA_TREE;
+	return kinds[schedule->call->signature.kind].rooted;
+}
+
+/* How many of a slice's messages a rank may have to hold. */
 static int count_held(const struct schedule *schedule)
 {
-	int kind = schedule->call->signature.kind;
-	bool tree = kind == CALL_ALL_REDUCE ? schedule->rule.algorithm == HOMA_TREE :
-					      schedule->adds_barrier;
+	if (uses_tree(schedule))
+		return schedule->tree.branches;
+	return is_ring(schedule) ? 2 : schedule->team.size;
+}
 
-	if (is_ring(schedule))
-		return 2;
-	return tree ? schedule->tree.branches : schedule->team.size;
+/* Most of a chain or a tree is idle while its first slice goes in, and while its last comes out. */
+static int fewest_slices(const struct schedule *schedule)
+{
+	if (!uses_tree(schedule))
+		return FEWEST_SLICES;
+	return 2 * FEWEST_SLICES * (is_ring(schedule) ? schedule->team.size : 2);
 }
 
 static void cut(struct schedule *schedule)
 {
 	size_t bytes = schedule->call->signature.bytes, parts = count_parts(schedule);
-	size_t message = MAX(bytes / parts / FEWEST_SLICES + 1, SHORTEST_MESSAGE);
+	size_t message = MAX(bytes / parts / fewest_slices(schedule) + 1, SHORTEST_MESSAGE);
 	size_t slices;
 
 	message = MIN(message, MIN(LONGEST_MESSAGE, (size_t)MOST_SCRATCH / count_held(schedule)));
