@@ -195,6 +195,8 @@ struct member *member_open(const char *interface, struct homa_group *group)
 		.changed = PTHREAD_COND_INITIALIZER,
 		.rouse = PTHREAD_COND_INITIALIZER,
 		.outbox = TAILQ_HEAD_INITIALIZER(member->outbox),
+		.refused = TAILQ_HEAD_INITIALIZER(member->refused),
+		.ticked_ms = now_ms(),
 		.answers = TAILQ_HEAD_INITIALIZER(member->answers),
 	};
 	group->member = member;

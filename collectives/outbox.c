@@ -16,12 +16,24 @@
 #define VERDICT_NS	1000000000
 #define CULPRIT_NS	100000000	/* for the rank at fault, which may never answer */
 
+/* A link may flap for as long as the kernel, by default, lets a peer be silent. */
+#define UNROUTABLE_MS	8000
+
 struct answer {
 	TAILQ_ENTRY(answer) link;
 	uint64_t id;
 	union homa_addr to;
 	struct reply reply;
 };
+
+static void move(struct letter *letter, struct letters *queue)
+{
+	if (letter->queue)
+		TAILQ_REMOVE(letter->queue, letter, in_queue);
+	if (queue)
+		TAILQ_INSERT_TAIL(queue, letter, in_queue);
+	letter->queue = queue;
+}
 
 void outbox_send(struct homa_group *group, int peer, struct header header, const void *data,
 		 size_t bytes, struct lane *lane)
@@ -46,12 +58,7 @@ void outbox_send(struct homa_group *group, int peer, struct header header, const
 	member->copy_room -= letter->cost;
 	group->peers[peer].unanswered += header.type == WIRE_DATA;
 	TAILQ_INSERT_TAIL(&group->letters, letter, link);
-
-	/* A failed call must not wait for memory that another group's letter needs. */
-	if (header.type == WIRE_VERDICT)
-		TAILQ_INSERT_HEAD(&member->outbox, letter, in_outbox);
-	else
-		TAILQ_INSERT_TAIL(&member->outbox, letter, in_outbox);
+	move(letter, &member->outbox);
 }
 
 static void probe_ended(struct letter *letter, const struct reply *reply, int error)
@@ -78,8 +85,7 @@ static void end_letter(struct letter *letter, const struct reply *reply, int err
 		lane_done(letter->lane);
 	group->peers[letter->peer].unanswered -= letter->header.type == WIRE_DATA;
 	group->member->copy_room += letter->cost;
-	if (!letter->id)
-		TAILQ_REMOVE(&group->member->outbox, letter, in_outbox);
+	move(letter, NULL);
 	TAILQ_REMOVE(&group->letters, letter, link);
 	free(letter);
 }
@@ -95,6 +101,7 @@ void outbox_handle(const struct homa_msg *msg)
 		return;
 	}
 	homa_copy(msg, 0, &reply, sizeof(reply));
+	letter->group->peers[letter->peer].reached |= !msg->error;
 	if (reply.verdict.rank == WIRE_UNJOINED)
 		reply.verdict.rank = letter->peer;
 	if (reply.status == WIRE_FAILED)
@@ -102,11 +109,11 @@ void outbox_handle(const struct homa_msg *msg)
 	end_letter(letter, &reply, msg->error ?: reply.status == WIRE_OK ? 0 : ENOTCONN);
 }
 
-static void note_sent(struct member *member, struct letter *letter, uint64_t id)
+static void note_sent(struct letter *letter, uint64_t id)
 {
 	struct homa_group *group = letter->group;
 
-	TAILQ_REMOVE(&member->outbox, letter, in_outbox);
+	move(letter, NULL);
 	letter->id = id;
 	if (letter->header.type == WIRE_DATA && letter->cost && !group->confirms &&
 	    group->peers[letter->peer].unanswered <= MOST_AHEAD) {
@@ -126,20 +133,40 @@ static uint64_t time_limit(const struct letter *letter)
 
 	if (letter->header.type != WIRE_VERDICT)
 		return 0;
-	if (letter->peer == verdict->rank &&
-	    (verdict->cause == CAUSE_GONE || verdict->cause == CAUSE_SILENT))
-		return CULPRIT_NS;
-	return VERDICT_NS;
+	return letter->peer == verdict->rank && is_out_of_touch(verdict) ? CULPRIT_NS : VERDICT_NS;
 }
 
-/* Returns false if the rest must wait. */
-static bool flush_letters(struct member *member)
+/* Returns whether @letter should wait and be tried again. A blackhole route gives EINVAL. */
+static bool is_passing(struct letter *letter, int error)
+{
+	if (is_shortage(error))
+		return true;
+	if (error != ENETUNREACH && error != EHOSTUNREACH && error != EINVAL)
+		return false;
+	letter->unroutable_ms = letter->unroutable_ms ?: now_ms();
+	return now_ms() < letter->unroutable_ms + UNROUTABLE_MS;
+}
+
+/* A verdict does not wait, since the failed calls wait for it. */
+static void note_refused(struct member *member, struct letter *letter, int error)
+{
+	if (is_shortage(error) && letter->cost) {
+		member->copy_room += letter->cost;
+		letter->cost = 0;
+	} else if (letter->header.type != WIRE_VERDICT && is_passing(letter, error)) {
+		move(letter, &member->refused);
+	} else {
+		end_letter(letter, NULL, error == EINVAL ? ENETUNREACH : error);
+	}
+}
+
+static void flush_letters(struct member *member)
 {
 	struct letter *letter = TAILQ_FIRST(&member->outbox);
 	struct homa_out out[BATCH];
 	int count = 0, error;
 
-	for (; letter && count < BATCH; letter = TAILQ_NEXT(letter, in_outbox))
+	for (; letter && count < BATCH; letter = TAILQ_NEXT(letter, in_queue))
 		out[count++] = (struct homa_out) {
 			.to = &letter->group->peers[letter->peer].address.sa,
 			.iov = letter->iov,
@@ -150,21 +177,15 @@ static bool flush_letters(struct member *member)
 		};
 	error = homa_exchange(member->sock, out, &count, NULL, 0, MSG_DONTWAIT) < 0 ? errno : 0;
 	for (int i = 0; i < count; i++)
-		note_sent(member, TAILQ_FIRST(&member->outbox), out[i].id);
-	letter = TAILQ_FIRST(&member->outbox);
-	if (!error || !letter)
-		return true;
+		note_sent(TAILQ_FIRST(&member->outbox), out[i].id);
+	if (error && !TAILQ_EMPTY(&member->outbox))
+		note_refused(member, TAILQ_FIRST(&member->outbox), error);
+}
 
-	/* News of a failure is not worth waiting for memory, which may be what has run out. */
-	if (!is_shortage(error) || (letter->header.type == WIRE_VERDICT && !letter->cost)) {
-		end_letter(letter, NULL, error);
-		return true;
-	}
-	if (!letter->cost)
-		return false;
-	member->copy_room += letter->cost;
-	letter->cost = 0;
-	return true;
+void outbox_retry(struct member *member)
+{
+	while (!TAILQ_EMPTY(&member->refused))
+		move(TAILQ_FIRST(&member->refused), &member->outbox);
 }
 
 void outbox_answer(struct member *member, uint64_t id, const union homa_addr *to,
@@ -217,8 +238,8 @@ static bool flush_answers(struct member *member)
 
 void outbox_flush(struct member *member)
 {
-	while (!TAILQ_EMPTY(&member->outbox) && flush_letters(member))
-		;
+	while (!TAILQ_EMPTY(&member->outbox))
+		flush_letters(member);
 	while (!TAILQ_EMPTY(&member->answers) && flush_answers(member))
 		;
 }

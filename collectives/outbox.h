@@ -8,7 +8,9 @@
 /* A request of ours. It lives until its outcome, for the kernel may have borrowed @header. */
 struct letter {
 	TAILQ_ENTRY(letter) link;	/* in its group */
-	TAILQ_ENTRY(letter) in_outbox;	/* until it has an @id */
+	TAILQ_ENTRY(letter) in_queue;
+	struct letters *queue;		/* its member's outbox or refused ones; NULL once sent */
+	int64_t unroutable_ms;		/* since when; 0 if it has not been */
 	struct homa_group *group;
 	struct lane *lane;		/* that waits for it, or NULL */
 	int peer;
@@ -26,6 +28,9 @@ void outbox_answer(struct member *member, uint64_t id, const union homa_addr *to
 
 /* Hands the kernel what it will take. This may make lanes ready. */
 void outbox_flush(struct member *member);
+
+/* Gives the refused letters another chance. */
+void outbox_retry(struct member *member);
 
 /* Takes the outcome of a request. */
 void outbox_handle(const struct homa_msg *msg);

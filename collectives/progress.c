@@ -15,6 +15,9 @@
 #include "steer.h"
 #include "watch.h"
 
+/* Only a process that was stopped misses so many ticks. */
+#define STOPPED_MS	1000
+
 /* Sending after each piece of work lets the network carry it while we reduce the next. */
 void progress_settle(struct member *member)
 {
@@ -29,15 +32,19 @@ void progress_settle(struct member *member)
 	} while (again);
 }
 
-static void tick(struct member *member)
+/* A backlog may hold the very messages that we would blame a peer for, so it goes first. */
+static void tick(struct member *member, bool backlog)
 {
-	int64_t now = now_ms();
+	int64_t now = now_ms(), gap = now - member->ticked_ms;
 	struct homa_group *group;
 
-	if (now < member->next_tick_ms)
+	if (gap < (backlog ? 2 * TICK_MS : TICK_MS / 2))
 		return;
-	member->next_tick_ms = now + TICK_MS / 2;
+	member->ticked_ms = now;
+	outbox_retry(member);
 	LIST_FOREACH(group, &member->groups, link) {
+		if (gap > STOPPED_MS)
+			watch_slept(group, gap, now);
 		watch_tick(group, now);
 		steer_tick(group, now);
 	}
@@ -60,10 +67,7 @@ static bool drive(struct member *member, int flags)
 		else
 			outbox_handle(msg);
 	}
-
-	/* A backlog may hold the very messages that we would blame a peer for. */
-	if (count < BATCH || now_ms() > member->next_tick_ms + TICK_MS)
-		tick(member);
+	tick(member, count == BATCH);
 	progress_settle(member);
 	if (member->closers)
 		pthread_cond_broadcast(&member->changed);

@@ -81,6 +81,8 @@ static void begin_collective(struct homa_group *group, struct homa_work *work)
 static void end_collective(struct homa_group *group, struct homa_work *work)
 {
 	group->running = false;
+	if (work->began_ms > group->overslept_ms)
+		group->overslept_ms = 0;
 	if (work->call.signature.kind == CALL_SET_PLAN)
 		steer_fix(group, (const void *)work->call.in);
 	else
@@ -149,6 +151,15 @@ static void advance(struct homa_group *group, struct lane *lane)
 	begin_slices(group);
 }
 
+/* A rank that the witness could not reach may yet hear from us. */
+static bool should_tell(const struct homa_group *group, int peer)
+{
+	if (peer == group->rank)
+		return false;
+	return group->verdict_is_news ||
+	       (peer == group->verdict.rank && is_out_of_touch(&group->verdict));
+}
+
 static void wind_up(struct homa_group *group)
 {
 	group->wound_up = true;
@@ -157,8 +168,8 @@ static void wind_up(struct homa_group *group)
 	inbox_cancel(group);
 	pair_cancel(group);
 	TAILQ_INIT(&group->ready);
-	for (int peer = 0; peer < group->size && group->verdict_is_news; peer++)
-		if (peer != group->rank)
+	for (int peer = 0; peer < group->size; peer++)
+		if (should_tell(group, peer))
 			outbox_send(group, peer, (struct header) { .type = WIRE_VERDICT },
 				    &group->verdict, sizeof(group->verdict), NULL);
 }

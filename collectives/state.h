@@ -85,6 +85,7 @@ struct note {
 struct peer {
 	union homa_addr address;
 	uint64_t key;
+	bool reached;			/* it has answered us */
 
 	unsigned int unanswered;	/* of our DATA */
 	struct slots slots;		/* for its DATA and payloads */
@@ -153,6 +154,7 @@ struct homa_group {
 
 	struct verdict suspicion;	/* becomes the verdict, unless a peer sends a better one */
 	int64_t suspected_ms;
+	int64_t overslept_ms;		/* when we woke, if no collective has run since */
 	struct verdict verdict;
 	bool verdict_is_news;		/* to the peers */
 	bool wound_up;
@@ -181,9 +183,10 @@ struct member {
 	struct groups groups;		/* the thread ends with the last */
 	unsigned int unfinished;	/* works */
 	unsigned int closers;		/* threads that wait for more than a work's end */
-	int64_t next_tick_ms;
+	int64_t ticked_ms;
 
 	struct letters outbox;		/* that the kernel has yet to take */
+	struct letters refused;		/* that it could not take, until the next tick */
 	struct answers answers;
 	size_t copy_room;		/* send memory that letters may still take */
 

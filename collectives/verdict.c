@@ -45,6 +45,13 @@ static bool has_left(int error)
 	return error == ENOTCONN || error == ECONNRESET || error == EMSGSIZE;
 }
 
+static const char *describe_error(int error)
+{
+	if (error == ETIMEDOUT)
+		return "its host is down, or the network drops Homa; try 'homactl check HOST'";
+	return homa_strerror(error);
+}
+
 static void describe(char *text, size_t size, const struct verdict *verdict)
 {
 	char theirs[CALL_TEXT], ours[CALL_TEXT];
@@ -62,7 +69,14 @@ static void describe(char *text, size_t size, const struct verdict *verdict)
 			snprintf(text, size, "has died, or has left the group");
 		else
 			snprintf(text, size, "cannot be reached from rank %d: %s", witness,
-				 homa_strerror(verdict->error));
+				 describe_error(verdict->error));
+		break;
+	case CAUSE_UNREACHED:
+		snprintf(text, size, "has died, or its host refuses rank %d, which it has never "
+			 "answered: try 'homactl check HOST'", witness);
+		break;
+	case CAUSE_STOPPED:
+		snprintf(text, size, "was stopped past the timeout, and others have left");
 		break;
 	case CAUSE_SILENT:
 		snprintf(text, size, "does not answer, and rank %d timed out", witness);
@@ -101,7 +115,7 @@ static void describe(char *text, size_t size, const struct verdict *verdict)
 			snprintf(text, size, "did not come to the meeting in time");
 		else
 			snprintf(text, size, "cannot be reached for the meeting: %s",
-				 homa_strerror(verdict->error));
+				 describe_error(verdict->error));
 		break;
 	case CAUSE_CLAIM:
 		snprintf(text, size, "came twice to the meeting, or with another number of ranks");
@@ -144,6 +158,8 @@ void verdict_suspect(struct homa_group *group, int peer, int error)
 		verdict_local(group, error);
 	} else if (!group->suspicion.cause) {
 		group->suspicion = (struct verdict) { CAUSE_GONE, peer, .error = error };
+		if (error == ENOTCONN && !group->peers[peer].reached)
+			group->suspicion.cause = CAUSE_UNREACHED;
 		group->suspected_ms = now_ms();
 	}
 }
@@ -180,10 +196,12 @@ int verdict_errno(const struct homa_group *group)
 	case CAUSE_NONE:
 		return 0;
 	case CAUSE_GONE:
+	case CAUSE_UNREACHED:
 		return ECONNRESET;
 	case CAUSE_SILENT:
 	case CAUSE_ABSENT:
 	case CAUSE_SLOW:
+	case CAUSE_STOPPED:
 	case CAUSE_UNMET:
 		return ETIMEDOUT;
 	case CAUSE_ABORTED:

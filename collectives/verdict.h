@@ -16,6 +16,11 @@ static inline bool has_closed(const struct homa_group *group)
 	return group->verdict.cause == CAUSE_CLOSED;
 }
 
+static inline bool is_out_of_touch(const struct verdict *verdict)
+{
+	return verdict->cause >= CAUSE_GONE && verdict->cause <= CAUSE_SILENT;
+}
+
 /* We are the witness, so the peers will be told. */
 void verdict_reach(struct homa_group *group, struct verdict verdict);
 void verdict_blame(struct homa_group *group, int rank, enum cause cause);

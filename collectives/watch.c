@@ -152,10 +152,27 @@ static void try_suspect(struct homa_group *group, int64_t now)
 	const struct peer *peer = &group->peers[group->suspicion.rank];
 	bool heard = peer->asked_ms > group->suspected_ms;
 
-	if (now >= group->suspected_ms + (heard ? SUSPICION_MS : DEFENCE_MS))
+	if (now < group->suspected_ms + (heard ? SUSPICION_MS : DEFENCE_MS)) {
+		if (!heard)
+			probe(group, group->suspicion.rank, now);
+	} else if (group->overslept_ms) {
+		verdict_blame(group, group->rank, CAUSE_STOPPED);
+	} else {
 		verdict_reach(group, group->suspicion);
-	else if (!heard)
-		probe(group, group->suspicion.rank, now);
+	}
+}
+
+/* The peers cannot be blamed for that time. If all were stopped, as by a scheduler, all go on. */
+void watch_slept(struct homa_group *group, int64_t ms, int64_t now)
+{
+	struct homa_work *work = TAILQ_FIRST(&group->collectives);
+
+	if (group->timeout_ms >= 0 && ms > group->timeout_ms)
+		group->overslept_ms = now;
+	if (group->running)
+		work->began_ms = MIN(work->began_ms + ms, now);
+	TAILQ_FOREACH(work, &group->pairs, link)
+		work->began_ms = MIN(work->began_ms + ms, now);
 }
 
 void watch_tick(struct homa_group *group, int64_t now)

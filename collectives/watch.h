@@ -7,4 +7,7 @@
 /* Looks for dead ranks and timeouts. */
 void watch_tick(struct homa_group *group, int64_t now);
 
+/* Our process has not run for @ms, until @now. */
+void watch_slept(struct homa_group *group, int64_t ms, int64_t now);
+
 #endif /* COLLECTIVES_WATCH_H */

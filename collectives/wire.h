@@ -51,9 +51,11 @@ struct header {
 enum cause {
 	CAUSE_NONE,
 	CAUSE_GONE,
-	CAUSE_SILENT,		/* these three are timeouts */
+	CAUSE_UNREACHED,	/* gone, or never there */
+	CAUSE_SILENT,		/* these four are timeouts */
 	CAUSE_ABSENT,
 	CAUSE_SLOW,
+	CAUSE_STOPPED,
 	CAUSE_MISMATCH,
 	CAUSE_LENGTH,
 	CAUSE_ABORTED,

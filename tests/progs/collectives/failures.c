@@ -48,8 +48,9 @@ static void die_at_work(const struct rank *self)
 	struct homa_work *work;
 
 	use_ring(self);
-	for (int i = 0; i < 100 && !sum(self, LONG, &work); i++)
-		;
+	for (int i = 0; i < 100; i++)
+		OK(sum(self, LONG, &work));
+	job_sync();
 	if (self->rank == CULPRIT) {
 		usleep(random_next(&seed) % 200000);
 		raise(SIGKILL);
@@ -185,6 +186,74 @@ static void a_timeout_names_the_rank_that_is_stopped(void)
 {
 	failures = job_memory(sizeof(*failures));
 	job_run(6, stop);
+}
+
+static void stop_until_all_have_left(const struct rank *self)
+{
+	struct homa_work *work;
+
+	use_ring(self);
+	homa_group_set_timeout(self->group, TIMEOUT_MS);
+	if (self->rank == CULPRIT) {
+		OK(sum(self, LONG, &work));
+		job_sync();
+		raise(SIGSTOP);
+		job_failed(self->group, homa_work_wait(work, -1), ETIMEDOUT, CULPRIT, "stopped");
+		return;
+	}
+	job_sync();
+	expect_silence(self);
+	homa_group_close(self->group);
+	if (++*failures == self->size - 1) {
+		sleep(2);
+		OK(kill(job_pid(CULPRIT), SIGCONT));
+	}
+	exit(0);
+}
+
+static void and_that_rank_blames_no_other(void)
+{
+	failures = job_memory(sizeof(*failures));
+	job_run(4, stop_until_all_have_left);
+}
+
+static void run_command(const char *command)
+{
+	CHECK_EQ(system(command), 0);
+}
+
+static void lose_route_briefly(const struct rank *self)
+{
+	struct homa_work *work;
+
+	if (!self->rank)
+		run_command("ip route add unreachable 10.0.0.4");
+	OK(sum(self, 1, &work));
+	if (!self->rank) {
+		usleep(300000);
+		run_command("ip route del unreachable 10.0.0.4");
+	}
+	OK(homa_work_wait(work, -1));
+}
+
+static void lose_route(const struct rank *self)
+{
+	if (!self->rank)
+		run_command("ip route add blackhole 10.0.0.4");
+	job_sync();
+	job_failed(self->group, self->rank ? homa_receive_from(self->group, data, 4, self->rank, 0,
+							       NULL) :
+		   homa_send_to(self->group, data, 4, CULPRIT, 0, NULL),
+		   ECONNRESET, CULPRIT, "cannot be reached from rank 0: network unreachable");
+	job_sync();
+	if (!self->rank)
+		run_command("ip route del blackhole 10.0.0.4");
+}
+
+static void a_missing_route_fails_only_if_it_lasts(void)
+{
+	job_run(4, lose_route_briefly);
+	job_run(4, lose_route);
 }
 
 static void wait_for_nothing(const struct rank *self)
@@ -350,6 +419,8 @@ const struct test_case failure_cases[] = {
 	CASE(a_send_that_is_never_received_fails),
 	CASE(a_timeout_names_the_rank_that_never_called),
 	CASE(a_timeout_names_the_rank_that_is_stopped),
+	CASE(and_that_rank_blames_no_other),
+	CASE(a_missing_route_fails_only_if_it_lasts),
 	CASE(a_receive_times_out),
 	CASE(calls_that_differ_fail_on_every_rank),
 	CASE(uneven_lengths_that_differ_fail_on_every_rank),
