@@ -2,6 +2,7 @@
 /* How programs start, end, fork, use threads and get things wrong. */
 #include <arpa/inet.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -297,7 +298,7 @@ static void threads_share_a_socket_and_children_disturb_nothing(void)
 	job_run(3, fork_beside_threads);
 }
 
-/* Rank 0 has all that it needs before rank 1 has read its part. */
+/* Rank 0 has all that it needs while rank 1 is stopped, and cannot read its part. */
 static void exit_at_once(const struct rank *self)
 {
 	struct homa_work *work;
@@ -306,20 +307,27 @@ static void exit_at_once(const struct rank *self)
 	if (self->rank) {
 		OK(homa_broadcast(self->group, data, 60000, 0, &work));
 		job_sync();
+		raise(SIGSTOP);
 		OK(homa_work_wait(work, -1));
 		CHECK_EQ(data[0], 1);
 		return;
 	}
 	job_sync();
+	usleep(100000);
 	OK(homa_broadcast(self->group, data, 60000, 0, NULL));
 	(job_flags ? _exit : exit)(0);
 }
 
 static void a_rank_may_exit_after_its_last_call(void)
 {
-	for (int round = 0; round < 6; round++) {
-		job_flags = round % 2 ? HOMA_GROUP_CONFIRM : 0;
-		job_run(2, exit_at_once);
+	siginfo_t stopped;
+
+	for (job_flags = 0; job_flags <= HOMA_GROUP_CONFIRM; job_flags++) {
+		job_start(2, true, exit_at_once);
+		OK(waitid(P_ALL, 0, &stopped, WSTOPPED));
+		sleep(1);
+		OK(kill(stopped.si_pid, SIGCONT));
+		job_finish();
 	}
 }
 
