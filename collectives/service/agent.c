@@ -29,13 +29,18 @@
 /* An earlier agent's ranks come back within a second. Until then a report would end their jobs. */
 #define RETURN_MS	1500
 
+#define BOOT_ID_PATH	"/proc/sys/kernel/random/boot_id"
+#define UDP_PORT_PATH	"/proc/sys/net/homa/udp_port"
+
 struct agent {
 	char name[MAX_NAME + 1];
+	char origin[DIGEST_DIGITS + 1];
+	int udp_port_fd;	/* that setting, in the namespace that we call from */
 	struct ranks ranks;
 	struct caller caller;
 	json_object *news;	/* the planner's last, or NULL */
 	bool has_wishes;	/* the ledger may have some of ours */
-	bool failing;
+	char *fault;		/* as last logged, or NULL if calls succeed */
 	bool changed;		/* our ranks have, since the last report */
 	bool polling;		/* the planner may hold the call that is under way */
 	double not_before;	/* for the next report */
@@ -43,14 +48,30 @@ struct agent {
 	double renewed, lease_end;
 };
 
+static void open_network(struct agent *agent, const char *planner)
+{
+	caller_open(&agent->caller, planner);
+	agent->udp_port_fd = open(UDP_PORT_PATH, O_RDONLY | O_CLOEXEC);
+	if (agent->udp_port_fd < 0)
+		err(EXIT_FAILURE, "cannot read " UDP_PORT_PATH);
+}
+
+/* Containers inherit the setting, and the kernel stops one that drops it to leave its paths. */
+static bool has_udp(const struct agent *agent)
+{
+	char digit;
+
+	return pread(agent->udp_port_fd, &digit, 1, 0) == 1 && digit != '0';
+}
+
 /* Only the first namespace may set policy, so we go back there once we have our socket. */
-static void open_caller(struct caller *caller, const struct agent_options *options)
+static void open_caller(struct agent *agent, const struct agent_options *options)
 {
 	char path[PATH_MAX];
 	int home, away;
 
 	if (!options->netns) {
-		caller_open(caller, options->planner);
+		open_network(agent, options->planner);
 		return;
 	}
 	snprintf(path, sizeof(path), "%s%s", strchr(options->netns, '/') ? "" : "/run/netns/",
@@ -59,7 +80,7 @@ static void open_caller(struct caller *caller, const struct agent_options *optio
 	away = open(path, O_RDONLY | O_CLOEXEC);
 	if (home < 0 || away < 0 || setns(away, CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot enter network namespace '%s'", options->netns);
-	caller_open(caller, options->planner);
+	open_network(agent, options->planner);
 	if (setns(home, CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot leave network namespace '%s'", options->netns);
 	close(home);
@@ -78,6 +99,19 @@ static void choose_name(struct agent *agent, const char *name)
 		     "'_', not '%s'", MAX_NAME, name);
 }
 
+/* Clones of a disk share a machine id, but not a boot id, and a socket has one agent at a time. */
+static void find_origin(struct agent *agent, const char *socket_path)
+{
+	FILE *file = fopen(BOOT_ID_PATH, "re");
+	char boot[64], text[sizeof(boot) + PATH_MAX];
+
+	if (!file || !fgets(boot, sizeof(boot), file))
+		err(EXIT_FAILURE, "cannot read " BOOT_ID_PATH);
+	fclose(file);
+	snprintf(text, sizeof(text), "%s%s", boot, socket_path);
+	keyed_digest(text, strlen(text), agent->origin);
+}
+
 /* This also notices what the operator has changed, and renews our lease in the ledger. */
 static void apply_wishes(struct agent *agent)
 {
@@ -86,7 +120,7 @@ static void apply_wishes(struct agent *agent)
 
 	if (!ledger)
 		return;
-	ledger_wish(ledger, agent->name, wishes, LEASE_MS);
+	ledger_wish(ledger, agent->origin, wishes, LEASE_MS);
 	ledger_close(ledger);
 	agent->has_wishes = count_rows(wishes);
 }
@@ -111,9 +145,11 @@ static void list_tenants(json_object *ranks, json_object *rows)
 
 static void call_failed(struct agent *agent)
 {
-	if (!agent->failing)
+	if (!agent->fault || strcmp(agent->fault, agent->caller.fault)) {
 		warnx("%s", agent->caller.fault);
-	agent->failing = true;
+		free(agent->fault);
+		agent->fault = strdup(agent->caller.fault);
+	}
 	agent->not_before = now_ms() + RETRY_MS;
 }
 
@@ -126,10 +162,11 @@ static void report(struct agent *agent)
 	agent->reported = now_ms();
 	set_text(request, "do", "report");
 	set_text(request, "host", agent->name);
+	set_text(request, "origin", agent->origin);
 	set_number(request, "sequence", agent->reported);
 	set_text(request, "digest", get_text(agent->news, "digest") ?: "");
 	set_number(request, "hold", agent->polling);
-	ranks_list(&agent->ranks, ranks);
+	ranks_list(&agent->ranks, has_udp(agent), ranks);
 	list_tenants(ranks, add_list(request, "tenants"));
 	agent->not_before = now_ms() + MAX(now_ms() - agent->reported, GAP_MS);
 	if (!caller_start(&agent->caller, request))
@@ -138,9 +175,10 @@ static void report(struct agent *agent)
 
 static void take_answer(struct agent *agent, json_object *answer)
 {
-	if (agent->failing)
+	if (agent->fault)
 		warnx("has reached the planner");
-	agent->failing = false;
+	free(agent->fault);
+	agent->fault = NULL;
 	if (get(answer, "digest")) {
 		agent->renewed = -INFINITY;
 		json_object_put(agent->news);
@@ -207,7 +245,8 @@ void run_agent(const struct agent_options *options)
 	int number;
 
 	choose_name(&agent, options->name);
-	open_caller(&agent.caller, options);
+	find_origin(&agent, options->socket);
+	open_caller(&agent, options);
 	ledger = ledger_open();
 	if (!ledger)
 		exit(EXIT_FAILURE);

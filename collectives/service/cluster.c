@@ -128,8 +128,11 @@ static void add_job(struct census *census, const struct claim *claims, json_obje
 	census->rows[census->num_jobs++] = row;
 	job->size = claims->size;
 	job->hosts = allocate(job->size, sizeof(*job->hosts));
-	for (int rank = 0; rank < job->size; rank++)
+	for (int rank = 0; rank < job->size; rank++) {
 		job->hosts[rank] = claims[rank].host;
+		if (get_number(claims[rank].row, "pathless"))
+			json_object_object_add(row, "pathless", json_object_new_boolean(true));
+	}
 	if (name && !tenant)
 		tenant = add_tenant(census, name, claims->report, pins);
 	apply_settings(pin_settings(pins, "tenant", name), &job->pin, NULL);
@@ -262,8 +265,10 @@ void cluster_plan(struct cluster *cluster, const struct topology *topology, json
 	for (int i = 0; i < census.num_jobs; i++) {
 		struct tenant *tenant = find_tenant(&census, get_text(census.rows[i], "tenant"));
 
-		if (tenant && census.jobs[i].racks > 1)
+		if (tenant && census.jobs[i].racks > 1) {
 			tenant->crosses = true;
+			tenant->pathless |= !!get(census.rows[i], "pathless");
+		}
 	}
 	share_core(topology, census.tenants, census.num_tenants);
 	for (int i = 0; i < census.num_tenants; i++)

@@ -50,6 +50,7 @@ static const char *judge(struct greeting *greeting, int passed)
 		return "it passed no Homa socket";
 	if (getsockopt(passed, IPPROTO_HOMA, SO_HOMA_TENANT, greeting->tenant, &size))
 		return "the loaded homa module is too old to name its tenant";
+	greeting->ipv4 = socket_option(passed, SO_DOMAIN) == AF_INET;
 	return NULL;
 }
 

@@ -12,6 +12,7 @@
 struct greeting {
 	struct steering_hello hello;
 	char tenant[HOMA_MAX_TENANT_NAME + 1];
+	bool ipv4;
 	const char *fault;	/* why it is refused, or NULL */
 
 	/* It passed some file, which a thread is closing. Join that when it has ended. */

@@ -2,11 +2,12 @@
 /*
  * What is said to the planner, inside the seal. A request's "do" is one of:
  *
- *   report   An agent's whole state: its "host", a "sequence" that grows, its "ranks" (job,
- *            tenant, uid, size, rank), their "tenants" (name and own terms), and the "digest"
- *            of its last news. News is a "digest", the host's "plans" (job, digest, rules,
- *            order) and the "wishes" for its tenants (name and terms). If there is none, the
- *            answer is empty, but with "hold" it first waits up to HOLD_MS for some.
+ *   report   An agent's whole state: its "host", an "origin" that only its successors share,
+ *            a "sequence" that grows, its "ranks" (job, tenant, uid, size, rank, pathless),
+ *            their "tenants" (name and own terms), and the "digest" of its last news. News is
+ *            a "digest", the host's "plans" (job, digest, rules, order) and the "wishes" for
+ *            its tenants (name and terms). If there is none, the answer is empty, but with
+ *            "hold" it first waits up to HOLD_MS for some.
  *   jobs, hosts, pins
  *            The answer has "rows".
  *   pin, unpin

@@ -25,10 +25,16 @@
 /* A flood of calls must not keep us from answering. */
 #define CALLS_AT_ONCE	1024
 
+/* An agent that is refused calls again several times a second. */
+#define TWIN_WARNING_GAP_MS	60000
+
+#define SWEEP_MS	10000
+
 struct host {
 	LIST_ENTRY(host) node;
 	json_object *report;
 	double heard, answer_by;
+	double quiet_until;	/* about other agents that want its name */
 	bool held;
 	bool checked;		/* the call that is held has no news */
 	struct call call;
@@ -43,6 +49,7 @@ struct planner {
 	bool changed;		/* since we last planned */
 	double started;
 	double rest_until;
+	double next_sweep;	/* of the pins */
 };
 
 static void answer_host(struct planner *planner, struct host *host, json_object *answer)
@@ -76,6 +83,22 @@ static bool differs(json_object *a, json_object *b, const char *key)
 	return !json_object_equal(get(a, key), get(b, key));
 }
 
+static void refuse_twin(struct planner *planner, const struct call *call, struct host *host)
+{
+	json_object *answer = json_object_new_object();
+	char address[ADDR_TEXT_SIZE];
+
+	set_message(answer, "error", "the name %s is taken by the agent at %s; each host needs its "
+		    "own", get_text(host->report, "host"),
+		    addr_text(&host->call.msg.peer, address));
+	if (now_ms() >= host->quiet_until) {
+		host->quiet_until = now_ms() + TWIN_WARNING_GAP_MS;
+		warnx("refused the agent at %s: %s", addr_text(&call->msg.peer, address),
+		      get_text(answer, "error"));
+	}
+	listener_answer(&planner->listener, call, answer);
+}
+
 static void take_report(struct planner *planner, const struct call *call, json_object *report)
 {
 	struct host *host;
@@ -85,6 +108,10 @@ static void take_report(struct planner *planner, const struct call *call, json_o
 		return;
 	}
 	host = find_host(planner, get_text(report, "host"));
+	if (host->report && differs(report, host->report, "origin")) {
+		refuse_twin(planner, call, host);
+		return;
+	}
 	if (get_number(report, "sequence") < get_number(host->report, "sequence")) {
 		refuse(planner, call, "has a later report from a host of this name");
 		return;
@@ -223,6 +250,14 @@ static double step(struct planner *planner)
 	return next;
 }
 
+static void sweep(struct planner *planner)
+{
+	if (now_ms() < planner->next_sweep)
+		return;
+	planner->next_sweep = now_ms() + SWEEP_MS;
+	expire_pins(&planner->books, now_ms());
+}
+
 void run_planner(const char *topology_path, const char *pins_path, uint16_t port)
 {
 	static struct planner planner = { .changed = true };
@@ -238,10 +273,14 @@ void run_planner(const char *topology_path, const char *pins_path, uint16_t port
 	planner.started = now_ms();
 	warnx("planning on port %u", port);
 	while (!(number = next_signal(fds[0].fd)) || number == SIGHUP) {
+		double next;
+
 		if (number)
 			reload(&planner, topology_path);
 		take_calls(&planner);
 		forget_silent_hosts(&planner);
-		wait_for_events(fds, ARRAY_SIZE(fds), step(&planner));
+		next = step(&planner);
+		sweep(&planner);
+		wait_for_events(fds, ARRAY_SIZE(fds), MIN(next, planner.next_sweep));
 	}
 }

@@ -40,6 +40,7 @@ struct rank {
 	char tenant[HOMA_MAX_TENANT_NAME + 1];
 	char job[DIGEST_DIGITS + 1];
 	char plan[DIGEST_DIGITS + 1];	/* that it was last sent */
+	bool ipv4;
 	bool ousted;
 	bool has_closer;
 	pthread_t closer;
@@ -194,6 +195,7 @@ static void enrol(struct rank *rank, const struct greeting *greeting)
 	memcpy(identity.job, greeting->hello.job, sizeof(identity.job));
 	keyed_digest(&identity, sizeof(identity), rank->job);
 	memcpy(rank->tenant, greeting->tenant, sizeof(rank->tenant));
+	rank->ipv4 = greeting->ipv4;
 	rank->number = greeting->hello.rank;
 	rank->size = greeting->hello.size;
 }
@@ -247,7 +249,7 @@ bool ranks_serve(struct ranks *ranks)
 	return changed;
 }
 
-void ranks_list(const struct ranks *ranks, json_object *rows)
+void ranks_list(const struct ranks *ranks, bool udp, json_object *rows)
 {
 	const struct rank *rank;
 
@@ -262,6 +264,8 @@ void ranks_list(const struct ranks *ranks, json_object *rows)
 		set_number(row, "uid", rank->uid);
 		set_number(row, "size", rank->size);
 		set_number(row, "rank", rank->number);
+		if (rank->ipv4 && !udp)
+			set_number(row, "pathless", 1);
 	}
 }
 

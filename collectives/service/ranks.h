@@ -23,8 +23,8 @@ void ranks_open(struct ranks *ranks, const char *path);
 /* Returns whether a rank has come or gone. */
 bool ranks_serve(struct ranks *ranks);
 
-/* Adds a row for each rank. */
-void ranks_list(const struct ranks *ranks, json_object *rows);
+/* Adds a row for each rank. Without UDP, those on IPv4 are "pathless". */
+void ranks_list(const struct ranks *ranks, bool udp, json_object *rows);
 
 /* Sends each rank its job's plan, if that is among @plans and is new to it. */
 void ranks_deliver(struct ranks *ranks, json_object *plans);

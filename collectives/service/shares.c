@@ -71,13 +71,13 @@ static void give_spare_path(struct division *division, int path, struct tenant *
 	division->owners[path] = best;
 }
 
-/* Returns false if there are not enough for each to have one. */
+/* Returns false if there are not enough for each to have one, or one could not keep to its own. */
 static bool divide_paths(struct division *division, struct tenant **rivals, int count)
 {
 	const struct topology *topology = division->topology;
 
 	for (int i = 0; i < count; i++)
-		if (!give_first_path(division, rivals[i], &(uint64_t) { 0 }))
+		if (rivals[i]->pathless || !give_first_path(division, rivals[i], &(uint64_t) { 0 }))
 			return false;
 	for (int path = 0; path < topology->num_paths; path++) {
 		struct tenant *owner;

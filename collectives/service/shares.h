@@ -15,6 +15,7 @@ struct tenant {
 	struct terms own;	/* from the operator's policy */
 	struct terms_pin pin;
 	bool crosses;		/* it has a job in several racks */
+	bool pathless;		/* such a job is on native IPv4, which ignores paths */
 
 	struct terms wish;	/* the result */
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <err.h>
 #include <string.h>
@@ -22,6 +23,7 @@ void topology_init(struct topology *topology)
 {
 	*topology = (struct topology) {
 		.hosts = json_object_new_object(),
+		.stems = json_object_new_object(),
 		.racks = json_object_new_array(),
 		.capacity = 1,
 		.period_us = 10000,
@@ -31,6 +33,7 @@ void topology_init(struct topology *topology)
 void topology_free(struct topology *topology)
 {
 	json_object_put(topology->hosts);
+	json_object_put(topology->stems);
 	json_object_put(topology->racks);
 }
 
@@ -45,6 +48,10 @@ bool fold_name(char *name)
 
 static json_object *find_host(const struct topology *topology, const char *host)
 {
+	json_object *namesakes = get(topology->stems, host);
+
+	if (count_rows(namesakes) == 1)
+		return row_at(namesakes, 0);
 	return get(topology->hosts, host) ?:
 	       get(topology->hosts, strndupa(host, strcspn(host, ".")));
 }
@@ -84,11 +91,32 @@ static size_t number_rack(json_object *racks, const char *name)
 
 void topology_add_host(struct topology *topology, const char *host, const char *rack)
 {
-	json_object *row = json_object_new_object();
+	const char *stem = strndupa(host, strcspn(host, "."));
+	json_object *row = add_row(get(topology->stems, stem) ?: add_list(topology->stems, stem));
 
 	set_text(row, "name", host);
 	set_number(row, "rack", number_rack(topology->racks, rack));
-	json_object_object_add(topology->hosts, host, row);
+	json_object_object_add(topology->hosts, host, json_object_get(row));
+}
+
+static bool check_host(struct ini_file *file, const struct topology *topology, char *host)
+{
+	struct in6_addr address;
+	const char *twin;
+
+	if (inet_pton(AF_INET, host, &address) || inet_pton(AF_INET6, host, &address))
+		ini_file_fail(file, "%s is an address; give the host's name, as its agent has it",
+			      host);
+	if (*file->fault || !check_name(file, "host", host))
+		return false;
+	twin = topology_name_of(topology, host) ?:
+	       get_text(row_at(get(topology->stems, host), 0), "name");
+	if (twin && !strcmp(twin, host))
+		ini_file_fail(file, "host %s is listed twice", host);
+	else if (twin)
+		ini_file_fail(file, "%s and %s may be one host; list it once, or give each its "
+			      "domain", twin, host);
+	return !twin;
 }
 
 static void take_rack(struct ini_file *file, const char *key, const char *value)
@@ -100,11 +128,8 @@ static void take_rack(struct ini_file *file, const char *key, const char *value)
 		return;
 	if (!host)
 		ini_file_fail(file, "rack %s has no hosts", name);
-	for (; host && check_name(file, "host", host); host = strtok_r(NULL, ", \t", &rest)) {
-		if (get(topology->hosts, host))
-			ini_file_fail(file, "host %s is listed twice", host);
+	for (; host && check_host(file, topology, host); host = strtok_r(NULL, ", \t", &rest))
 		topology_add_host(topology, host, name);
-	}
 }
 
 static void take_path(struct ini_file *file, const char *key, const char *value)

@@ -14,6 +14,7 @@ enum sharing { SHARE_PATHS, SHARE_TURNS, SHARE_NONE };
 
 struct topology {
 	json_object *hosts;	/* by name: that "name", and its "rack" as a number */
+	json_object *stems;	/* arrays of those rows, by the name without its domain */
 	json_object *racks;	/* an array of their names */
 	int num_paths;
 	uint64_t paths[HOMA_NUM_PATHS];	/* the ports of each, as in struct terms */
@@ -33,7 +34,7 @@ bool topology_read(struct topology *topology, const char *path);
 /* Makes @name lower case, and says whether a host or a rack may have it. */
 bool fold_name(char *name);
 
-/* A host may be listed without its domain. Returns the name that it is listed by, or NULL. */
+/* Returns the one listed name that is @host, with or without a domain, or else NULL. */
 const char *topology_name_of(const struct topology *topology, const char *host);
 
 /* Hosts that are not listed share a rack, whose number is that of the listed racks. */

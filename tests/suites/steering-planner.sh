@@ -50,12 +50,18 @@ check "the manual's topology is read" says '^8 hosts, 2 racks, 4 paths$' topolog
 check "so is an untidy one" says '^4 hosts, 2 racks, 1 paths$' topology \
 	'\xef\xbb\xbf[ Racks ] # x\r\n  A = H1,h2  h3 ; y\r\nb=h4\r\n[CORE]\nSharing = Turns\n[paths]\np = 49152'
 check "a rack may take several lines" says '^2 hosts, 1 racks' topology "${RACK}A = h2"
+check "two domains may have the same name" says '^3 hosts' topology "${RACK}b = h2.dc1 h2.dc2"
 check "an empty file is refused" refuses 1 'no hosts' ''
 check "so is a key with no section" refuses 1 'comes before' 'a = h1'
 check "an unknown section" refuses 3 'unknown section' "${RACK}[rack]"
 check "a line with no value" refuses 3 'KEY = VALUE' "${RACK}h2"
 check "an empty rack" refuses 3 'no hosts' "${RACK}b ="
 check "a host in two places" refuses 3 'h1 is listed twice' "${RACK}b = H1"
+check "even if only once with its domain" refuses 3 'h1 and h1.dc1' "${RACK}b = h1.dc1"
+check "and in either order" refuses 3 'h2.dc1 and h2' '[racks]\na = h2.dc1\nb = h2'
+for address in 10.0.0.3 fd00::3; do
+	check "$address for a host" refuses 3 "give the host's name" "${RACK}b = $address"
+done
 check "a bad name" refuses 3 "not 'h\[2-3\]'" "${RACK}b = h[2-3]"
 check "a port that is no path" refuses 4 49152-49215 "${RACK}[paths]\np = 80"
 check "paths that overlap" refuses 5 'earlier path' "${RACK}[paths]\np = 49152-49160\nq = 49160"

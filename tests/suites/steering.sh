@@ -81,6 +81,19 @@ restart() {
 	done
 }
 
+refuses_a_twin() {
+	local twin told
+
+	"$HOMAD" agent --key "$STEERING/key" --planner 10.0.0.1 --name node3 --netns node1 \
+		--socket /tmp/twin/agent 2>/tmp/twin.log &
+	twin=$!
+	soon grep 'name node3 is taken by the agent at 10.0.0.4' /tmp/twin.log
+	told=$?
+	end "$twin"
+	grep 'refused the agent at 10.0.0.2.*name node3 is taken' "$STEERING/planner.log" &&
+		return "$told"
+}
+
 must cluster_up
 must steering_route_paths
 for _ in 1 2; do
@@ -93,6 +106,8 @@ check "a tenant alone keeps all paths" terms_are 'a 3 - none all'
 train b node3 node0
 check "a second job changes the first one's plan" soon runs a "1,3,0,2 $CROWDED"
 check "and divides the paths" soon terms_are "a 3 - none $PATH0" "b 1 - none $PATH1"
+check "an agent with a name that is taken is refused, and both ends say so" refuses_a_twin
+check "the jobs of the first one stay" jobs_are 'a 0 4' 'b 0 2'
 train c node1 node2
 check "three tenants on two paths take turns" soon terms_are 'a 3 10ms 0-5920us all' \
 	'b 1 10ms 5920us-7960us all' 'c 1 10ms 7960us-10ms all'
@@ -143,4 +158,15 @@ check "with no pin and no rival, the first plan is back" soon runs a "1,3,0,2 $A
 check "and the first terms" soon terms_are 'a 3 - none all'
 check "no call of the first job has failed or been wrong" ends a
 check "the planner has no job left" soon jobs_are
+
+restart node1
+must setting udp_port=0 node{0..3}
+train a node0 node2
+train b node1 node3
+check "tenants on native IPv4 take turns" soon terms_are 'a 3 10ms 0-7450us all' \
+	'b 1 10ms 7450us-10ms all'
+check "an agent that restarts has its name at once" \
+	without 'is taken' cat "$STEERING/node1.log"
+must ends a
+must ends b
 finish

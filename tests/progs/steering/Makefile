@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # "properties" runs anywhere, with the planner built in under sanitizers. The rest need a guest.
-PLANNER := cluster.c layout.c messages.c pins.c shares.c topology.c
+PLANNER := cluster.c commands.c layout.c messages.c pins.c shares.c topology.c
 
 PROGRAMS := properties forger trainer visitor
-properties_SOURCES := properties.c draw.c of_cluster.c of_layout.c of_shares.c $(PLANNER)
+properties_SOURCES := properties.c draw.c of_cluster.c of_commands.c of_layout.c of_shares.c \
+	$(PLANNER)
 forger_SOURCES := forger.c
 trainer_SOURCES := trainer.c
 visitor_SOURCES := visitor.c

@@ -26,6 +26,6 @@ int rack_in_name(const char *name);
 /* Lists the hosts of racks 0 to @racks - 1, and divides the ports evenly among @paths. */
 void make_topology(struct topology *topology, int racks, int paths);
 
-extern const struct test_case layout_cases[], shares_cases[], cluster_cases[];
+extern const struct test_case layout_cases[], shares_cases[], cluster_cases[], command_cases[];
 
 #endif

@@ -108,6 +108,7 @@ static void nonsense(void)
 		"7", "[]", "{}", "{ 'do': 'dance' }", "{ 'do': 'pin' }", "{ 'do': 'report' }",
 		"{ 'do': 'report', 'host': 'a b' }",
 		"{ 'do': 'report', 'host': 'node1', 'sequence': 1 }",
+		"{ 'do': 'report', 'host': 'later', 'sequence': 1 }",
 		REPORT("7"),
 		REPORT("{ 'job': '01', 'tenant': '', 'size': 2, 'rank': 0 }"),
 		REPORT("{" JOB "'size': 2, 'rank': 0 }"),
@@ -117,6 +118,7 @@ static void nonsense(void)
 		REPORT("{" JOB "'tenant': '', 'size': -1, 'rank': 0 }"),
 	};
 
+	CHECK(!get(call(sealed("{ 'do': 'report', 'host': 'later', 'sequence': 2 }")), "error"));
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
 		json_object *answer = call(sealed(requests[i]));
 

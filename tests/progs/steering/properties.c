@@ -5,5 +5,5 @@
 int main(int argc, char **argv)
 {
 	return run_case((const struct test_case *[]) { layout_cases, shares_cases, cluster_cases,
-						       NULL }, NULL, argv[1]);
+						       command_cases, NULL }, NULL, argv[1]);
 }
