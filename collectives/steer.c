@@ -54,13 +54,6 @@ void steer_fix(struct homa_group *group, const struct homa_plan *plan)
 	}
 }
 
-void steer_propose(struct homa_group *group)
-{
-	if (group->proposed.hash != group->advised.hash)
-		group->proposed = group->advised;
-	group->proposal = group->plan_is_fixed ? 0 : group->proposed.hash;
-}
-
 void steer_decide(struct homa_group *group)
 {
 	if (group->proposal && group->proposal != group->plan.hash)
@@ -114,31 +107,39 @@ static void call_agent(struct homa_group *group, int64_t now)
 		hang_up(group);
 }
 
-/* Returns whether there may be more to read. */
-static bool hear_agent(struct homa_group *group)
+/* Takes a bounded number of plans, since the lock is held. */
+static void hear_agent(struct homa_group *group)
 {
 	struct steering_plan message;
-	ssize_t length = recv(group->agent_fd, &message, sizeof(message), MSG_TRUNC);
 
-	if (length < 0 && errno == EAGAIN)
-		return false;
-	if (length != (ssize_t)steering_plan_size(group->size) ||
-	    message.version != STEERING_VERSION || !plan_is_valid(&message.plan, group->size)) {
-		hang_up(group);
-		return false;
+	for (int i = 0; i < BATCH && group->agent_fd >= 0; i++) {
+		ssize_t length = recv(group->agent_fd, &message, sizeof(message), MSG_TRUNC);
+
+		if (length < 0 && errno == EAGAIN)
+			return;
+		if (length == (ssize_t)steering_plan_size(group->size) &&
+		    message.version == STEERING_VERSION &&
+		    plan_is_valid(&message.plan, group->size))
+			know(&group->advised, &message.plan, group->size);
+		else
+			hang_up(group);
 	}
-	know(&group->advised, &message.plan, group->size);
-	return true;
+}
+
+void steer_propose(struct homa_group *group)
+{
+	hear_agent(group);
+	if (group->proposed.hash != group->advised.hash)
+		group->proposed = group->advised;
+	group->proposal = group->plan_is_fixed ? 0 : group->proposed.hash;
 }
 
 void steer_tick(struct homa_group *group, int64_t now)
 {
-	if (group->agent_fd >= 0) {
-		for (int i = 0; i < BATCH && hear_agent(group); i++)
-			;
-	} else if (*group->agent.sun_path && now >= group->agent_tried_ms + RETRY_MS) {
+	hear_agent(group);
+	if (group->agent_fd < 0 && *group->agent.sun_path &&
+	    now >= group->agent_tried_ms + RETRY_MS)
 		call_agent(group, now);
-	}
 }
 
 /* The keys are random, so each half of the job's name is too, and it gives none of them away. */
