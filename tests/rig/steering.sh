@@ -5,6 +5,7 @@
 
 STEERING=/tmp/steering
 HOMAD=$(realpath -m "${BASH_SOURCE[0]%/*}/../../collectives/service/homad")
+HOMAD_SERVICE=(nice -n -10 "$HOMAD")	# as its units run it
 declare -gA steering_pid=()	# of "planner", and of each node's agent
 
 steering_nodes() {
@@ -63,10 +64,10 @@ steering_route_paths() {
 # steering_start NAME: the planner, or a node's agent.
 steering_start() {
 	if [[ $1 == planner ]]; then
-		spawn node0 "$HOMAD" planner --key "$STEERING/key" --pins "$STEERING/pins" \
+		spawn node0 "${HOMAD_SERVICE[@]}" planner --key "$STEERING/key" --pins "$STEERING/pins" \
 			--topology "$STEERING/topology.conf" 2>>"$STEERING/$1.log"
 	else
-		"$HOMAD" agent --key "$STEERING/key" --planner 10.0.0.1 --name "$1" --netns "$1" \
+		"${HOMAD_SERVICE[@]}" agent --key "$STEERING/key" --planner 10.0.0.1 --name "$1" --netns "$1" \
 			--socket "/run/homa/$1/agent" 2>>"$STEERING/$1.log" &
 	fi
 	steering_pid[$1]=$!
