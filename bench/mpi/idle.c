@@ -74,6 +74,7 @@ static void sleep_until_news(void)
 	if (ppoll(watched, 2, &limit, NULL) > 0)
 		last_news = now();
 	if (watched[0].revents)
+		/* cppcheck-suppress nullPointer */
 		epoll_pwait(room_fd, events, MOST_FDS, 0, NULL);
 }
 

@@ -30,6 +30,7 @@ int poll(struct pollfd *fds, nfds_t count, int ms)
 
 int epoll_wait(int fd, struct epoll_event *events, int most, int ms)
 {
+	/* cppcheck-suppress nullPointer */
 	int ready = epoll_pwait(fd, events, most, ms, NULL);
 
 	if (!ms && ready >= 0 && !real_cq)
