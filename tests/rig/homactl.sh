@@ -25,7 +25,7 @@ without() {
 
 # json NODE WORDS CONDITION
 # shellcheck disable=SC2086
-json() { on "$1" homactl -j $2 | tee /dev/stderr | jq -e "$3"; }
+json() { on "$1" homactl -j $2 | tee /dev/stderr | jq -en "[input, inputs][-1] | $3"; }
 
 # ready COMMAND...: starts it, and waits for its first line. Its id is left in $started.
 ready() {

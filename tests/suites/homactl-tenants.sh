@@ -221,7 +221,7 @@ use() {
 }
 
 # saved NAME CONDITION
-saved() { iconv -f UTF-8 -t UTF-8 "$dir/$1.json" | jq -e "$2" || ! head -c 2000 "$dir/$1.json"; }
+saved() { iconv -f UTF-8 -t UTF-8 "$dir/$1.json" | jq -en "input | $2" || ! head -c 2000 "$dir/$1.json"; }
 
 # scraped SERIES KEY DIVISOR: tenant 007 has the same figure as in JSON.
 scraped() {

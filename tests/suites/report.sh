@@ -20,7 +20,7 @@ samples() {
 # cell TABLE ROW COLUMN VALUE
 cell() {
 	jq -c ".tables[$1]" "$out/result.json"
-	jq -e ".tables[$1].rows[$2][$3] == $4" "$out/result.json"
+	jq -en "input.tables[$1].rows[$2][$3] == $4" "$out/result.json"
 }
 
 printf '%s\n' '100 3' '100 2' '400000 30' '800000 70' | samples unloaded/a.samples
