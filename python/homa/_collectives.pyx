@@ -108,7 +108,7 @@ cdef class Group:
 
     cdef homa_group *handle
     cdef set calls
-    cdef size_t size
+    cdef Py_ssize_t size
     cdef int64_t timeout_ms
     cdef str why_closed
     cdef readonly bytes name
