@@ -40,6 +40,15 @@ example_reaches_server() {
 	wait "$server" && return "$status"
 }
 
+ranks_add_up() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags --libs homa-collectives)
+	gcc /usr/share/doc/libhoma-dev/examples/all_reduce.c "${flags[@]}" \
+		-o all_reduce || return
+	[[ $(./all_reduce 127.0.0.1 0 2 & ./all_reduce 127.0.0.1 1 2) == $'3\n3' ]]
+}
+
 python_examples_talk() {
 	local examples=/usr/share/doc/python3-homa/examples server status=0
 
@@ -77,6 +86,8 @@ check "an IPv6 socket loads the module too" loads_module homa_test -6 -s 1
 check "so does homactl" loads_module homactl sockets
 check "libfabric finds the provider" fi_info -p homa
 check "the example builds with pkg-config and runs" example_reaches_server
+check "so does the collectives' example" ranks_add_up
+check "homad runs" homad key --key key
 check "the Python examples run" python_examples_talk
 check "homactl explains a module that is barred" blacklisting_is_explained
 
