@@ -6,6 +6,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "assertions.h"
 #include "cli.h"
@@ -15,6 +16,7 @@
 #include "seal.h"
 
 #define PATIENCE_MS	30000
+#define STAMP_LIFE_S	10
 #define LIST		"{ \"do\": \"jobs\" }"
 
 static struct homa_socket *sock;
@@ -84,7 +86,8 @@ static void replay(void)
 	CHECK(get(call(request), "stale"));
 	stamp.run[0] ^= 1;
 	CHECK(get(call(sealed(LIST)), "stale"));
-	stamp.ms = stamp.ms > 10001 ? stamp.ms - 10001 : 0;
+	/* Stamps count from boot, which may be too recent for an old one to be made up. */
+	sleep(STAMP_LIFE_S + 1);
 	CHECK(get(call(sealed(LIST)), "stale"));
 	CHECK(get(call(sealed(LIST)), "rows"));
 }
