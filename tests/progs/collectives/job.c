@@ -15,9 +15,6 @@
 #include "job.h"
 #include "naive.h"
 
-/* Only a test that has failed waits so long. */
-#define TIMEOUT_MS	200000
-
 int job_flags;
 const char *job_interface;
 
@@ -75,7 +72,7 @@ static void be_rank(struct rank self, bool joins, void (*run)(const struct rank 
 	OK(setns(OK(open(path, O_RDONLY)), CLONE_NEWNET));
 	self.group = homa_group_open(job_interface, NULL, job_flags);
 	CHECK(self.group);
-	homa_group_set_timeout(self.group, TIMEOUT_MS);
+	homa_group_set_timeout(self.group, JOB_TIMEOUT_MS);
 	job_names(&self, self.group, names);
 	if (joins)
 		CHECK_EQ(homa_group_join(self.group, names, self.size), self.rank);

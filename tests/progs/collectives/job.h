@@ -9,6 +9,9 @@
 #define HOSTS		4
 #define CASE(run)	{ #run, run }
 
+/* Only a test that has failed waits so long. */
+#define JOB_TIMEOUT_MS	200000
+
 struct rank {
 	struct homa_group *group;
 	int rank, size;

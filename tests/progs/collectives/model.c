@@ -26,6 +26,12 @@ static __u64 setting(const char *name, __u64 otherwise)
 	return getenv(name) ? strtoull(getenv(name), NULL, 0) : otherwise;
 }
 
+/* The timeout only ends a hang. On a busy emulator, nine ranks take 5 s for each MB. */
+static void allow_for_size(struct homa_group *group)
+{
+	homa_group_set_timeout(group, JOB_TIMEOUT_MS + setting("HOMA_MOST_BYTES", 0) / 20);
+}
+
 /* Each rank sends to one that is @distance ahead. */
 struct shift {
 	size_t bytes;
@@ -119,6 +125,8 @@ static void run_rounds(const struct rank *self)
 	struct homa_group *sibling = open_sibling(self);
 	__u64 random = setting("HOMA_SEED", 1) * 100 + self->size;
 
+	allow_for_size(self->group);
+	allow_for_size(sibling);
 	for (int rounds = setting("HOMA_ROUNDS", 10); rounds; rounds--)
 		run_round(self, sibling, &random);
 	OK(homa_group_close(sibling));
@@ -137,6 +145,7 @@ static void run_longest(const struct rank *self)
 	__u64 random = setting("HOMA_SEED", 1);
 	static struct homa_plan plan;
 
+	allow_for_size(self->group);
 	for (int kind = CALL_ALL_REDUCE; kind <= CALL_UNEVEN; kind++) {
 		struct trial trial;
 		struct part part;
