@@ -4,9 +4,9 @@
  *
  * Sends the planner what no agent would. With no case, lists them.
  */
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "assertions.h"
 #include "cli.h"
@@ -16,7 +16,7 @@
 #include "seal.h"
 
 #define PATIENCE_MS	30000
-#define STAMP_LIFE_S	10
+#define STAMP_LIFE_MS	10000
 #define LIST		"{ \"do\": \"jobs\" }"
 
 static struct homa_socket *sock;
@@ -87,7 +87,7 @@ static void replay(void)
 	stamp.run[0] ^= 1;
 	CHECK(get(call(sealed(LIST)), "stale"));
 	/* Stamps count from boot, which may be too recent for an old one to be made up. */
-	sleep(STAMP_LIFE_S + 1);
+	poll(NULL, 0, STAMP_LIFE_MS + 1);
 	CHECK(get(call(sealed(LIST)), "stale"));
 	CHECK(get(call(sealed(LIST)), "rows"));
 }
