@@ -33,11 +33,14 @@ static void adjust_slack(struct homa_intake *intake, const struct homa_grant_nod
 void homa_intake_update(struct homa_intake *intake, struct homa_grant_node *node,
 			struct homa_progress *progress, u64 now)
 {
+	u64 until = now + (u64)HOMA_CONTENDED_SAMPLES * progress->interval;
 	struct homa_grants *grants = &intake->grants;
+	bool contended = grants->outstanding > (u32)atomic_read(node->sender);
 
-	if (grants->outstanding > (u32)atomic_read(node->sender))
-		WRITE_ONCE(intake->contended_until,
-			   now + (u64)HOMA_CONTENDED_SAMPLES * progress->interval);
+	if (contended)
+		WRITE_ONCE(intake->contended_until, until);
+	if (contended || progress->congested)
+		WRITE_ONCE(intake->shared_until, until);
 	if (progress->interval && progress->bytes) {
 		homa_rate_arrival(&intake->rate, progress->bytes, progress->interval, now);
 		adjust_slack(intake, node, progress, now);

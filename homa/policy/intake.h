@@ -14,6 +14,7 @@ struct homa_intake {
 	struct homa_rate rate;
 	struct homa_overtaking overtaking;
 	u64 contended_until;
+	u64 shared_until;		/* likewise, but ECN marks count as contention */
 	u64 slack_at;
 	u32 slack;		/* see adjust_slack() */
 };
@@ -57,6 +58,7 @@ static inline struct homa_path homa_intake_path(const struct homa_intake *intake
 		.quantum = homa_rtt_quantum(rtt),
 		.mss = mss,
 		.crowded = crowded,
+		.lone = now >= READ_ONCE(intake->shared_until),
 	};
 }
 

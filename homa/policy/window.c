@@ -142,6 +142,16 @@ static u32 batch_bytes(const struct homa_path *path)
 	return min_t(u32, homa_bytes_in(path->rate, 2 * path->quantum), HOMA_MAX_BURST);
 }
 
+/* Grants take link time from the data that flows the other way, so fewer are better. But a
+ * large one is slow to take back, which matters once there is a rival or a queue.
+ */
+static u32 step_quarters(const struct homa_path *path)
+{
+	if (path->crowded)
+		return 1;
+	return path->lone ? 3 : 2;
+}
+
 /* The window exceeds what the measured rate needs, which lets that rate climb until the
  * link limits it. On a crowded path the excess would queue in front of short messages, so
  * it is only one small step. A nonzero @fixed overrides the size.
@@ -151,7 +161,7 @@ struct homa_window homa_window(const struct homa_path *path, u32 fixed, u16 redu
 	u32 product = path->rate && path->rtt ?
 		      homa_bytes_in(path->rate, (u64)path->rtt + path->slack) : HOMA_FIRST_WINDOW;
 	u32 mss = path->mss, spare = path->crowded ? 0 : product / 8 + 2 * mss;
-	u32 step = max3(2 * mss, product / (path->crowded ? 4 : 2), batch_bytes(path));
+	u32 step = max3(2 * mss, product / 4 * step_quarters(path), batch_bytes(path));
 	u32 size = fixed ?: product + spare + step;
 	u32 pipe = fixed ?: max(size - step, step);
 

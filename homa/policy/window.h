@@ -54,6 +54,7 @@ struct homa_path {
 	u32 mss;
 	u32 slack;		/* grants are late by this much */
 	bool crowded;		/* others share the link, and priorities do not part them */
+	bool lone;		/* no rival sender and no ECN mark lately */
 };
 
 void homa_rate_arrival(struct homa_rate *rate, u32 bytes, u32 interval, u64 now);

@@ -196,6 +196,43 @@ static void windows_grow_while_they_run_out(struct kunit *test)
 	KUNIT_EXPECT_LT(test, path.slack, 400);
 }
 
+static u32 grant_step(const struct homa_intake *intake, u64 now)
+{
+	struct homa_rtt rtt = {};
+	struct homa_path path;
+
+	homa_rtt_sample(&rtt, 100000);
+	path = homa_intake_path(intake, 1000000, &rtt, MSS, now);
+	return homa_window(&path, 0, 0).step;
+}
+
+/* The bandwidth-delay product is 100,000 bytes. */
+static void grants_are_larger_without_a_rival_or_a_mark(struct kunit *test)
+{
+	struct homa_progress progress = { .interval = 100000 };
+	struct homa_ranking ranking = {};
+	struct homa_intake intake = {};
+	atomic_t sender = ATOMIC_INIT(0);
+	struct homa_grant_node node;
+	u64 now = NSEC_PER_SEC;
+
+	homa_grant_init(&node, &ranking, &sender, HOMA_WIRE_MAX_MESSAGE, MSS, 0);
+	homa_intake_update(&intake, &node, &progress, now);
+	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 75000);
+
+	progress.congested = true;
+	homa_intake_update(&intake, &node, &progress, now);
+	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 50000);
+
+	now += NSEC_PER_SEC;
+	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 75000);
+
+	progress.congested = false;
+	intake.grants.outstanding = MSS;
+	homa_intake_update(&intake, &node, &progress, now);
+	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 50000);
+}
+
 /* One check of the priorities, whose two answers take these times */
 static void check_priorities(struct homa_intake *intake, struct homa_rtt *rtt, u32 low, u32 high,
 			     u64 *now)
@@ -336,6 +373,7 @@ static struct kunit_case tuning_cases[] = {
 	KUNIT_CASE(a_few_lone_messages_teach_the_rate),
 	KUNIT_CASE(moderated_interrupts_do_not_hide_the_rate),
 	KUNIT_CASE(windows_grow_while_they_run_out),
+	KUNIT_CASE(grants_are_larger_without_a_rival_or_a_mark),
 	KUNIT_CASE(a_contended_link_without_priorities_is_crowded),
 	KUNIT_CASE(pings_become_rare_whatever_one_answer_took),
 	KUNIT_CASE(cutoffs_suit_any_number_of_queues),
