@@ -30,17 +30,26 @@ static void adjust_slack(struct homa_intake *intake, const struct homa_grant_nod
 	intake->slack_at = now;
 }
 
-void homa_intake_update(struct homa_intake *intake, struct homa_grant_node *node,
-			struct homa_progress *progress, u64 now)
+/* A shaped message has nothing outstanding, so it could be an unseen rival. */
+static void note_rivals(struct homa_intake *intake, const struct homa_grant_node *node,
+			const struct homa_progress *progress, u64 now)
 {
+	bool contended = intake->grants.outstanding > (u32)atomic_read(node->sender);
 	u64 until = now + (u64)HOMA_CONTENDED_SAMPLES * progress->interval;
-	struct homa_grants *grants = &intake->grants;
-	bool contended = grants->outstanding > (u32)atomic_read(node->sender);
 
 	if (contended)
 		WRITE_ONCE(intake->contended_until, until);
-	if (contended || progress->congested)
+	if (contended || progress->congested || node->shaped)
 		WRITE_ONCE(intake->shared_until, until);
+}
+
+void homa_intake_update(struct homa_intake *intake, struct homa_grant_node *node,
+			struct homa_progress *progress, u64 now)
+{
+	struct homa_grants *grants = &intake->grants;
+
+	if (progress->interval)
+		note_rivals(intake, node, progress, now);
 	if (progress->interval && progress->bytes) {
 		homa_rate_arrival(&intake->rate, progress->bytes, progress->interval, now);
 		adjust_slack(intake, node, progress, now);

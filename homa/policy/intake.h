@@ -14,7 +14,7 @@ struct homa_intake {
 	struct homa_rate rate;
 	struct homa_overtaking overtaking;
 	u64 contended_until;
-	u64 shared_until;		/* likewise, but ECN marks count as contention */
+	u64 shared_until;		/* likewise, but ECN marks and shaping count too */
 	u64 slack_at;
 	u32 slack;		/* see adjust_slack() */
 };

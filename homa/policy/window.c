@@ -143,13 +143,14 @@ static u32 batch_bytes(const struct homa_path *path)
 }
 
 /* Grants take link time from the data that flows the other way, so fewer are better. But a
- * large one is slow to take back, which matters once there is a rival or a queue.
+ * large one is slow to take back, which matters once there is a rival or a queue. And under
+ * a tight @cap it would come out of the bytes that keep the link busy.
  */
-static u32 step_quarters(const struct homa_path *path)
+static u32 step_quarters(const struct homa_path *path, u32 product, u32 cap)
 {
 	if (path->crowded)
 		return 1;
-	return path->lone ? 3 : 2;
+	return path->lone && (!cap || cap / 2 >= product) ? 3 : 2;
 }
 
 /* The window exceeds what the measured rate needs, which lets that rate climb until the
@@ -161,7 +162,8 @@ struct homa_window homa_window(const struct homa_path *path, u32 fixed, u16 redu
 	u32 product = path->rate && path->rtt ?
 		      homa_bytes_in(path->rate, (u64)path->rtt + path->slack) : HOMA_FIRST_WINDOW;
 	u32 mss = path->mss, spare = path->crowded ? 0 : product / 8 + 2 * mss;
-	u32 step = max3(2 * mss, product / 4 * step_quarters(path), batch_bytes(path));
+	u32 quarters = step_quarters(path, product, min_not_zero(path->cap, fixed));
+	u32 step = max3(2 * mss, product / 4 * quarters, batch_bytes(path));
 	u32 size = fixed ?: product + spare + step;
 	u32 pipe = fixed ?: max(size - step, step);
 

@@ -53,6 +53,7 @@ struct homa_path {
 	u32 quantum;
 	u32 mss;
 	u32 slack;		/* grants are late by this much */
+	u32 cap;		/* on what is granted and not received, or 0 */
 	bool crowded;		/* others share the link, and priorities do not part them */
 	bool lone;		/* no rival sender and no ECN mark lately */
 };

@@ -64,6 +64,7 @@ noinline void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congest
 	};
 	struct homa_grant_place place;
 	struct homa_path path;
+	u32 room;
 
 	lockdep_assert_held(&rpc->lock);
 	if (!rx->link)
@@ -72,10 +73,11 @@ noinline void homa_granting_update(struct homa_rpc *rpc, u32 bytes, bool congest
 	if (path.crowded)
 		homa_add(hn, HOMA_C_crowded_bytes, bytes);
 	path.rtt += homa_rpc_path_skew(rpc, rtt);
+	room = min_t(u32, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf), HOMA_MAX_LEAD) / 2;
+	path.cap = min_not_zero(room, (u32)homa_setting(homa_link_net(rx->link), max_incoming));
 	progress.window = homa_window(&path, homa_setting(homa_link_net(rx->link), window),
 				      reduction);
-	homa_window_limit(&progress.window,
-			  min_t(u32, READ_ONCE(rpc->hsk->inet.sk.sk_rcvbuf), HOMA_MAX_LEAD) / 2);
+	homa_window_limit(&progress.window, room);
 	place = homa_rpc_place(rpc, rx->link);
 	homa_grantq_update(&rx->link->grantq, &rx->node, &place, &progress, now, batch);
 	if (rtt && bytes && homa_congestion_counts(&peer->congestion, progress.congested)) {

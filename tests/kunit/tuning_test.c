@@ -10,7 +10,7 @@
 #define QUANTUM	(64 * NSEC_PER_USEC)
 
 /* Each round trip carries a window, less the step that waits to be granted. */
-static void windows_find_the_link_rate(struct kunit *test)
+static void find_link_rates(struct kunit *test, bool lone, u32 most_quarters)
 {
 	static const struct {
 		u32 mbps, rtt_us;
@@ -30,16 +30,42 @@ static void windows_find_the_link_rate(struct kunit *test)
 		rtt = links[i].rtt_us * NSEC_PER_USEC;
 		product = links[i].mbps * links[i].rtt_us / 8;
 		for (round = 1; round < 1000; round++) {
-			path = (struct homa_path) { rate.best, rtt, QUANTUM, MSS };
+			path = (struct homa_path) { rate.best, rtt, QUANTUM, MSS, .lone = lone };
 			window = homa_window(&path, 0, 0);
 			bytes = min(product, window.size - window.step);
 			homa_rate_arrival(&rate, bytes, rtt, (u64)round * rtt);
 		}
 		KUNIT_EXPECT_EQ_MSG(test, bytes, product, "link %d", i);
-		KUNIT_EXPECT_LE_MSG(test, window.size, 7 * product / 4 + 4 * MSS +
+		KUNIT_EXPECT_LE_MSG(test, window.size, most_quarters * product / 4 + 4 * MSS +
 				    min(64000U, links[i].mbps * 16), "link %d", i);
 		KUNIT_EXPECT_GE_MSG(test, homa_unsched_bytes(&path), product, "link %d", i);
 	}
+}
+
+static void windows_find_the_link_rate(struct kunit *test)
+{
+	find_link_rates(test, false, 7);
+	find_link_rates(test, true, 8);
+}
+
+/* What is granted and on its way must cover the product, while the next step waits. */
+static void a_capped_window_still_fills_the_link(struct kunit *test)
+{
+	struct homa_path path = { 1250000, 500000, QUANTUM, MSS, .lone = true };
+	u32 cap, product = 625000;
+	struct homa_window window;
+
+	for (cap = 3 * product / 2; cap < 3 * product; cap += product / 16) {
+		path.cap = 0;
+		window = homa_window(&path, cap, 0);
+		KUNIT_EXPECT_GE_MSG(test, window.size - window.step, product, "fixed at %u", cap);
+
+		path.cap = cap;
+		window = homa_window(&path, 0, 0);
+		homa_window_limit(&window, cap);
+		KUNIT_EXPECT_GE_MSG(test, window.size - window.step, product, "capped at %u", cap);
+	}
+	KUNIT_EXPECT_GT(test, window.step, product / 2);
 }
 
 static void the_rate_ignores_a_bunch_and_follows_a_drop(struct kunit *test)
@@ -231,6 +257,19 @@ static void grants_are_larger_without_a_rival_or_a_mark(struct kunit *test)
 	intake.grants.outstanding = MSS;
 	homa_intake_update(&intake, &node, &progress, now);
 	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 50000);
+
+	/* A peer whose round trip is unknown does not make the link forget. */
+	progress.interval = 0;
+	homa_intake_update(&intake, &node, &progress, now);
+	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 50000);
+	KUNIT_EXPECT_TRUE(test, homa_intake_is_contended(&intake, now));
+
+	now += NSEC_PER_SEC;
+	progress.interval = 100000;
+	intake.grants.outstanding = 0;
+	node.shaped = true;
+	homa_intake_update(&intake, &node, &progress, now);
+	KUNIT_EXPECT_EQ(test, grant_step(&intake, now), 50000);
 }
 
 /* One check of the priorities, whose two answers take these times */
@@ -366,6 +405,7 @@ static void a_first_short_message_leaves_levels_for_grants(struct kunit *test)
 
 static struct kunit_case tuning_cases[] = {
 	KUNIT_CASE(windows_find_the_link_rate),
+	KUNIT_CASE(a_capped_window_still_fills_the_link),
 	KUNIT_CASE(the_rate_ignores_a_bunch_and_follows_a_drop),
 	KUNIT_CASE(marks_reduce_the_window_until_they_stop),
 	KUNIT_CASE(many_replies_share_a_few_windows),

@@ -63,6 +63,11 @@ typedef __s64 s64;
 #define div64_u64(a, b)		((u64)(a) / (u64)(b))
 #define BIT(n)			(1UL << (n))
 
+static inline u64 min_not_zero(u64 a, u64 b)
+{
+	return a && b ? min(a, b) : max(a, b);
+}
+
 static inline u64 divide_to_nearest(u64 a, u64 b)
 {
 	return (a + b / 2) / b;
